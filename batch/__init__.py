@@ -1,0 +1,1 @@
+"""negFIN and association rules over a fixed set of baskets."""

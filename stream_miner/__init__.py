@@ -1,0 +1,1 @@
+"""Exact changes to the closed frequent itemsets of a stream."""

@@ -1,0 +1,3 @@
+from stream_miner.cli.main import main
+
+main()

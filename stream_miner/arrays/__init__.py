@@ -1,0 +1,1 @@
+"""Transactions and itemsets as arrays, and what every kernel builds on."""

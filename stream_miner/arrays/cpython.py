@@ -1,0 +1,60 @@
+"""Read Python lists, strings and integers from compiled code, which must hold the GIL.
+
+An object is its address. These are calls of CPython's C interface; they take a few
+nanoseconds an item, where a loop in Python takes thirty.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import types
+from numba.extending import intrinsic
+
+from stream_miner.arrays.jit import Bytes, Longs, inline, subroutine
+
+_ADDRESS = types.intp
+
+
+def _function(name: str, result: Any, *arguments: Any) -> Callable[..., int]:
+    function: Callable[..., int] = types.ExternalFunction(name, result(*arguments))
+    return function
+
+
+list_size = _function("PyList_Size", types.intp, _ADDRESS)
+list_item = _function("PyList_GetItem", _ADDRESS, _ADDRESS, types.intp)
+call = _function("PyObject_CallOneArg", _ADDRESS, _ADDRESS, _ADDRESS)
+release = _function("Py_DecRef", types.void, _ADDRESS)
+clear_error = _function("PyErr_Clear", types.void)
+_utf8 = _function("PyUnicode_AsUTF8AndSize", _ADDRESS, _ADDRESS, _ADDRESS)
+_long = _function("PyLong_AsLongLongAndOverflow", types.int64, _ADDRESS, _ADDRESS)
+
+
+def _declare_pointer(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
+
+    return types.voidptr(_ADDRESS), generate
+
+
+_pointer = intrinsic(_declare_pointer)
+
+
+@subroutine
+def type_of(value: int) -> int:
+    return int(numba.carray(_pointer(value), 2, numba.intp)[1])
+
+
+@subroutine
+def utf8_of(string: int, scratch: Longs) -> tuple[bool, Bytes]:
+    """Whether a string can be encoded, which one with a lone surrogate cannot, and its bytes."""
+    address = _utf8(string, scratch.ctypes.data)
+    if not address:
+        clear_error()
+    return address != 0, numba.carray(_pointer(address), scratch[0] if address else 0, numba.uint8)
+
+
+@inline
+def value_of(integer: int, scratch: Longs) -> int:
+    """An integer's value, or -1 where it does not fit."""
+    return _long(integer, scratch.ctypes.data)

@@ -1,0 +1,87 @@
+"""Mutable records for compiled code, declared like dataclasses and passed by reference.
+
+These are numba's StructRef with fields that `hot` functions can reach too. `Name()` makes one in
+compiled code, with numbers at zero and arrays empty; Python can only hold it and hand it back.
+"""
+
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+import numba
+import numpy as np
+from numba.core import cgutils, imputils, types
+from numba.core.datamodel import default_manager, models
+from numba.core.typing.templates import AttributeTemplate
+from numba.experimental import structref
+from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic, overload
+
+T = TypeVar("T")
+
+_SCALARS = {int: types.int64, bool: types.boolean, float: types.float64, np.uint64: types.uint64}
+
+
+class StructType(types.StructRef):  # type: ignore[misc]
+    def __init__(self, name: str, fields: list[tuple[str, Any]]) -> None:
+        super().__init__(fields)
+        self.name = name
+
+
+def struct(declared: type[T]) -> type[T]:
+    """Let compiled code make instances of an annotated class."""
+    fields = [(name, numba_type(hint)) for name, hint in get_type_hints(declared).items()]
+    struct_type = StructType(f"{declared.__module__}.{declared.__name__}", fields)
+    declared._struct_type = struct_type  # type: ignore[attr-defined]
+    overload(declared)(lambda: lambda: structref.new(struct_type))
+    return declared
+
+
+def numba_type(hint: Any) -> Any:
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    if get_origin(hint) is list:
+        return types.ListType(numba_type(get_args(hint)[0]))
+    if hasattr(hint, "_struct_type"):
+        return hint._struct_type
+    element = (
+        get_args(get_args(hint)[-1])[0] if get_origin(hint) is np.ndarray else get_args(hint)[0]
+    )
+    return numba.from_dtype(np.dtype(element))[::1]
+
+
+def _payload(context: Any, builder: Any, struct_type: Any, value: Any) -> Any:
+    counting = context.subtarget(enable_nrt=True)
+    meminfo = cgutils.create_struct_proxy(struct_type)(context, builder, value=value).meminfo
+    payload_type = struct_type.get_data_type()
+    pointer_type = context.get_value_type(payload_type).as_pointer()
+    address = type(context.nrt)(counting, True).meminfo_data(builder, meminfo)
+    proxy = cgutils.create_struct_proxy(payload_type)
+    return proxy(context, builder, ref=builder.bitcast(address, pointer_type))
+
+
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = StructType
+
+    def generic_resolve(self, struct_type: Any, name: str) -> Any:
+        return struct_type.field_dict.get(name)
+
+
+def _get(context: Any, builder: Any, struct_type: Any, value: Any, name: str) -> Any:
+    field = getattr(_payload(context, builder, struct_type, value), name)
+    return imputils.impl_ret_borrowed(context, builder, struct_type.field_dict[name], field)
+
+
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    struct_type, given_type = signature.args
+    field_type = struct_type.field_dict[name]
+    payload = _payload(context, builder, struct_type, arguments[0])
+    value = context.cast(builder, arguments[1], given_type, field_type)
+    if context.data_model_manager[field_type].contains_nrt_meminfo():
+        context.nrt.incref(builder, field_type, value)
+        context.nrt.decref(builder, field_type, getattr(payload, name))
+    setattr(payload, name, value)
+
+
+default_manager.register(StructType, models.StructRefModel)
+infer_getattr(_Fields)
+lower_getattr_generic(StructType)(_get)
+lower_setattr_generic(StructType)(_set)
+structref.define_boxing(StructType, structref.StructRefProxy)

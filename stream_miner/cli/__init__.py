@@ -1,0 +1,1 @@
+"""The command line. A module is a command, and imports what is slow only when it runs."""

@@ -1,0 +1,54 @@
+"""The `stream-miner` program: finds the command, and turns errors into messages and exit codes."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import click
+
+from stream_miner.errors import InputError, MinerError
+
+COMMANDS = (
+    *("demo", "replay", "mine", "rules", "check"),
+    *("worker", "batch", "view", "produce", "tail", "reset"),
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in COMMANDS if find_spec(f"stream_miner.cli.{name}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"stream_miner.cli.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="stream-miner")
+def program() -> None:
+    """Find what occurs together in a stream of transactions, and follow how that changes.
+
+    Every flag is also a variable (--min-count is STREAM_MINER_MIN_COUNT) and a key of --config.
+    """
+
+
+def printable(text: str) -> str:
+    """Users' text with anything that a terminal would obey written as an escape."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def main() -> None:
+    # Nothing here multiplies matrices, and OpenBLAS's idle threads spin as numpy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        program(prog_name="stream-miner")
+    except MinerError as error:
+        message = "\n".join(map(printable, str(error).split("\n")))
+        click.echo(f"stream-miner: {message}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,95 @@
+"""Turns groups of settings into a command's flags, variables and TOML keys."""
+
+import inspect
+import tomllib
+from collections.abc import Callable
+from dataclasses import Field, fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_miner.errors import InputError
+from stream_miner.settings.declare import Settings, flag_of, spell, switch, texts
+
+
+class _Value(click.ParamType):
+    """Leaves a value as it came, for the setting to parse."""
+
+    name = "text"
+    envvar_list_splitter = ","  # items may hold spaces
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value
+
+
+def command(function: Callable[..., None]) -> click.Command:
+    """Make a command of a function.
+
+    A parameter annotated with a `Settings` class brings that group's options. Any other
+    parameter is an argument. The docstring is the help.
+    """
+    groups: dict[str, type[Settings]] = {}
+    params: list[click.Parameter] = []
+    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+        if isinstance(parameter.annotation, type) and issubclass(parameter.annotation, Settings):
+            groups[name] = parameter.annotation
+            params += map(_option, fields(parameter.annotation))
+        else:
+            params.append(click.Argument([name], required=parameter.default is parameter.empty))
+
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        function(**values)
+
+    config = click.Option(
+        ["--config"],
+        envvar="STREAM_MINER_CONFIG",
+        metavar="FILE",
+        help="Read settings from a TOML file. Variables and flags win over it.",
+        is_eager=True,
+        expose_value=False,
+        callback=_read_config,
+    )
+    return click.Command(
+        function.__name__, callback=run, params=[*params, config], help=inspect.getdoc(function)
+    )
+
+
+def _option(field: Field[Any]) -> click.Option:
+    declaration = field.metadata["declaration"]
+    unset = field.default is None or field.default is False or field.default in ("", ())
+    text = declaration.help if unset else f"{declaration.help} Default: {spell(field.default)}."
+    names = [flag_of(field.name), field.name]
+    variable = f"STREAM_MINER_{field.name.upper()}"
+    if declaration.parse is switch:
+        return click.Option(names, envvar=variable, help=text, is_flag=True)
+    return click.Option(
+        names,
+        envvar=variable,
+        help=text,
+        type=_Value(),
+        metavar=declaration.metavar or "TEXT",
+        multiple=declaration.parse is texts,
+    )
+
+
+def _read_config(context: click.Context, _: click.Parameter, path: str | None) -> None:
+    if path is None:
+        return
+    try:
+        table = tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"--config {path}: {error}") from None
+    # One file may serve several commands, so only a key that none of them knows is a mistake.
+    root = context.find_root()
+    assert isinstance(root.command, click.Group)
+    commands = (root.command.get_command(root, name) for name in root.command.list_commands(root))
+    known = {param.name: param for each in commands if each for param in each.params}
+    context.default_map = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name not in known:
+            raise InputError(f"--config {path}: there is no setting {key!r}")
+        context.default_map[name] = texts(value) if known[name].multiple else value

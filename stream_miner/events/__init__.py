@@ -1,0 +1,1 @@
+"""What is read and written: events, files, segments, messages and snapshots. No network."""

@@ -1,0 +1,1 @@
+"""Kafka clients, topics and the transactional partition. No Faust."""

@@ -1,0 +1,1 @@
+"""The worker: a Faust app with a route agent and a mine agent."""

@@ -1,0 +1,44 @@
+"""The settings that a key's table and its messages depend on."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, ClassVar
+
+from stream_miner.settings.declare import duration, setting, switch, whole
+from stream_miner.settings.thresholds import Thresholds
+
+LARGEST_WINDOW = 100_000_000
+
+_transactions = whole(1, LARGEST_WINDOW)
+
+
+def _extent(value: Any) -> int | timedelta:
+    timed = isinstance(value, timedelta) or str(value)[-1:].isalpha()
+    return duration(value) if timed else _transactions(value)
+
+
+@dataclass(frozen=True)
+class WindowSettings(Thresholds):
+    DEFAULT_MIN_COUNT: ClassVar[int] = 5
+
+    window: int | timedelta = setting(
+        10_000, _extent, "A key's last N transactions, or a span of event time: 15m.", "N|SPAN"
+    )
+    max_itemsets: int = setting(
+        100_000, whole(1, 100_000_000), "Raise the count until at most N itemsets qualify.", "N"
+    )
+    slide: int | None = setting(
+        None,
+        whole(1),
+        "End a step after every N transactions of a key. "
+        "Default: each commit in the worker, 100 in replay.",
+        "N",
+    )
+    no_updates: bool = setting(False, switch, "Report only itemsets that come or go.")
+    max_window_size: int = setting(
+        10_000_000, _transactions, "Refuse events that would take a time window past N.", "N"
+    )
+
+    @property
+    def timed(self) -> bool:
+        return isinstance(self.window, timedelta)

@@ -1,0 +1,1 @@
+"""Follows the output topic: the client, the HTTP API and the page."""
