@@ -1,0 +1,1 @@
+"""What a long-running command says about itself: metrics, health and logs."""

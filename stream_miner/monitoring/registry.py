@@ -1,0 +1,121 @@
+"""The kinds of metric. None can be declared without a bound on its number of series."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib.metadata import version
+from itertools import islice
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import prometheus_client as prometheus
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from stream_miner.monitoring.health import Health
+
+M = TypeVar("M", prometheus.Counter, prometheus.Gauge, prometheus.Histogram)
+
+PREFIX = "stream_miner"
+OTHER = "other"
+LONGEST_LABEL = 200
+BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120, 600)
+
+prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
+
+
+class Declared(NamedTuple):
+    name: str
+    kind: str
+    labels: dict[str, Sequence[str]]  # no values: they come from the data
+    help: str
+    series: int  # at most
+
+
+class Labelled(dict[str, M], Generic[M]):
+    """One series for each declared value of a label. Others go to `other`, if that is declared."""
+
+    def __missing__(self, value: str) -> M:
+        if OTHER not in self:
+            raise KeyError(value)
+        return self[OTHER]
+
+
+class Ranking(Collector):
+    """A gauge for each of a few itemsets. Those that leave the ranking leave the export."""
+
+    def __init__(self, name: str, help: str, most: int) -> None:
+        self.most = most
+        self._name, self._help = name, help
+        self._values: dict[tuple[str, str], float] = {}
+
+    def replace(self, rows: Iterable[tuple[str, Sequence[str], float]]) -> None:
+        """Export the first `most` rows of key, items and value."""
+        values: dict[tuple[str, str], float] = {}
+        for key, items, value in islice(rows, self.most):
+            # Rows can share their labels once shortened, and a series may be exported only once.
+            values.setdefault((_shortened(key), _shortened(" + ".join(items))), value)
+        self._values = values
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        family = GaugeMetricFamily(self._name, self._help, labels=("key", "itemset"))
+        for labels, value in self._values.items():
+            family.add_metric(labels, value)
+        yield family
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+class Metrics:
+    """The metrics and health of one process, in a registry of their own."""
+
+    ROLE: ClassVar[str]
+    USUAL_PORT: ClassVar[int]
+
+    def __init__(self, health: Health | None = None) -> None:
+        self.health = health or Health()
+        self.declared: list[Declared] = []
+        self.registry = prometheus.CollectorRegistry()
+        self._before_scrape: list[Callable[[], None]] = []
+        prometheus.ProcessCollector(namespace=PREFIX, registry=self.registry)
+        about = {"role": [self.ROLE], "version": [version("stream-miner")]}
+        info = self._declare(prometheus.Gauge, "info", "Always 1: the command and release.", about)
+        info.labels(*(values[0] for values in about.values())).set(1)
+        live = self.one(prometheus.Gauge, "live", "1 while /healthz answers 200.")
+        live.set_function(lambda: not self.health.why_not_live())
+        ready = self.one(prometheus.Gauge, "ready", "1 while /readyz answers 200.")
+        ready.set_function(lambda: not self.health.why_not_ready())
+
+    def before_scrape(self, update: Callable[[], None]) -> None:
+        """Have `update` set gauges only when someone asks for them."""
+        self._before_scrape.append(update)
+
+    def scrape(self) -> bytes:
+        for update in self._before_scrape:
+            update()
+        return prometheus.generate_latest(self.registry)
+
+    def one(self, kind: type[M], name: str, help: str) -> M:
+        return self._declare(kind, name, help, {})
+
+    def each(self, kind: type[M], name: str, help: str, /, **label: Sequence[str]) -> Labelled[M]:
+        """Every series exists from the start, so that its first increase shows in a rate."""
+        (values,) = label.values()
+        family = self._declare(kind, name, help, label)
+        return Labelled({value: family.labels(value) for value in values})
+
+    def ranking(self, name: str, help: str, most: int) -> Ranking:
+        ranking = Ranking(f"{PREFIX}_{name}", help, most)
+        self.registry.register(ranking)
+        labels: dict[str, Sequence[str]] = {"key": (), "itemset": ()}
+        self.declared.append(Declared(f"{PREFIX}_{name}", "gauge", labels, help, most))
+        return ranking
+
+    def _declare(self, kind: type[M], name: str, help: str, labels: dict[str, Any]) -> M:
+        name = f"{PREFIX}_{name}"
+        series = max(map(len, labels.values()), default=1)
+        options: dict[str, Any] = {}
+        if kind is prometheus.Histogram:
+            options["buckets"] = BUCKETS
+            series *= len(BUCKETS) + 3  # with +Inf, the sum and the count
+        self.declared.append(Declared(name, kind.__name__.lower(), labels, help, series))
+        return kind(name, help, tuple(labels), registry=self.registry, **options)
