@@ -1,0 +1,120 @@
+"""Kafka clients that start with a clear error, and stop within a deadline."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
+from aiokafka.admin import AIOKafkaAdminClient
+
+from stream_miner.errors import MinerError
+from stream_miner.kafka import mends
+from stream_miner.kafka.connecting import Unreachable, addresses, diagnose, security_options
+from stream_miner.settings.kafka import KafkaSettings
+
+__all__ = [
+    "Forbidden",
+    "Unreachable",
+    "explain",
+    "forbidden",
+    "running",
+    "start_admin",
+    "start_consumer",
+    "start_producer",
+    "stop",
+]
+
+START_SECONDS = 15.0
+STOP_SECONDS = 3.0
+
+_RESOURCES = {
+    errors.TopicAuthorizationFailedError: "topic",
+    errors.GroupAuthorizationFailedError: "group",
+    errors.TransactionalIdAuthorizationFailed: "transactional id",
+    errors.ClusterAuthorizationFailedError: "cluster",
+}
+
+mends.install()
+
+
+class Forbidden(MinerError):
+    """The user lacks an ACL."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"Kafka denied access to {what}: grant the ACLs in docs/security.md")
+
+
+async def start_consumer(settings: KafkaSettings, **options: Any) -> AIOKafkaConsumer:
+    """A consumer that reads committed and commits nothing by itself. Options are aiokafka's."""
+    options = {"enable_auto_commit": False, "auto_offset_reset": "earliest", **options}
+    return await _start(AIOKafkaConsumer, settings, isolation_level="read_committed", **options)
+
+
+async def start_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaProducer:
+    """An idempotent producer. With a `transactional_id`, it has fenced that id's last owner."""
+    options = {"enable_idempotence": True, "compression_type": "zstd", **options}
+    return await _start(AIOKafkaProducer, settings, **options)
+
+
+async def start_admin(settings: KafkaSettings, **options: Any) -> AIOKafkaAdminClient:
+    return await _start(AIOKafkaAdminClient, settings, **options)
+
+
+async def _start(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
+    options = {"client_id": settings.app, **security_options(settings), **options}
+    client = kind(bootstrap_servers=addresses(settings), **options)
+    try:
+        async with asyncio.timeout(START_SECONDS):
+            await client.start()
+    except BaseException as error:
+        await mends.abandon(client)
+        if isinstance(error, errors.KafkaError | OSError | UnicodeError):
+            raise forbidden(error) or await diagnose(settings) from None
+        raise
+    return client
+
+
+async def stop(client: Any, seconds: float = STOP_SECONDS) -> None:
+    """Stop any client. It has so long to flush or leave its group: on its own it waits for ever.
+
+    Never raises. With 0 seconds, whatever the client still holds is not sent.
+    """
+    try:
+        if seconds > 0:
+            closing = client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop()
+            task = asyncio.ensure_future(closing)
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            await asyncio.wait([task], timeout=seconds)
+            task.cancel()
+    finally:
+        await mends.abandon(client)
+
+
+@asynccontextmanager
+async def running(starting: Awaitable[Any]) -> AsyncIterator[Any]:
+    """`async with running(start_admin(settings)) as admin` stops the client afterwards.
+
+    An error of aiokafka's that leaves the block becomes one that is meant for the user.
+    """
+    client = await starting
+    try:
+        yield client
+    except errors.KafkaError as error:
+        raise explain(error) from error
+    finally:
+        await stop(client)
+
+
+def forbidden(error: BaseException | None) -> Forbidden | None:
+    """The missing permission behind an error, if that is what it comes from."""
+    while error is not None:
+        if resource := _RESOURCES.get(type(error)):
+            return Forbidden(f"the {resource} {error.args[0]}" if error.args else f"a {resource}")
+        error = error.__cause__
+    return None
+
+
+def explain(error: BaseException) -> MinerError:
+    """An error of aiokafka's as `Forbidden`, which cannot heal, or else as `Unreachable`."""
+    return forbidden(error) or Unreachable(f"a request to Kafka failed: {error!r}")

@@ -1,0 +1,89 @@
+"""Reads partitions, committed, up to where they end now."""
+
+import time
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from contextlib import aclosing
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from stream_miner.errors import MinerError
+from stream_miner.kafka.clients import Unreachable, running, start_consumer
+from stream_miner.kafka.mends import high_watermarks
+from stream_miner.settings.kafka import KafkaSettings
+
+__all__ = ["Batches", "high_watermarks", "read_assigned", "read_partitions"]
+
+Batches = AsyncGenerator[tuple[TopicPartition, list[ConsumerRecord]], None]
+
+PATIENCE_SECONDS = 120.0
+
+
+async def read_partitions(
+    settings: KafkaSettings,
+    partitions: Iterable[TopicPartition],
+    starts: Mapping[TopicPartition, int] | None = None,
+    ends: Mapping[TopicPartition, int] | None = None,
+    patience: float = PATIENCE_SECONDS,
+) -> Batches:
+    """`read_assigned`, with a consumer of its own. To leave early, use `contextlib.aclosing`."""
+    partitions = list(partitions)
+    starting = start_consumer(settings, fetch_max_wait_ms=50, max_partition_fetch_bytes=4 * 2**20)
+    async with running(starting) as consumer:
+        consumer.assign(partitions)
+        async with aclosing(read_assigned(consumer, partitions, starts, ends, patience)) as batches:
+            async for batch in batches:
+                yield batch
+
+
+async def read_assigned(
+    consumer: AIOKafkaConsumer,
+    partitions: Iterable[TopicPartition],
+    starts: Mapping[TopicPartition, int] | None = None,
+    ends: Mapping[TopicPartition, int] | None = None,
+    patience: float = PATIENCE_SECONDS,
+) -> Batches:
+    """Yield the committed records of each partition, from its start and before its end.
+
+    They default to the first record and the high watermark, so a transaction that is open now is
+    waited for. Each partition is left paused at its end. Raises `Unreachable` after `patience`
+    seconds in which no partition advances.
+    """
+    partitions = list(partitions)
+    ends = {**await high_watermarks(consumer, partitions), **(ends or {})}
+    positions = await consumer.beginning_offsets(partitions)
+    for partition, first in positions.items():
+        positions[partition] = start = (starts or {}).get(partition, first)
+        if start < min(first, ends[partition]):
+            raise MinerError(
+                f"{_name(partition)} was to be read from offset {start}, "
+                f"but everything before {first} has been deleted"
+            )
+        consumer.seek(partition, start)
+    consumer.resume(*partitions)
+    advanced = time.monotonic()
+    while True:
+        for partition, before in list(positions.items()):
+            # A log ends in transaction markers, which move the position and yield no record.
+            positions[partition] = await consumer.position(partition)
+            if positions[partition] > before:
+                advanced = time.monotonic()
+            if positions[partition] >= ends[partition]:
+                consumer.pause(partition)
+                consumer.seek(partition, ends[partition])
+                del positions[partition]
+        if not positions:
+            return
+        if time.monotonic() - advanced > patience:
+            raise Unreachable(
+                f"cannot read {_name(next(iter(positions)))} to its end: "
+                "its broker is down, or a transaction is still open"
+            )
+        for partition, records in (await consumer.getmany(*positions, timeout_ms=20)).items():
+            if records[-1].offset >= ends[partition]:
+                records = [record for record in records if record.offset < ends[partition]]
+            if records:
+                yield partition, records
+
+
+def _name(partition: TopicPartition) -> str:
+    return f"partition {partition.partition} of {partition.topic}"

@@ -1,0 +1,134 @@
+"""Creates topics, and checks that those which exist will not lose what we put in them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping
+from dataclasses import dataclass
+
+from aiokafka import errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+
+from stream_miner.errors import InputError, MinerError
+from stream_miner.kafka import mends
+from stream_miner.kafka.clients import Forbidden, Unreachable
+
+_SETTLE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a topic is for: the configuration that it must have, and what else a new one gets."""
+
+    required: Mapping[str, str]
+    loss: str
+    preferred: Mapping[str, str]
+
+
+STREAM = Kind({"cleanup.policy": "delete"}, "compaction would drop messages", {})
+LOG = Kind(
+    {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
+    "Kafka would drop events that no snapshot covers yet",
+    # Trimming frees whole segments only.
+    {"segment.bytes": str(64 * 2**20)},
+)
+STATE = Kind(
+    {"cleanup.policy": "compact"},
+    "retention would drop the state",
+    # A restore reads the active segment in full, and it is never compacted.
+    {"segment.bytes": str(16 * 2**20), "segment.ms": str(3_600_000)},
+)
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    partitions: int
+    max_bytes: int
+    """The largest batch that the broker takes."""
+
+
+async def partition_counts(admin: AIOKafkaAdminClient, names: Iterable[str]) -> dict[str, int]:
+    """The number of partitions of each of these topics that exists. Creates none."""
+    counts = {}
+    for topic in await mends.describe_topics(admin, list(names)):
+        if topic["error_code"] != errors.UnknownTopicOrPartitionError.errno:
+            _check(topic["error_code"], "describe", topic["topic"])
+            counts[topic["topic"]] = len(topic["partitions"])
+    return counts
+
+
+async def require(admin: AIOKafkaAdminClient, name: str, hint: str = "check its name") -> int:
+    """The number of partitions of a topic that must exist already."""
+    counts = await partition_counts(admin, [name])
+    if name not in counts:
+        raise InputError(f"there is no topic {name}: {hint}")
+    return counts[name]
+
+
+async def ensure(admin: AIOKafkaAdminClient, name: str, kind: Kind, partitions: int) -> Topic:
+    """Create a topic unless it exists, and check it. One that exists keeps its partitions."""
+    if name not in await partition_counts(admin, [name]):
+        await create(admin, name, partitions, {**kind.required, **kind.preferred})
+    async for _ in _attempts(f"the topic {name} has no leader yet"):
+        # Each request goes to any broker, and they learn of a new topic one by one.
+        (topic,) = await mends.describe_topics(admin, [name])
+        leaders = [partition["leader"] for partition in topic["partitions"]]
+        if leaders and min(leaders) >= 0 and (config := await _config(admin, name)):
+            break
+    for setting, value in kind.required.items():
+        if config[setting] != value:
+            raise InputError(
+                f"the topic {name} has {setting}={config[setting]}, so {kind.loss}: "
+                f"set {setting}={value}"
+            )
+    return Topic(name, len(leaders), int(config["max.message.bytes"]))
+
+
+async def create(
+    admin: AIOKafkaAdminClient, name: str, partitions: int, config: Mapping[str, str]
+) -> None:
+    """Create a topic with the broker's replication factor. Losing a race for it is no error."""
+    topic = NewTopic(name, partitions, replication_factor=1, topic_configs=dict(config))
+    topic.replication_factor = -1  # the broker's default, which the constructor refuses
+    ((_, code, message),) = (await admin.create_topics([topic])).topic_errors
+    if code != errors.TopicAlreadyExistsError.errno:
+        _check(code, "create", name, message)
+
+
+async def delete(admin: AIOKafkaAdminClient, names: Iterable[str]) -> None:
+    """Delete those of these topics that exist, and wait until they are gone."""
+    existing = list(await partition_counts(admin, names))
+    if not existing:
+        return
+    for name, code in (await admin.delete_topics(existing)).topic_error_codes:
+        if code != errors.UnknownTopicOrPartitionError.errno:
+            _check(code, "delete", name)
+    async for _ in _attempts("the topics are still being deleted"):
+        if not await partition_counts(admin, existing):
+            break
+
+
+async def _config(admin: AIOKafkaAdminClient, name: str) -> dict[str, str] | None:
+    (reply,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name)])
+    ((code, message, _, _, entries),) = reply.resources
+    if code == errors.UnknownTopicOrPartitionError.errno:
+        return None
+    _check(code, "describe the configuration of", name, message)
+    return {entry[0]: entry[1] for entry in entries}
+
+
+def _check(code: int, action: str, name: str, message: str | None = None) -> None:
+    """The admin client returns the broker's errors, and raises none of them."""
+    error = errors.for_code(code)
+    if error is errors.TopicAuthorizationFailedError:
+        raise Forbidden(f"{action} the topic {name}")
+    if error is not errors.NoError:
+        failure = Unreachable if error.retriable else MinerError
+        raise failure(f"cannot {action} the topic {name}: {message or error.__name__}")
+
+
+async def _attempts(failure: str) -> AsyncIterator[None]:
+    for _ in range(_SETTLE_SECONDS * 20):
+        yield
+        await asyncio.sleep(0.05)
+    raise Unreachable(failure)

@@ -1,0 +1,1 @@
+"""Real Apache Kafka for tests, and a second client to check ours with."""

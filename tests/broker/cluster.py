@@ -1,0 +1,180 @@
+"""Kafka from Apache's own jars, on loopback: clusters that a test may kill and restart."""
+
+import base64
+import fcntl
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+from confluent_kafka import KafkaException
+
+from tests.broker.client import Kafka
+from tests.support import unavailable
+
+VERSION = "4.4.0"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "stream-miner-tests"
+
+# The first tier of the JIT starts sooner, and leaves the processor to the code under test.
+QUICK_JVM = ("-XX:TieredStopAtLevel=1",)
+
+
+def free_ports(count):
+    """Ports below the kernel's range for outgoing connections, which could take one meanwhile."""
+    ports = set()
+    while len(ports) < count:
+        port = 20_000 + uuid.uuid4().int % 12_000
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        ports.add(port)
+    return list(ports)
+
+
+def jars():
+    """The folder of the broker's jars. Maven fills it on first use."""
+    folder = CACHE / f"kafka-{VERSION}"
+    if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
+        unavailable("a test broker needs Java 17 or later, and Maven to fetch it")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            partial = CACHE / "partial"
+            shutil.rmtree(partial, ignore_errors=True)
+            pom = Path(__file__).with_name("pom.xml")
+            options = [f"-Dkafka.version={VERSION}", f"-DoutputDirectory={partial}"]
+            goal = "dependency:copy-dependencies"
+            subprocess.run(["mvn", "-q", "-B", "-f", pom, *options, goal], check=True)
+            partial.rename(folder)
+    return folder
+
+
+class Node:
+    def __init__(self, folder, properties, jvm):
+        self.folder, self.jvm, self.process = folder, jvm, None
+        folder.mkdir()
+        lines = (f"{name}={value}\n" for name, value in properties.items())
+        (folder / "server.properties").write_text("".join(lines))
+
+    def java(self, *arguments):
+        options = ["-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+        with (self.folder / "log").open("ab") as log:
+            command = ["java", *options, *self.jvm, "-cp", f"{jars()}/*", *arguments]
+            return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+
+    def start(self):
+        self.process = self.java("kafka.Kafka", "server.properties")
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def log(self):
+        return (self.folder / "log").read_text(errors="replace")[-3000:]
+
+
+class Cluster(Kafka):
+    """Use it in a `with`. `listeners` adds ports to the first node, as {name: protocol}.
+
+    Clients are told to find a listener of `advertise` on that port instead: a proxy's.
+    """
+
+    def __init__(
+        self, size=1, *, properties=None, listeners=None, advertise=None, scram=(), jvm=QUICK_JVM
+    ):
+        jars()
+        self.folder = Path(tempfile.mkdtemp(prefix="kafka-"))
+        self.scram = scram
+        protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
+        free = iter(free_ports(size * len(protocols)))
+        ports = [{name: next(free) for name in protocols} for _ in range(size)]
+        self.ports = ports[0]
+        super().__init__(",".join(f"127.0.0.1:{each['PLAINTEXT']}" for each in ports))
+        voters = (f"{id}@127.0.0.1:{each['CONTROLLER']}" for id, each in enumerate(ports))
+        shared = {
+            **broker_properties(size),
+            "controller.quorum.voters": ",".join(voters),
+            "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
+            "log.dirs": "data",
+            **(properties or {}),
+        }
+        self.nodes = []
+        for id, own in enumerate(ports):
+            told = {**own, **(advertise or {})}
+            places = {"listeners": _listeners(own), "advertised.listeners": _listeners(told)}
+            self.nodes.append(Node(self.folder / str(id), {**shared, **places, "node.id": id}, jvm))
+
+    def __enter__(self):
+        try:
+            self._format()
+            for node in self.nodes:
+                node.start()
+            self.wait_until_ready()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+        for node in self.nodes:
+            node.kill()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _format(self):
+        identity = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        arguments = ["format", f"--cluster-id={identity}", "-c", "server.properties"]
+        arguments += [f"--add-scram={credential}" for credential in self.scram]
+        formatting = [node.java("kafka.tools.StorageTool", *arguments) for node in self.nodes]
+        for node, process in zip(self.nodes, formatting, strict=True):
+            assert process.wait() == 0, node.log()
+
+    def wait_until_ready(self, seconds=180):
+        deadline = time.monotonic() + seconds
+        while True:
+            for node in self.nodes:
+                assert node.process.poll() is None, node.log()
+            assert time.monotonic() < deadline, self.nodes[0].log()
+            try:
+                if len(self.admin.list_topics(timeout=1).brokers) == len(self.nodes):
+                    return
+            except KafkaException:
+                pass
+            time.sleep(0.1)
+
+
+def broker_properties(size):
+    return {
+        "process.roles": "broker,controller",
+        "controller.listener.names": "CONTROLLER",
+        "inter.broker.listener.name": "PLAINTEXT",
+        "default.replication.factor": size,
+        "min.insync.replicas": min(size, 2),
+        "offsets.topic.replication.factor": size,
+        "offsets.topic.num.partitions": size,
+        "transaction.state.log.replication.factor": size,
+        "transaction.state.log.min.isr": min(size, 2),
+        "transaction.state.log.num.partitions": size,
+        "auto.create.topics.enable": "false",
+        # The rest shortens waits: for a group, the cleaner, an expiry, and a restart after a kill.
+        "group.initial.rebalance.delay.ms": 0,
+        "group.min.session.timeout.ms": 500,
+        "log.cleaner.backoff.ms": 500,
+        "log.cleaner.dedupe.buffer.size": 16 * 2**20,
+        "log.index.size.max.bytes": 2**20,
+        "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+        "broker.session.timeout.ms": 3000,
+        "broker.heartbeat.interval.ms": 500,
+    }
+
+
+def _listeners(ports):
+    return ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items())
