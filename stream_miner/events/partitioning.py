@@ -1,0 +1,38 @@
+"""The partition of a key: murmur2, as Kafka's Java producer computes it."""
+
+import numpy as np
+
+from stream_miner.arrays.jit import Bytes, Ints, Longs, inline, kernel_with_gil
+from stream_miner.arrays.texts import Texts
+
+_SEED = 0x9747B28C
+_FACTOR = 0x5BD1E995
+_WORD = 0xFFFFFFFF
+
+
+def partitions_of(keys: Texts, partitions: int) -> Ints:
+    return _partitions(keys.utf8, keys.offsets, partitions)
+
+
+@kernel_with_gil
+def _partitions(utf8: Bytes, offsets: Longs, partitions: int) -> Ints:
+    chosen = np.empty(len(offsets) - 1, np.int32)
+    for key in range(len(chosen)):
+        chosen[key] = (_murmur2(utf8[offsets[key] : offsets[key + 1]]) & 0x7FFFFFFF) % partitions
+    return chosen
+
+
+@inline
+def _murmur2(text: Bytes) -> int:
+    state = _SEED ^ len(text)
+    for start in range(0, len(text), 4):
+        word = 0
+        for index in range(min(4, len(text) - start)):
+            word |= (text[start + index] & 0xFF) << 8 * index
+        if start + 4 <= len(text):
+            word = word * _FACTOR & _WORD
+            state = (state * _FACTOR ^ (word ^ word >> 24) * _FACTOR) & _WORD
+        else:
+            state = (state ^ word) * _FACTOR & _WORD
+    state = (state ^ state >> 13) * _FACTOR & _WORD
+    return state ^ state >> 15

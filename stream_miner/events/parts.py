@@ -1,0 +1,117 @@
+"""Values of any size on a compacted topic, as parts that are accepted only as a whole set."""
+
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from stream_miner.errors import MinerError
+
+VERSION = b"1"
+
+Headers = Sequence[tuple[str, bytes]]
+
+
+class Write(NamedTuple):
+    """A record to send. Without a value it is a tombstone."""
+
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+
+
+class Stored(Protocol):
+    """A record that was read."""
+
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def headers(self) -> Headers: ...
+
+
+def from_the_future(what: str, version: object) -> MinerError:
+    return MinerError(
+        f"{what} has format {version}, which this release cannot read: upgrade stream-miner"
+    )
+
+
+def count_parts(size: int, max_bytes: int) -> int:
+    return max(1, -(-size // max_bytes))
+
+
+def split(name: str, value: bytes, position: int, max_bytes: int, previous: int = 0) -> list[Write]:
+    """The records of a value, then tombstones for what is left of its `previous` parts.
+
+    Send them to one partition, in one transaction.
+    """
+    parts = count_parts(len(value), max_bytes)
+    headers = [
+        ("version", VERSION),
+        ("position", b"%d" % position),
+        ("parts", b"%d" % parts),
+        ("checksum", b"%08x" % zlib.crc32(value)),
+    ]
+    writes = [
+        Write(_key(name, index), value[index * max_bytes : (index + 1) * max_bytes], headers)
+        for index in range(parts)
+    ]
+    return writes + tombstones(name, previous, parts)
+
+
+def tombstones(name: str, parts: int, keep: int = 0) -> list[Write]:
+    return [Write(_key(name, index), None) for index in range(keep, parts)]
+
+
+def _key(name: str, index: int) -> bytes:
+    return f"{index + 1}:{name}".encode()
+
+
+class Joiner:
+    """Holds the newest record of each part, as compaction would."""
+
+    def __init__(self) -> None:
+        self._parts: dict[str, dict[int, tuple[dict[str, bytes], bytes]]] = {}
+
+    def add(self, record: Stored) -> str:
+        """Take a partition's next record, and return the name that it belongs to."""
+        number, colon, name = (record.key or b"").decode(errors="replace").partition(":")
+        headers = dict(record.headers)
+        if not colon or not number.isdecimal() or (record.value and "version" not in headers):
+            raise MinerError("a record in one of the app's topics was not written by stream-miner")
+        parts = self._parts.setdefault(name, {})
+        if record.value is None:
+            parts.pop(int(number) - 1, None)
+        elif headers["version"] != VERSION:
+            raise from_the_future(f"the record of {name!r}", headers["version"].decode())
+        else:
+            parts[int(number) - 1] = headers, record.value
+        if not parts:
+            del self._parts[name]
+        return name
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._parts
+
+    def names(self) -> list[str]:
+        """The names that have any part, whole or not."""
+        return list(self._parts)
+
+    def parts(self, name: str) -> int:
+        """The `previous` with which to overwrite or delete this name."""
+        return max(self._parts.get(name, ()), default=-1) + 1
+
+    def whole(self, name: str) -> bytes | None:
+        """The value, or None if it is deleted, or its parts do not all come from one write."""
+        parts = self._parts.get(name, {})
+        if 0 not in parts:
+            return None
+        headers = parts[0][0]
+        indexes = range(int(headers["parts"]))
+        if any(index not in parts or parts[index][0] != headers for index in indexes):
+            return None
+        value = b"".join(parts[index][1] for index in indexes)
+        return value if b"%08x" % zlib.crc32(value) == headers["checksum"] else None
+
+    def forget(self, name: str) -> None:
+        self._parts.pop(name, None)

@@ -1,0 +1,216 @@
+"""Segments: transactions as bytes, in the routed log and in snapshots. See docs/formats.md.
+
+Each segment numbers its own keys and items, and spells a text out where it first uses it. So one
+pass writes it, and it can end after any transaction.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_miner.arrays.dictionary import Dictionary, new_dictionary, number_of
+from stream_miner.arrays.jit import Bytes, Ints, Longs, copy, inline, kernel_with_gil
+from stream_miner.arrays.texts import Texts
+from stream_miner.arrays.transactions import Transactions
+from stream_miner.errors import MinerError
+from stream_miner.events.parts import from_the_future
+
+MAGIC = b"SM"
+VERSION = 1
+
+_HEADER = MAGIC + bytes([VERSION])
+_LONGEST_NUMBER = 10
+_DAMAGED = -1
+
+
+class Decoded(NamedTuple):
+    transactions: Transactions
+    rows: Longs  # how many came from each segment
+
+
+def encode(transactions: Transactions) -> bytes:
+    """One segment, whatever its size."""
+    if not len(transactions):
+        return _HEADER
+    rows = np.arange(len(transactions))
+    return encode_groups(transactions, rows, np.zeros(len(rows), np.int32), 2**62)[0][1]
+
+
+def encode_groups(
+    transactions: Transactions, rows: Longs, groups: Ints, enough: int
+) -> list[tuple[int, bytes]]:
+    """These rows as (group, segment). A segment ends with its group, or at `enough` bytes."""
+    t = transactions
+    data, ends, labels = _encode(
+        (*t.keys, t.key_numbers), (*t.names, t.items), t.offsets, t.times, rows, groups, enough
+    )
+    runs = zip(labels.tolist(), pairwise(ends.tolist()), strict=True)
+    return [(group, _HEADER + data[start:end].data) for group, (start, end) in runs]
+
+
+def decode(segments: Sequence[bytes]) -> Decoded:
+    """The transactions of some segments, in order, under one numbering."""
+    for segment in segments:
+        if not segment.startswith(_HEADER):
+            if segment.startswith(MAGIC) and len(segment) > len(MAGIC):
+                raise from_the_future("a segment", segment[len(MAGIC)])
+            raise MinerError("a record in one of the app's topics is not a segment")
+    # The padding lets a number that runs over the end be read before it is refused.
+    data = np.frombuffer(bytearray().join([*segments, bytes(4 * _LONGEST_NUMBER)]), np.uint8)
+    ends = np.cumsum([0, *map(len, segments)])
+    keys, names, offsets, times, rows = _decode(data, ends, len(_HEADER))
+    if len(rows) < len(segments):
+        raise MinerError("a segment is damaged")
+    columns = Texts(names[0], names[1]), names[2], offsets, Texts(keys[0], keys[1]), keys[2]
+    return Decoded(Transactions(*columns, times), rows)
+
+
+Column = tuple[Bytes, Longs, Ints]  # texts, and the numbers that refer to them
+
+
+@kernel_with_gil
+def _encode(
+    keys: Column,
+    names: Column,
+    offsets: Longs,
+    times: Longs,
+    rows: Longs,
+    groups: Ints,
+    enough: int,
+) -> tuple[Bytes, Longs, Ints]:
+    room = 0
+    for row in rows:
+        room += 2 * _LONGEST_NUMBER + _room_for(keys, row)
+        for index in range(offsets[row], offsets[row + 1]):
+            room += _room_for(names, index)
+    data = np.empty(room, np.uint8)
+    ends = np.zeros(len(rows) + 1, np.int64)
+    labels = np.empty(len(rows), np.int32)
+    # Serial numbers run on through all segments, so that nothing is cleared between them.
+    key_serials = np.zeros(len(keys[1]) + 1, np.int64)
+    name_serials = np.zeros(len(names[1]) + 1, np.int64)
+
+    at = segments = time = 0
+    for place, row in enumerate(rows):
+        at = _put_text(data, at, keys, row, key_serials)
+        at = _put(data, at, _zigzag(times[row] - time))
+        time = times[row]
+        at = _put(data, at, np.uint64(offsets[row + 1] - offsets[row]))
+        for index in range(offsets[row], offsets[row + 1]):
+            at = _put_text(data, at, names, index, name_serials)
+        last = place + 1 == len(rows) or groups[place + 1] != groups[place]
+        if last or at - ends[segments] >= enough:
+            labels[segments] = groups[place]
+            segments += 1
+            ends[segments] = at
+            key_serials[-2], name_serials[-2], time = key_serials[-1], name_serials[-1], 0
+    return data, ends[: segments + 1], labels[:segments]
+
+
+@inline
+def _room_for(column: Column, index: int) -> int:
+    _, offsets, numbers = column
+    return int(_LONGEST_NUMBER + offsets[numbers[index] + 1] - offsets[numbers[index]])
+
+
+@inline
+def _put_text(data: Bytes, at: int, column: Column, index: int, serials: Longs) -> int:
+    """Write a text's number in the segment, or zero and the text.
+
+    `serials` ends with the last serial of the earlier segments, and the last given out.
+    """
+    utf8, offsets, numbers = column
+    text = np.uint64(numbers[index])
+    if serials[text] > serials[-2]:
+        return _put(data, at, np.uint64(serials[text] - serials[-2]))
+    serials[-1] += 1
+    serials[text] = serials[-1]
+    spelling = utf8[offsets[text] : offsets[text + np.uint64(1)]]
+    data[at] = 0
+    at = _put(data, at + 1, np.uint64(len(spelling)))
+    copy(data[at:], spelling, len(spelling))
+    return at + len(spelling)
+
+
+@inline
+def _put(data: Bytes, at: int, number: np.uint64) -> int:
+    while number >= np.uint64(128):
+        data[np.uint64(at)] = number | np.uint64(128)
+        number >>= np.uint64(7)
+        at += 1
+    data[np.uint64(at)] = number
+    return at + 1
+
+
+@inline
+def _zigzag(number: int) -> np.uint64:
+    return np.uint64((number << 1) ^ (number >> 63))
+
+
+@kernel_with_gil
+def _decode(data: Bytes, ends: Longs, header: int) -> tuple[Column, Column, Longs, Longs, Longs]:
+    """Stops at a damaged segment, and then returns fewer row counts than there are segments."""
+    most_rows = len(data) // 3
+    keys, key_numbers = new_dictionary(), np.empty(most_rows, np.int32)
+    names, items = new_dictionary(), np.empty(len(data), np.int32)
+    offsets, times = np.empty(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
+    # A segment's numbers, translated. The first element counts them.
+    known_keys, known_names = np.empty(len(data), np.int32), np.empty(len(data), np.int32)
+    rows = np.zeros(len(ends) - 1, np.int64)
+
+    offsets[0] = row = item = segment = 0
+    while segment < len(rows):
+        at, end = ends[segment] + header, ends[segment + 1]
+        known_keys[0] = known_names[0] = time = 0
+        while at < end:
+            key_numbers[row], at = _get_text(data, at, end, keys, known_keys)
+            change, at = _get(data, at)
+            time += np.int64(np.uint64(change) >> np.uint64(1)) ^ -(change & 1)
+            size, at = _get(data, at)
+            while size and at < end:
+                items[np.uint64(item)], at = _get_text(data, at, end, names, known_names)
+                item += 1
+                size -= 1
+            if size:
+                at = end + 1
+            times[row] = time
+            row += 1
+            offsets[row] = item
+            rows[segment] += 1
+        if at > end:
+            break
+        segment += 1
+    return (
+        (keys.utf8[: keys.offsets[keys.size]], keys.offsets[: keys.size + 1], key_numbers[:row]),
+        (names.utf8[: names.offsets[names.size]], names.offsets[: names.size + 1], items[:item]),
+        offsets[: row + 1],
+        times[:row],
+        rows[:segment],
+    )
+
+
+@inline
+def _get_text(data: Bytes, at: int, end: int, texts: Dictionary, known: Ints) -> tuple[int, int]:
+    """A text's number in the dictionary, and the next place: past the end if it is damaged."""
+    number, at = _get(data, at)
+    if 0 < number <= known[0]:
+        return np.int64(known[np.uint64(number)]), at  # type: ignore[return-value]
+    length, at = _get(data, at)
+    if number or not 0 <= length <= end - at:
+        return _DAMAGED, end + 1
+    number = number_of(texts, data[at : at + length])
+    known[0] += 1
+    known[known[0]] = number
+    return number, at + length
+
+
+@inline
+def _get(data: Bytes, at: int) -> tuple[int, int]:
+    number = shift = 0
+    while data[np.uint64(at)] >= 128 and shift < 63:
+        number |= (data[np.uint64(at)] & 127) << shift
+        shift += 7
+        at += 1
+    return number | (data[np.uint64(at)] & 127) << shift, at + 1

@@ -1,0 +1,61 @@
+"""What a worker reads and writes, and how it paces its commits."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from stream_miner.errors import InputError
+from stream_miner.settings.declare import Settings, duration, setting, switch, whole
+
+
+@dataclass(frozen=True)
+class WorkerSettings(Settings):
+    input: str = setting("", str, "The topic of events.", "TOPIC")
+    output: str = setting("", str, "The topic for change messages.", "TOPIC")
+    partitions: int = setting(
+        16, whole(1, 1024), "Partitions of the topics that the first worker creates.", "N"
+    )
+    revision: int = setting(
+        0, whole(0), "Raise this to replace the window settings that the app has stored.", "N"
+    )
+    key_ttl: timedelta | None = setting(
+        None,
+        duration,
+        "Drop a key that receives nothing for so long. Default: a time window's span, else never.",
+        "SPAN",
+    )
+    max_keys: int = setting(
+        50_000, whole(1), "Refuse events of new keys in a routed partition that has N keys.", "N"
+    )
+    max_bad_events: int = setting(
+        1000, whole(1), "Stop when an input partition has N bad events in a row.", "N"
+    )
+    skip_lost_input: bool = setting(
+        False, switch, "Go on from the oldest event if retention has deleted unread input."
+    )
+    max_record_bytes: int = setting(
+        900_000, whole(4096, 2**27), "Split what is written into records of at most N bytes.", "N"
+    )
+    commit_interval: timedelta = setting(
+        timedelta(milliseconds=200), duration, "Time between a partition's commits.", "SPAN"
+    )
+    session_timeout: timedelta = setting(
+        timedelta(seconds=10), duration, "A silent worker loses its partitions after this.", "SPAN"
+    )
+    transaction_timeout: timedelta = setting(
+        timedelta(seconds=30), duration, "The broker aborts a transaction after this.", "SPAN"
+    )
+    snapshot_interval: timedelta = setting(
+        timedelta(minutes=5), duration, "Snapshot a key that has changed within this.", "SPAN"
+    )
+    restate_interval: timedelta = setting(
+        timedelta(minutes=10), duration, "Restate a table that has changed after this.", "SPAN"
+    )
+    restate_unchanged: timedelta = setting(
+        timedelta(days=1), duration, "Restate a table that has not changed after this.", "SPAN"
+    )
+
+    def require_topics(self) -> None:
+        if not self.input or not self.output:
+            raise InputError("a worker needs --input TOPIC and --output TOPIC")
+        if self.input == self.output:
+            raise InputError("--input and --output must be different topics")

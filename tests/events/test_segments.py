@@ -1,0 +1,97 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from aiokafka.partitioner import murmur2
+
+from stream_miner.arrays.packing import pack
+from stream_miner.arrays.texts import Texts
+from stream_miner.arrays.transactions import NO_TIME
+from stream_miner.errors import MinerError
+from stream_miner.events import segments
+from stream_miner.events.partitioning import partitions_of
+from stream_miner.settings.baskets import BasketSettings
+
+STORED = b"SM\x01" + b"\x00\x01k\x0a\x02\x00\x01a\x00\x02\xc3\xa9" + b"\x01\x03\x01\x02"
+
+
+def transactions_of(rows):
+    packed = pack([basket for _, _, basket in rows], BasketSettings()).or_raise()
+    times = np.array([time for _, time, _ in rows], np.int64)
+    return replace(packed.with_keys([key for key, _, _ in rows]), times=times)
+
+
+def rows_of(transactions):
+    keys = [transactions.keys.at(number) for number in transactions.key_numbers]
+    return list(zip(keys, transactions.times.tolist(), transactions.baskets(), strict=True))
+
+
+def random_rows(rng, count):
+    names = [f"item {n}" + "é" * rng.choice([0, 0, 90]) for n in range(400)]
+    times = [NO_TIME, 0, -5, 2**63 - 1, 1_800_000_000_000_000]
+    return [
+        (rng.choice(["", "a", "ключ"]), rng.choice(times), rng.sample(names, rng.randrange(9)))
+        for _ in range(count)
+    ]
+
+
+def test_stored_bytes():
+    rows = [("k", 5, ["a", "é"]), ("k", 3, ["é"])]
+    assert segments.encode(transactions_of(rows)) == STORED
+    assert rows_of(segments.decode([STORED]).transactions) == rows
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 500])
+def test_a_segment_gives_back_what_was_put_in(count):
+    rows = random_rows(random.Random(count), count)
+    assert rows_of(segments.decode([segments.encode(transactions_of(rows))]).transactions) == rows
+
+
+@pytest.mark.parametrize("enough", [1, 300, 10**6])
+def test_groups_are_cut_into_segments_that_stand_alone(enough):
+    rng = random.Random(enough)
+    rows = random_rows(rng, 300)
+    groups = np.array([rng.randrange(4) for _ in rows], np.int32)
+    order = np.argsort(groups, kind="stable")
+    made = segments.encode_groups(transactions_of(rows), order, groups[order], enough)
+    assert max(len(segment) for _, segment in made) < enough + 2000
+    for group in range(4):
+        own = [segment for label, segment in made if label == group]
+        decoded = segments.decode(own)
+        assert rows_of(decoded.transactions) == [rows[n] for n in np.flatnonzero(groups == group)]
+        assert decoded.rows.tolist() == [len(segments.decode([each]).transactions) for each in own]
+
+
+def test_damaged_bytes_are_refused_or_read_within_bounds():
+    rng = random.Random(1)
+    whole = segments.encode(transactions_of(random_rows(rng, 6)))
+    refused = 0
+    for _ in range(3000):
+        damaged = bytearray(whole[: rng.randrange(4, len(whole))])
+        at = rng.randrange(3, len(damaged))
+        damaged[at : at + 1] = rng.choice([b"\xff" * 12, b"\x00", rng.randbytes(2)])
+        try:
+            read = segments.decode([bytes(damaged)]).transactions
+        except MinerError:
+            refused += 1
+        else:
+            assert all(0 <= item < read.names.size for item in read.items)
+            assert all(0 <= key < read.keys.size for key in read.key_numbers)
+    assert refused > 2000
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [(b"SM\x02abc", "format 2.*upgrade"), (b"{}", "not a segment"), (STORED[:-1], "damaged")],
+)
+def test_other_values_are_refused(value, words):
+    with pytest.raises(MinerError, match=words):
+        segments.decode([STORED, value])
+
+
+def test_keys_are_partitioned_as_by_the_java_producer():
+    rng = random.Random(2)
+    keys = ["".join(rng.choices("abé\U0001f600\x7f", k=n % 23)) for n in range(500)]
+    expected = [(murmur2(key.encode()) & 0x7FFFFFFF) % 1021 for key in keys]
+    assert partitions_of(Texts.of(keys), 1021).tolist() == expected
