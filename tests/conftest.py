@@ -12,3 +12,12 @@ def kafka():
 
     with shared_broker() as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def secure_kafka():
+    """A broker with TLS, SASL and ACLs: see `tests.broker.secure.SecureCluster`."""
+    from tests.broker.secure import secure_cluster
+
+    with secure_cluster() as broker:
+        yield broker
