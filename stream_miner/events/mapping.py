@@ -1,0 +1,218 @@
+"""From records to transactions: decode, split, filter, then find the items, key and time.
+
+Each stage works on a whole batch. A bad record is rejected with its reason and never changes
+what becomes of another. A record is taken whole or not at all, so that it can be sent again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from stream_miner.arrays.jit import Longs
+from stream_miner.arrays.packing import pack
+from stream_miner.arrays.transactions import NO_TIME, Transactions
+from stream_miner.errors import InputError
+from stream_miner.events.expressions import is_true, parse
+from stream_miner.events.fields import field_items
+from stream_miner.events.keys import number_keys
+from stream_miner.events.paths import Column, NotPlainError, Shape, column
+from stream_miner.events.records import REASONS, Batch, Event, Record, Reject
+from stream_miner.events.times import is_in_range, latest_allowed, parse_times, spell_time
+from stream_miner.settings.declare import spell
+from stream_miner.settings.mapping import NONE, MappingSettings
+
+__all__ = ["REASONS", "Event", "Mapped", "Mapper", "Record", "Reject"]
+
+
+class Mapped(NamedTuple):
+    transactions: Transactions
+    sources: Longs  # the index of each transaction's record
+    rejects: list[Reject]  # in the records' order
+    filtered: int  # events that --where left out
+    skipped: int  # baskets over --max-basket-size
+
+
+class Mapper:
+    """One mapping, for one thread at a time.
+
+    `timed` says that events go to time windows, and so need a time that is not in the future.
+    `key_field` is where the key is unless --key says otherwise; by default, in the record's key.
+    """
+
+    def __init__(self, settings: MappingSettings, *, timed: bool, key_field: str | None = None):
+        self._settings = settings
+        self._timed = timed
+        sources = {
+            "--split": settings.split,
+            "--where": settings.where,
+            "--items": settings.items or (None if settings.fields else "items"),
+            "--key": None if settings.key == NONE else settings.key or key_field,
+            "--time": None if settings.time == NONE else settings.time or "time",
+        }
+        trees = {flag: parse(flag, source) for flag, source in sources.items() if source}
+        self._columns: dict[str, Column]
+        try:
+            if settings.split or settings.fields:
+                raise NotPlainError
+            shape = Shape()
+            self._columns = {flag: column(flag, tree, shape) for flag, tree in trees.items()}
+            self._decoder = msgspec.json.Decoder(shape.type())
+        except NotPlainError:
+            self._columns = {flag: column(flag, tree, None) for flag, tree in trees.items()}
+            self._decoder = msgspec.json.Decoder()
+
+    def map(self, records: Sequence[Record]) -> Mapped:
+        events = self._decode(records)
+        if "--split" in self._columns:
+            events = self._split(events)
+        batch = self._filter(events) if "--where" in self._columns else events
+        transactions, rows, refused = pack(self._baskets(batch), self._settings)
+        for event, detail in refused.items():
+            batch.reject(event, "bad_items", detail)
+        kept = batch if len(rows) == len(batch.sources) else batch.take(rows.tolist())
+        transactions = replace(self._with_keys(transactions, kept), times=self._times(kept))
+
+        sources = [events.sources, batch.sources, kept.sources]
+        if batch.rejects:
+            good = np.ones(len(records), np.bool_)
+            good[list(batch.rejects)] = False
+            transactions = transactions.take(np.flatnonzero(good[kept.sources]))
+            sources = [each[good[each]] for each in sources]
+        decoded, wanted, taken = map(len, sources)
+        rejects = sorted(batch.rejects.values())
+        return Mapped(transactions, sources[-1], rejects, decoded - wanted, wanted - taken)
+
+    def _decode(self, records: Sequence[Record]) -> Batch:
+        batch = Batch([], records, np.arange(len(records)), {})
+        decoded = map(self._decoder.decode, map(attrgetter("value"), records))
+        while len(batch.documents) < len(records):
+            try:
+                batch.documents.extend(decoded)  # which goes on from where an error stopped it
+            except (msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
+                event = len(batch.documents)
+                batch.documents.append(_rescue(batch, event, self._decoder, error))
+        return batch
+
+    def _split(self, batch: Batch) -> Batch:
+        """An element that lacks a field has that of its message."""
+        events, documents = [], []
+        for event, elements in enumerate(self._columns["--split"](batch)):
+            if type(elements) is not list:
+                batch.reject(event, "no_items", f"--split finds no list at {self._settings.split}")
+                continue
+            message = batch.documents[event]
+            shared = message if type(message) is dict else {}
+            documents += [shared | each if type(each) is dict else each for each in elements]
+            events += [event] * len(elements)
+        return batch.take(events, documents)
+
+    def _filter(self, batch: Batch) -> Batch:
+        verdicts = enumerate(self._columns["--where"](batch))
+        return batch.take([event for event, each in verdicts if each is True or is_true(each)])
+
+    def _baskets(self, batch: Batch) -> list[Any]:
+        settings = self._settings
+        if "--items" not in self._columns:
+            found: list[Any] = [None] * len(batch.documents)
+        else:
+            found = self._columns["--items"](batch)
+        if not settings.fields and set(map(type, found)) <= {list}:
+            return found
+        if settings.items is None and not settings.fields:  # a bare array is a basket too
+            pairs = zip(batch.documents, found, strict=True)
+            found = [document if type(document) is list else items for document, items in pairs]
+        return [
+            items
+            if type(items) is list and not settings.fields
+            else self._basket(batch, event, items)
+            for event, items in enumerate(found)
+        ]
+
+    def _basket(self, batch: Batch, event: int, items: Any) -> list[Any]:
+        settings = self._settings
+        if type(items) is str and settings.item_separator:
+            items = items.split(settings.item_separator)
+        elif items is not None and type(items) is not list:
+            if settings.items is None:
+                batch.reject(event, "bad_items", "the field items is not a list")
+            items = [items]
+        if settings.fields:
+            try:
+                more = field_items(batch.documents[event], settings.fields)
+            except InputError as error:
+                batch.reject(event, "bad_items", str(error))
+            else:
+                items = items if more is None else [*(items or ()), *more]
+        if items is None:
+            asked = ",".join(filter(None, (settings.items, *settings.fields)))
+            detail = (
+                f"nothing at {asked}" if asked else "no field items: point to them with --items"
+            )
+            batch.reject(event, "no_items", f"the event has {detail}")
+        return items or []
+
+    def _with_keys(self, transactions: Transactions, batch: Batch) -> Transactions:
+        if self._settings.key == NONE:
+            return transactions
+        if "--key" in self._columns:
+            values = self._columns["--key"](batch)
+        else:
+            values = [record.key for record in batch.records]
+        keys, key_numbers, errors = number_keys(values, self._settings.max_key_length)
+        for event, detail in errors.items():
+            batch.reject(event, "bad_key", detail)
+        return replace(transactions, keys=keys, key_numbers=key_numbers)
+
+    def _times(self, batch: Batch) -> Longs:
+        settings = self._settings
+        values = self._columns["--time"](batch) if "--time" in self._columns else []
+        if values.count(None) == len(values):
+            times = np.full(len(batch.records), NO_TIME, np.int64)
+        else:
+            times, errors = parse_times(values, settings.time_format)
+            for event, detail in errors.items():
+                batch.reject(event, "bad_time", detail)
+        missing = times == NO_TIME
+        # A time window that was told where its times are must not mix in those of arrival.
+        if missing.any() and not (self._timed and settings.time not in (None, NONE)):
+            times = np.where(missing, _timestamps(batch.records), times)
+        if self._timed:
+            self._require_times(batch, times)
+        return times
+
+    def _require_times(self, batch: Batch, times: Longs) -> None:
+        settings = self._settings
+        for event in np.flatnonzero(times == NO_TIME).tolist():
+            detail = f"a time window needs a time, and there is none at {settings.time or 'time'}"
+            batch.reject(event, "no_time", f"{detail} (--time)")
+        for event in np.flatnonzero(times > latest_allowed(settings.max_future)).tolist():
+            ahead = f"over {spell(settings.max_future)} ahead of the clock (--max-future)"
+            batch.reject(event, "future_time", f"the time {spell_time(times[event])} is {ahead}")
+
+
+def _timestamps(records: Sequence[Record]) -> Longs:
+    millis = np.array([record.timestamp for record in records], np.int64)
+    micros = millis.clip(0, 2**52) * 1000
+    return np.where((millis >= 0) & is_in_range(micros), micros, NO_TIME)
+
+
+def _rescue(batch: Batch, event: int, decoder: Any, error: Exception) -> Any:
+    """Decode a value that starts with a byte-order mark, as .NET writes them, or reject it."""
+    value = batch.records[event].value
+    if not value:
+        batch.reject(event, "no_value", "the record has no value")
+    elif value[0] == 0:
+        detail = "the value starts with a zero byte, as Avro and Protobuf from a schema registry do"
+        batch.reject(event, "bad_json", f"{detail}; only JSON is read")
+    elif isinstance(error, RecursionError):
+        batch.reject(event, "bad_json", "the JSON is nested too deeply")
+    else:
+        try:
+            return decoder.decode(value.removeprefix(b"\xef\xbb\xbf"))
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            batch.reject(event, "bad_json", f"not valid JSON: {error}")
+    return None
