@@ -108,11 +108,12 @@ async def delete(admin: AIOKafkaAdminClient, names: Iterable[str]) -> None:
             break
 
 
-async def _config(admin: AIOKafkaAdminClient, name: str) -> dict[str, str] | None:
+async def _config(admin: AIOKafkaAdminClient, name: str) -> dict[str, str]:
+    """Empty where the broker that answers does not know the topic yet."""
     (reply,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name)])
     ((code, message, _, _, entries),) = reply.resources
     if code == errors.UnknownTopicOrPartitionError.errno:
-        return None
+        return {}
     _check(code, "describe the configuration of", name, message)
     return {entry[0]: entry[1] for entry in entries}
 
