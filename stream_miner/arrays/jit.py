@@ -17,9 +17,14 @@ Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
+Records = NDArray[np.void]
 Words = NDArray[np.uint64]
 
 _COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# numba takes any of these that is left unset from the first caller that it compiles.
+_COUNTED = {**_COMMON, "_nrt": True, "forceinline": False}
+_UNCOUNTED = {**_COUNTED, "_nrt": False}
+_INLINED = {**_UNCOUNTED, "forceinline": True}
 
 
 def kernel(function: F) -> F:
@@ -34,22 +39,21 @@ def kernel_with_gil(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """Compile a function that only compiled code calls, and that may allocate."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_COMMON))
+    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_COUNTED))
 
 
 def hot(function: F) -> F:
     """As `subroutine`, without reference counts: it cannot allocate, or hold a new array."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_COMMON))
+    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_UNCOUNTED))
 
 
 def inline(function: F) -> F:
     """As `hot`, for a few lines that must become part of their caller's loop."""
-    options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
-    return cast(F, numba.njit(function, **options, **_COMMON))
+    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_INLINED))
 
 
 def _cached(function: F, nogil: bool) -> F:
-    dispatcher = numba.njit(function, cache=True, nogil=nogil, **_COMMON)
+    dispatcher = numba.njit(function, cache=True, nogil=nogil, **_COUNTED)
     # numba's own stamp covers one file, and so would keep a callee that changed in another.
     folder = Path(function.__code__.co_filename).parent
     stamp = (_fingerprint(folder), _fingerprint(Path(__file__).parent), numba.config.BOUNDSCHECK)

@@ -4,7 +4,7 @@ These are numba's StructRef with fields that `hot` functions can reach too. `Nam
 compiled code, with numbers at zero and arrays empty; Python can only hold it and hand it back.
 """
 
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -27,7 +27,8 @@ class StructType(types.StructRef):  # type: ignore[misc]
 
 def struct(declared: type[T]) -> type[T]:
     """Let compiled code make instances of an annotated class."""
-    fields = [(name, numba_type(hint)) for name, hint in get_type_hints(declared).items()]
+    hints = get_type_hints(declared, include_extras=True)
+    fields = [(name, numba_type(hint)) for name, hint in hints.items()]
     struct_type = StructType(f"{declared.__module__}.{declared.__name__}", fields)
     declared._struct_type = struct_type  # type: ignore[attr-defined]
     overload(declared)(lambda: lambda: structref.new(struct_type))
@@ -37,6 +38,8 @@ def struct(declared: type[T]) -> type[T]:
 def numba_type(hint: Any) -> Any:
     if hint in _SCALARS:
         return _SCALARS[hint]
+    if get_origin(hint) is Annotated:  # an array of records, with its dtype
+        return numba.from_dtype(get_args(hint)[1])[::1]
     if get_origin(hint) is list:
         return types.ListType(numba_type(get_args(hint)[0]))
     if hasattr(hint, "_struct_type"):
