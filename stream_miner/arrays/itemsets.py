@@ -1,15 +1,22 @@
 """Itemsets with their counts: the result of both miners, kept in arrays until it is iterated."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_miner.arrays.bits import ZERO, mix
-from stream_miner.arrays.jit import Ints, Longs, Words, inline, kernel
+from stream_miner.arrays.jit import Floats, Ints, Longs, Words, inline, kernel
+from stream_miner.arrays.json_lines import json_arrays, json_lines, json_numbers, json_strings
+from stream_miner.arrays.sorting import sort_range
 from stream_miner.arrays.texts import Texts, take_runs
+from stream_miner.arrays.transactions import renumber
+from stream_miner.errors import MinerError
+
+ROWS_AT_ONCE = 1 << 15
 
 
 class Itemset(NamedTuple):
@@ -31,11 +38,69 @@ class Itemsets:
         return len(self.counts)
 
     def __iter__(self) -> Iterator[Itemset]:
-        names = self.names.to_list()
-        items = [names[item] for item in self.items.tolist()]
-        runs = pairwise(self.offsets.tolist())
-        for (start, end), count in zip(runs, self.counts.tolist(), strict=True):
-            yield Itemset(tuple(sorted(items[start:end])), count)
+        pairs = (zip(part.tuples(), part.counts.tolist(), strict=True) for part in self.parts())
+        # This is what Itemset() does, without a Python frame for each.
+        return map(tuple.__new__, repeat(Itemset), chain.from_iterable(pairs))
+
+    @property
+    def supports(self) -> Floats:
+        return self.counts / max(self.transactions, 1)
+
+    def parts(self) -> Iterator["Itemsets"]:
+        """The same itemsets, few enough at a time that their text is small."""
+        for start in range(0, len(self), ROWS_AT_ONCE):
+            offsets = self.offsets[start : start + ROWS_AT_ONCE + 1]
+            items = self.items[offsets[0] : offsets[-1]]
+            counts = self.counts[start : start + ROWS_AT_ONCE]
+            yield replace(self, items=items, offsets=offsets - offsets[0], counts=counts)
+
+    def most_frequent_first(self) -> "Itemsets":
+        """The same itemsets by falling count, and the shorter first among equals."""
+        return self.take(np.lexsort((np.diff(self.offsets), -self.counts)))
+
+    def tuples(self) -> list[tuple[str, ...]]:
+        """The items of each itemset, sorted by code point."""
+        names, items = self._alphabetical()
+        words = tuple(np.array(names.to_list(), object)[items].tolist())
+        offsets = self.offsets.tolist()
+        return list(map(words.__getitem__, map(slice, offsets, offsets[1:])))
+
+    def json_items(self) -> Texts:
+        """The items of each itemset as a JSON array, sorted by code point."""
+        names, items = self._alphabetical()
+        return json_arrays(json_strings(names), items, self.offsets)
+
+    def arrow_items(self) -> Any:
+        """The items of each itemset as an Arrow list of strings, sorted by code point."""
+        arrow = frame_library("pyarrow")
+        names, items = self._alphabetical()
+        words = arrow.array(names.to_list(), arrow.large_string()).take(items)
+        return arrow.LargeListArray.from_arrays(self.offsets, words)
+
+    def json_lines(self) -> Iterator[memoryview]:
+        """A line of `items`, `count` and `support` for each itemset, in chunks of UTF-8."""
+        for part in self.parts():
+            count, support = json_numbers(part.counts), json_numbers(part.supports)
+            yield json_lines({"items": part.json_items(), "count": count, "support": support})
+
+    def to_arrow(self) -> Any:
+        """A pyarrow table of `items`, `count` and `support`."""
+        columns = {"items": self.arrow_items(), "count": self.counts, "support": self.supports}
+        return frame_library("pyarrow").table(columns)
+
+    def to_pandas(self) -> Any:
+        """A frame of `support`, `itemsets` (frozensets) and `count`, as mlxtend expects."""
+        pandas = frame_library("pandas")
+        sets = pandas.Series(map(frozenset, self.tuples()), dtype=object)
+        return pandas.DataFrame({"support": self.supports, "itemsets": sets, "count": self.counts})
+
+    def _alphabetical(self) -> tuple[Texts, Ints]:
+        """Only the names in use, in order, and the items renumbered and sorted to match."""
+        items = self.items[: self.offsets[-1]].copy()
+        used = self.names.take(renumber(items, self.names.size))
+        order = np.array(sorted(range(used.size), key=used.to_list().__getitem__), np.int32)
+        _sort_runs(items, self.offsets, np.argsort(order))
+        return used.take(order), items
 
     def take(self, rows: Ints | Longs) -> "Itemsets":
         rows = np.ascontiguousarray(rows, np.int32)
@@ -45,6 +110,21 @@ class Itemsets:
     def digest(self) -> int:
         """A 64-bit sum over the itemsets and their counts, whatever their order and numbering."""
         return int(_digest(self.names.hashes(), self.items, self.offsets, self.counts))
+
+
+def frame_library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise MinerError(f"this needs {name}: install stream-miner[frames]") from None
+
+
+@kernel
+def _sort_runs(items: Ints, offsets: Longs, new_numbers: Longs) -> None:
+    for index, item in enumerate(items):
+        items[index] = new_numbers[item]
+    for row in range(len(offsets) - 1):
+        sort_range(items, offsets[row], offsets[row + 1])
 
 
 @inline
