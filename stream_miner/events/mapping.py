@@ -21,8 +21,7 @@ from stream_miner.events.fields import field_items
 from stream_miner.events.keys import number_keys
 from stream_miner.events.paths import Column, NotPlainError, Shape, column
 from stream_miner.events.records import REASONS, Batch, Event, Record, Reject
-from stream_miner.events.times import is_in_range, latest_allowed, parse_times, spell_time
-from stream_miner.settings.declare import spell
+from stream_miner.events.times import future_errors, is_in_range, parse_times
 from stream_miner.settings.mapping import NONE, MappingSettings
 
 __all__ = ["REASONS", "Event", "Mapped", "Mapper", "Record", "Reject"]
@@ -189,9 +188,8 @@ class Mapper:
         for event in np.flatnonzero(times == NO_TIME).tolist():
             detail = f"a time window needs a time, and there is none at {settings.time or 'time'}"
             batch.reject(event, "no_time", f"{detail} (--time)")
-        for event in np.flatnonzero(times > latest_allowed(settings.max_future)).tolist():
-            ahead = f"over {spell(settings.max_future)} ahead of the clock (--max-future)"
-            batch.reject(event, "future_time", f"the time {spell_time(times[event])} is {ahead}")
+        for event, detail in future_errors(times, settings.max_future):
+            batch.reject(event, "future_time", detail)
 
 
 def _timestamps(records: Sequence[Record]) -> Longs:

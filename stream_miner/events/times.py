@@ -1,7 +1,7 @@
 """From the ways in which times are written to microseconds since the epoch."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.arrays.jit import Longs
+from stream_miner.arrays.jit import Flags, Longs
 from stream_miner.arrays.transactions import NO_TIME
 from stream_miner.errors import InputError
+from stream_miner.settings.declare import spell
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -56,17 +57,22 @@ def parse_times(values: Sequence[Any], time_format: str | None) -> tuple[Longs, 
     return np.array(parsed, np.int64), errors
 
 
-def is_in_range(micros: Longs) -> Any:
+def is_in_range(micros: Longs) -> Flags:
     """Which times fall in the years 1 to 9999, and so can be written."""
     return (micros >= _EARLIEST) & (micros <= _LATEST)
 
 
-def latest_allowed(max_future: timedelta) -> int:
-    return time_ns() // 1000 + max_future // _MICROSECOND
+def future_errors(micros: Longs, max_future: timedelta) -> Iterator[tuple[int, str]]:
+    """The times that are too far ahead of the clock: each would empty a time window."""
+    for position in np.flatnonzero(micros > time_ns() // 1000 + max_future // _MICROSECOND):
+        ahead = f"over {spell(max_future)} ahead of the clock (--max-future)"
+        yield int(position), f"the time {spell_times(micros[[position]])[0]} is {ahead}"
 
 
-def spell_time(micros: int) -> str:
-    return (_EPOCH + int(micros) * _MICROSECOND).isoformat().replace("+00:00", "Z")
+def spell_times(micros: Longs) -> list[str]:
+    """ISO 8601 in UTC, with a fraction only where there is one."""
+    texts = np.datetime_as_string(micros.view("datetime64[us]")).tolist()
+    return [text.removesuffix(".000000") + "Z" for text in texts]
 
 
 def _all_alike(values: Sequence[Any]) -> Longs:

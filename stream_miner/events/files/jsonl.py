@@ -25,6 +25,9 @@ class Lines(NamedTuple):
     numbers: Sequence[int]  # of their lines, or of their places in an array
     unit: str
 
+    def place(self, index: int) -> str:
+        return f"{self.unit} {self.numbers[index]}"
+
 
 def file_mapper(settings: FileSettings, timed: bool) -> Mapper:
     refuse(settings, "events, each of which is a basket", "basket")
@@ -34,11 +37,11 @@ def file_mapper(settings: FileSettings, timed: bool) -> Mapper:
 def read_events(source: Source, settings: FileSettings, timed: bool) -> Iterator[Transactions]:
     """What comes before a bad event is passed on first, so the blocks' size never shows."""
     mapper = file_mapper(settings, timed)
-    for events, numbers, unit in event_lines(source, settings):
-        mapped = mapper.map(events)
+    for lines in event_lines(source, settings):
+        mapped = mapper.map(lines.events)
         for reject in mapped.rejects:
             yield mapped.transactions.take(np.flatnonzero(mapped.sources < reject.index))
-            raise InputError(f"{unit} {numbers[reject.index]}: {reject.detail}")
+            raise InputError(f"{lines.place(reject.index)}: {reject.detail}")
         yield mapped.transactions
 
 

@@ -7,11 +7,12 @@ import numpy as np
 from stream_miner.arrays.dictionary import new_dictionary, number_of
 from stream_miner.arrays.items import item_name
 from stream_miner.arrays.jit import Bytes, Ints, Longs, kernel
-from stream_miner.arrays.packing import NO_ITEM, clean
+from stream_miner.arrays.packing import clean
 from stream_miner.arrays.texts import Texts
 from stream_miner.arrays.transactions import Transactions
 from stream_miner.errors import InputError
 from stream_miner.events.files.source import Source
+from stream_miner.events.names import number_names
 from stream_miner.settings.files import FileSettings
 
 _SPACE, _LINE_FEED, _RETURN = b" \n\r"
@@ -34,14 +35,6 @@ def read_lines(source: Source, settings: FileSettings) -> Iterator[Transactions]
             raise InputError(f"line {first_line + filled[row]}: {reason}")
         yield packed.transactions
         first_line += block.count(b"\n") or block.count(b"\r")
-
-
-def number_names(names: list[str]) -> tuple[Texts, Ints]:
-    """The distinct names, and the number of each given one. A blank is NO_ITEM."""
-    distinct = dict.fromkeys(names)
-    distinct.pop("", None)
-    numbers = {"": NO_ITEM} | {name: number for number, name in enumerate(distinct)}
-    return Texts.of(distinct), np.fromiter(map(numbers.__getitem__, names), np.int32, len(names))
 
 
 @kernel

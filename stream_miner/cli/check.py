@@ -1,0 +1,74 @@
+"""`stream-miner check`"""
+
+from typing import TYPE_CHECKING
+
+from stream_miner.cli.options import command
+from stream_miner.errors import InputError
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.kafka import KafkaSettings
+from stream_miner.settings.output import OutputSettings
+from stream_miner.settings.topic_tools import CheckSettings
+from stream_miner.settings.window import WindowSettings
+
+if TYPE_CHECKING:
+    from stream_miner.events.survey.samples import Sample
+
+
+@command
+def check(
+    source: CheckSettings,
+    files: FileSettings,
+    window: WindowSettings,
+    output: OutputSettings,
+    kafka: KafkaSettings,
+    file: str | None = None,
+) -> None:
+    """Show what a mapping makes of a file, or of --topic, and name the usual mistakes.
+
+    It takes the worker's mapping and window options, joins no consumer group and writes nothing.
+    It exits with 2 if the sample gives no transaction.
+    """
+    import msgspec
+
+    from stream_miner.cli.output import RowWriter, format_of, write_bytes
+    from stream_miner.cli.progress import announce_compiling
+    from stream_miner.events.survey.report import report_on
+    from stream_miner.events.survey.samples import sample_file
+
+    announce_compiling()
+    if file is not None:
+        sample = sample_file(file, files, window.timed, source.sample)
+    else:
+        sample = _sample_topic(source, kafka, files, window.timed)
+    if not sample.records and not sample.chunks:
+        raise InputError(f"{file or source.topic} has nothing to check: it gives no transaction")
+    report = report_on(sample, window)
+    if format_of(output) == "jsonl":
+        write_bytes([msgspec.json.encode(report), b"\n"])
+    else:
+        RowWriter(("checked", "found"), output).write(report.lines())
+    if not report.transactions:
+        raise InputError("the sample gives no transaction")
+
+
+def _sample_topic(
+    source: CheckSettings, kafka: KafkaSettings, files: FileSettings, timed: bool
+) -> "Sample":
+    import asyncio
+
+    from stream_miner.events.mapping import Mapper
+    from stream_miner.events.survey.samples import Sample
+    from stream_miner.kafka.sampling import sample_topic
+
+    if not source.topic or not kafka.brokers:
+        raise InputError("check needs a FILE, or --brokers and --topic")
+    mapper = Mapper(files, timed=timed)
+    records = asyncio.run(sample_topic(kafka, source.topic, source.sample))
+    sample = Sample()
+    if records:
+        sample.add(
+            mapper,
+            records,
+            lambda n: "partition {0.partition} offset {0.offset}".format(records[n]),
+        )
+    return sample

@@ -1,0 +1,1 @@
+"""What a mapping makes of a sample of the input: the work of `stream-miner check`."""

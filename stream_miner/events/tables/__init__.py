@@ -1,0 +1,1 @@
+"""Tables, from CSV, Parquet or a frame. Python sees distinct values only, never rows."""

@@ -1,0 +1,104 @@
+"""The items that a table's cells stand for, in each layout."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from stream_miner.arrays.items import item_name
+from stream_miner.arrays.jit import Flags, Ints, Longs
+from stream_miner.errors import InputError
+from stream_miner.events.tables.table import Table, factorize
+
+_PLAIN_TRUTHS = {"1": True, "true": True, "0": False, "false": False, "": False}
+_TRUTHS = (
+    _PLAIN_TRUTHS
+    | dict.fromkeys(("t", "y", "yes", "x"), True)
+    | dict.fromkeys(("f", "n", "no", "?", "-", "na", "n/a", "nan", "null"), False)
+)
+_INDEX = re.compile(r"|Unnamed: 0|__index_level_\d+__")
+
+
+class Cells(NamedTuple):
+    """Row `rows[n]` holds the item `names[numbers[n]]`, unless that name is blank."""
+
+    names: list[str]
+    numbers: Ints
+    rows: Longs
+
+
+def is_index(name: str) -> bool:
+    """Whether a column is one that pandas or R added to number the rows."""
+    return bool(_INDEX.fullmatch(name))
+
+
+def is_list(column: pl.Series) -> bool:
+    return column.dtype in (pl.List, pl.Array)
+
+
+def values_of(column: pl.Series, prefix: str = "", separator: str | None = None) -> Cells:
+    """Each value is an item, and so is each element of a list."""
+    rows = np.arange(len(column))
+    if separator and column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        column = column.cast(pl.String).str.split(separator)
+    if is_list(column):
+        lists = column.arr.to_list() if column.dtype == pl.Array else column
+        lengths = lists.list.len().fill_null(0).to_numpy()
+        rows, column = rows.repeat(lengths), lists.filter(pl.Series(lengths > 0)).explode()
+    values, numbers = factorize(column)
+    names = [name and prefix + name for name in map(text_of, values)]
+    return Cells(names, numbers, rows)
+
+
+def text_of(value: Any) -> str:
+    return str(value) if hasattr(value, "isoformat") else item_name(value)
+
+
+def is_one_hot(column: pl.Series) -> bool:
+    if column.dtype == pl.Boolean:
+        return True
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        return False
+    values = column.unique()
+    words = (re.sub(r"(?<=^[01])[.,]0+$", "", text_of(value).lower()) for value in values)
+    return all(word in _PLAIN_TRUTHS for word in words)
+
+
+def ticks_of(table: Table, index: int) -> Cells:
+    """A one-hot column: its name is an item of the rows that are ticked, or have a quantity."""
+    column = table.columns[index]
+    ticked: Flags
+    if column.dtype == pl.Boolean or column.dtype.is_numeric():
+        ticked = column.cast(pl.Float64).fill_null(0).to_numpy() > 0
+    else:
+        values, numbers = factorize(column)
+        truths = list(map(_truth, values))
+        if None in truths:
+            wrong = truths.index(None)
+            raise table.error(
+                int(np.argmax(numbers == wrong)),
+                f"{text_of(values[wrong])[:40]!r} in the column {column.name!r} is not 0/1, "
+                "true/false or a quantity; if that column names the basket, give --basket",
+            )
+        ticked = np.array(truths)[numbers]
+    rows = np.flatnonzero(ticked)
+    return Cells([column.name], np.zeros(len(rows), np.int32), rows)
+
+
+def _truth(value: Any) -> bool | None:
+    word = text_of(value).lower()
+    try:
+        return _TRUTHS[word] if word in _TRUTHS else float(word.replace(",", ".")) > 0
+    except ValueError:
+        return None
+
+
+def require_names(table: Table, indexes: Sequence[int]) -> None:
+    """Columns whose names become items need a name each, and not the same one."""
+    seen = set()
+    for index in indexes:
+        if (name := table.header[index]) in seen:
+            raise InputError(f"two columns are named {name!r}: rename one, or see --no-header")
+        seen.add(name)
