@@ -3,6 +3,7 @@ import subprocess
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from stream_miner.events.mapping import REASONS
 from stream_miner.monitoring.metrics import ViewMetrics, WorkerMetrics
 from tests.deploy.tools import tool
 from tests.monitoring import reference
@@ -21,6 +22,10 @@ def test_the_reference_page_is_current():
 def test_only_the_common_metrics_are_exported_by_two_commands():
     names = [name for role in reference.ROLES for name in {each.name for each in samples(role())}]
     assert {name for name in names if names.count(name) > 1} == set(reference.COMMON)
+
+
+def test_every_reason_for_a_reject_has_its_series():
+    assert set(REASONS) <= set(WorkerMetrics().dropped)
 
 
 def test_reasons_from_the_data_add_no_series():
