@@ -39,17 +39,30 @@ def kernel_with_gil(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """Compile a function that only compiled code calls, and that may allocate."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_COUNTED))
+    return _internal(function, _COUNTED)
 
 
 def hot(function: F) -> F:
     """As `subroutine`, without reference counts: it cannot allocate, or hold a new array."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_UNCOUNTED))
+    return _internal(function, _UNCOUNTED)
 
 
 def inline(function: F) -> F:
     """As `hot`, for a few lines that must become part of their caller's loop."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_INLINED))
+    return _internal(function, _INLINED)
+
+
+def _internal(function: F, options: dict[str, Any]) -> F:
+    dispatcher = numba.njit(function, no_cpython_wrapper=True, **options)
+    # Left alone, numba compiles a function again for each constant and each width of integer.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(_widened, args)), kws)
+    return cast(F, dispatcher)
+
+
+def _widened(argument: Any) -> Any:
+    plain = numba.types.unliteral(argument)
+    return numba.int64 if plain == numba.int32 else plain
 
 
 def _cached(function: F, nogil: bool) -> F:

@@ -42,6 +42,8 @@ def numba_type(hint: Any) -> Any:
         return numba.from_dtype(get_args(hint)[1])[::1]
     if get_origin(hint) is list:
         return types.ListType(numba_type(get_args(hint)[0]))
+    if hasattr(hint, "_fields"):  # a named tuple of integers
+        return types.NamedUniTuple(types.int64, len(hint._fields), hint)
     if hasattr(hint, "_struct_type"):
         return hint._struct_type
     element = (
