@@ -1,0 +1,72 @@
+"""`stream-miner demo`."""
+
+import sys
+from contextlib import aclosing
+
+import click
+
+from stream_miner.cli.options import command
+from stream_miner.settings.demo import DemoSettings, DemoWindow
+from stream_miner.settings.output import OutputSettings
+from stream_miner.settings.serving import ServingSettings
+
+
+@command
+def demo(
+    shop: DemoSettings, window: DemoWindow, printing: OutputSettings, serving: ServingSettings
+) -> None:
+    """Watch a made-up shop's habits shift. Needs no Kafka.
+
+    Shows a live table on a terminal, prints change messages in a pipe, and serves the page.
+    """
+    from stream_miner.cli.stopping import run_until_stopped
+
+    run_until_stopped(
+        _print_events(shop) if shop.events_only else _run(shop, window, printing, serving)
+    )
+
+
+async def _print_events(shop: DemoSettings) -> None:
+    import msgspec
+
+    from stream_miner.cli.output import write_bytes
+    from stream_miner.demo.shop import trade
+
+    async for baskets in trade(shop):
+        write_bytes([msgspec.json.Encoder().encode_lines(baskets)])
+
+
+async def _run(
+    shop: DemoSettings, window: DemoWindow, printing: OutputSettings, serving: ServingSettings
+) -> None:
+    from stream_miner.cli.changes import ChangeWriter
+    from stream_miner.cli.live import live_table
+    from stream_miner.cli.output import format_of
+    from stream_miner.cli.progress import announce_compiling
+    from stream_miner.demo.mining import mine_shop
+    from stream_miner.demo.shop import STORES
+    from stream_miner.monitoring.logs import start_logging
+    from stream_miner.monitoring.metrics import ViewMetrics
+    from stream_miner.service.local import LocalService
+    from stream_miner.view import Tables, Where
+    from stream_miner.view.server import serve
+
+    announce_compiling()
+    tables, metrics = Tables(), ViewMetrics()
+    async with (
+        serve(tables, metrics, serving) as address,
+        LocalService(window) as service,
+        aclosing(mine_shop(shop, service, tables, metrics)) as commits,
+    ):
+        start_logging(serving)  # only now, since the hint gives the address
+        hint = f"Open {address} for every store, the item graph and a cart. Ctrl-C stops."
+        if sys.stdout.isatty() and format_of(printing) == "table":
+            patterns = Where(min_length=2)
+            with live_table(lambda: tables.get(STORES[0]), patterns, None, hint) as changed:
+                async for _ in commits:
+                    changed()
+        else:
+            click.echo(hint, err=True)
+            writer = ChangeWriter(printing)
+            async for messages in commits:
+                writer.write(messages)

@@ -1,0 +1,22 @@
+"""`stream-miner view`."""
+
+from stream_miner.cli.options import command
+from stream_miner.settings.kafka import KafkaSettings
+from stream_miner.settings.serving import ServingSettings
+from stream_miner.settings.view import FollowSettings
+
+
+@command
+def view(follow: FollowSettings, serving: ServingSettings, kafka: KafkaSettings) -> None:
+    """Serve a live page and an HTTP API over a worker's output.
+
+    It answers what is frequent, what goes with a cart, and what is rising.
+    """
+    from stream_miner.cli.progress import announce_compiling
+    from stream_miner.cli.stopping import run_until_stopped
+    from stream_miner.monitoring.logs import start_logging
+    from stream_miner.view.service import run_view
+
+    start_logging(serving)
+    announce_compiling()
+    run_until_stopped(run_view(kafka, follow, serving))

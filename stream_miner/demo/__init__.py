@@ -1,0 +1,1 @@
+"""The demo: a generated shop, mined and shown in one process."""

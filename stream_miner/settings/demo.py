@@ -1,0 +1,30 @@
+"""How fast and how long the demo's shop runs."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from stream_miner.settings import declare
+from stream_miner.settings.declare import Settings, setting, switch, whole
+from stream_miner.settings.window import WindowSettings
+
+SHOP_WINDOW = 2000  # baskets: a window of this size sees each of the shop's crazes rise and fall
+
+
+@dataclass(frozen=True)
+class DemoSettings(Settings):
+    rate: int = setting(600, whole(1, 10_000_000), "Baskets a second, over all stores.", "N")
+    duration: timedelta | None = setting(
+        None, declare.duration, "Stop after so long. Default: at Ctrl-C.", "SPAN"
+    )
+    events: int | None = setting(None, whole(1, 2**62), "Stop after N baskets.", "N")
+    seed: int = setting(0, whole(0), "The same seed gives the same baskets.", "N")
+    events_only: bool = setting(
+        False, switch, "Mine nothing: print the baskets as JSON Lines, for produce or replay."
+    )
+
+
+@dataclass(frozen=True)
+class DemoWindow(WindowSettings):
+    window: int | timedelta = field(
+        default=SHOP_WINDOW, metadata=WindowSettings.__dataclass_fields__["window"].metadata
+    )

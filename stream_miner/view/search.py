@@ -1,0 +1,90 @@
+"""Finds, sorts and pages the rows of a table."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_miner.arrays.jit import Floats, Longs
+from stream_miner.view import scans
+from stream_miner.view.rows import Rows
+
+Sort = Literal["count", "length", "lift"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    items: tuple[str, ...]
+    count: int
+    support: float
+    lift: float  # the support, over what it would be if the items were independent
+
+
+@dataclass(frozen=True)
+class Page:
+    matches: int
+    itemsets: list[Entry]
+
+
+class Where(NamedTuple):
+    """Which itemsets to consider."""
+
+    text: str = ""  # each of its words is part of an item's name, in any letter case
+    items: tuple[str, ...] = ()  # all of these
+    min_length: int = 1
+
+
+EVERYTHING = Where()
+
+
+def matching(rows: Rows, where: Where, columns: scans.Columns | None = None) -> Longs:
+    """The rows that pass, among those that have a count in `columns` (by default, now)."""
+    columns = columns or rows.columns
+    passes = columns.counts > 0
+    if where.min_length > 1:
+        passes &= np.diff(columns.offsets) >= where.min_length
+    if where.items:
+        weights = np.zeros(len(rows.names))
+        weights[[number for number in map(rows.number_of, where.items) if number is not None]] = 1
+        passes &= scans.row_sums(columns, weights) == len(set(where.items))
+    if words := set(where.text.casefold().split()):
+        folded = [name.casefold() for name in rows.names]
+        for word in words:
+            weights = np.array([word in name for name in folded], np.float64)
+            passes &= scans.row_sums(columns, weights) > 0
+    return np.flatnonzero(passes)
+
+
+def largest(values: NDArray[Any], limit: int) -> Longs:
+    """The places of the largest values, largest first. Ties keep their order, so pages agree."""
+    places = np.arange(len(values))
+    if 0 < limit < len(values):
+        least = np.partition(values, -limit)[-limit]
+        above = np.flatnonzero(values > least)
+        places = np.concatenate([above, np.flatnonzero(values == least)[: limit - len(above)]])
+    return places[np.argsort(-values[places], kind="stable")[:limit]]
+
+
+def page(
+    rows: Rows, size: int, where: Where, sort: Sort, ascending: bool, offset: int, limit: int
+) -> Page:
+    found = matching(rows, where)
+    counts = rows.counts
+    log_supports: Floats = np.log(np.maximum(rows.item_counts, 1) / size)
+
+    def log_lifts(of: Longs) -> Floats:
+        columns = rows.columns._replace(counts=np.zeros_like(counts))
+        columns.counts[of] = 1
+        return np.log(counts[of] / size) - scans.row_sums(columns, log_supports)[of]
+
+    if sort == "lift":
+        values = log_lifts(found)
+    else:
+        values = (counts if sort == "count" else np.diff(rows.columns.offsets))[found]
+    shown = found[largest(-values if ascending else values, offset + limit)[offset:]]
+    with np.errstate(over="ignore"):
+        lifts = np.exp(log_lifts(shown))
+    listed = zip(shown.tolist(), counts[shown].tolist(), lifts.tolist(), strict=True)
+    entries = [Entry(rows.items_of(row), count, count / size, lift) for row, count, lift in listed]
+    return Page(len(found), entries)
