@@ -42,6 +42,12 @@ class FileSettings(MappingSettings):
     delimiter: str | None = setting(
         None, _delimiter, "What separates a CSV's cells. Default: told from the file.", "CHAR"
     )
+    decimal: str | None = setting(
+        None,
+        one_of("point", "comma"),
+        "The decimal sign of numbers that --where compares; the other one groups thousands.",
+        "point|comma",
+    )
     encoding: str | None = setting(
         None, _encoding, "The file's encoding. Default: told from the file.", "NAME"
     )

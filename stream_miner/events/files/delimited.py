@@ -24,6 +24,8 @@ def read_delimited(text: bytes, settings: FileSettings, timed: bool) -> Iterator
     header = find_header(sample, settings)
     if _holds_baskets(file, sample, header, settings):
         refuse_columns(settings, "a file with one basket a row", timed)
+        if _starts_with_labels(sample):
+            _log.warning("Reading the first row as a basket. If it is a header: --skip-lines 1.")
         yield from _read_baskets(file, settings)
         return
 
@@ -43,6 +45,13 @@ def _holds_baskets(file: Csv, sample: list[Row], header: int, settings: FileSett
         return False
     width = len(sample[0].cells)
     return any(len(row.cells) != width for row in file.rows())
+
+
+def _starts_with_labels(sample: list[Row]) -> bool:
+    """Whether the first row is like `Item 1,Item 2,Item 3`, and no other row has those."""
+    first, *others = (row.cells for row in sample)
+    numbered = len(first) > 2 and first[-1].endswith((str(len(first)), str(len(first) - 1)))
+    return numbered and {cell for cells in others for cell in cells}.isdisjoint(first)
 
 
 def _read_baskets(file: Csv, settings: FileSettings) -> Iterator[Transactions]:

@@ -1,32 +1,36 @@
 """One basket a line, its items split on spaces: the layout of the FIMI data sets."""
 
+import logging
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from stream_miner.arrays.dictionary import new_dictionary, number_of
-from stream_miner.arrays.items import item_name
 from stream_miner.arrays.jit import Bytes, Ints, Longs, kernel
 from stream_miner.arrays.packing import clean
 from stream_miner.arrays.texts import Texts
 from stream_miner.arrays.transactions import Transactions
 from stream_miner.errors import InputError
 from stream_miner.events.files.source import Source
-from stream_miner.events.names import number_names
 from stream_miner.settings.files import FileSettings
 
 _SPACE, _LINE_FEED, _RETURN = b" \n\r"
 _BLANK = bytes(range(_SPACE + 1))
+_OTHER_SPACES = re.compile(r"[^\S\r\n ]")
+
+_log = logging.getLogger(__name__)
 
 
 def read_lines(source: Source, settings: FileSettings) -> Iterator[Transactions]:
     first_line = 1
     for block in source.blocks(guess_encoding=True):
+        if not block.isascii():
+            block = _OTHER_SPACES.sub(" ", block.decode()).encode()
         utf8, name_offsets, items, offsets = _split(np.frombuffer(block + b"\n", np.uint8))
         names = Texts(utf8, name_offsets)
-        if not block.isascii():  # other kinds of space may still have to be trimmed
-            names, numbers = number_names(list(map(item_name, names.to_list())))
-            items = numbers[items]
+        if first_line == 1 and block.count(b",") > len(items) / 4:
+            _log.warning("Splitting on spaces. To split on commas, give --layout baskets.")
         packed = clean(names, items, offsets, settings)
         for row, reason in packed.refused.items():
             filled = [

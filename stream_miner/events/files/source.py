@@ -38,9 +38,10 @@ class Source:
 
     def read_text(self) -> bytes:
         data = self.read_bytes()
-        if self._encoding is None and data.isascii() and b"\0" not in data[:4]:
-            return data
-        return data.decode(self._encoding or _encoding_of(data)).lstrip("\ufeff").encode()
+        encoding = self._encoding or _encoding_of(data, is_whole=True)
+        if self._encoding or encoding != "utf_8":
+            data = data.decode(encoding).encode()
+        return data.removeprefix(codecs.BOM_UTF8)
 
     def blocks(self, *, guess_encoding: bool) -> Iterator[bytes]:
         """Runs of whole lines, each as soon as it has arrived."""
@@ -64,8 +65,8 @@ class Source:
         first = next(pieces, b"")
         encoding = self._encoding
         if encoding is None and (guess_encoding or b"\0" in first[:4]):
-            encoding = _encoding_of(first)
-        if encoding in (None, "utf_8"):
+            encoding = _encoding_of(first, is_whole=False)
+        if encoding is None or (encoding == "utf_8" and not self._encoding):
             yield first.removeprefix(codecs.BOM_UTF8)
             yield from pieces
         else:
@@ -96,9 +97,9 @@ def open_source(
             raise InputError(f"{name}: {error.strerror or error}") from None
 
 
-def _encoding_of(data: bytes) -> str:
+def _encoding_of(data: bytes, is_whole: bool) -> str:
     try:
-        codecs.utf_8_decode(data, "strict", False)  # a block may end within a character
+        codecs.utf_8_decode(data, "strict", is_whole)  # a block may end within a character
         if b"\0" not in data[:4]:
             return "utf_8"
     except UnicodeDecodeError:

@@ -12,12 +12,8 @@ from stream_miner.arrays.jit import Flags, Ints, Longs
 from stream_miner.errors import InputError
 from stream_miner.events.tables.table import Table, factorize
 
-_PLAIN_TRUTHS = {"1": True, "true": True, "0": False, "false": False, "": False}
-_TRUTHS = (
-    _PLAIN_TRUTHS
-    | dict.fromkeys(("t", "y", "yes", "x"), True)
-    | dict.fromkeys(("f", "n", "no", "?", "-", "na", "n/a", "nan", "null"), False)
-)
+_PLAIN = {"true": 1, "false": 0} | dict.fromkeys(("", "na", "n/a", "nan", "null"), 0)
+_WORDS = _PLAIN | dict.fromkeys(("t", "y", "yes", "x"), 1) | dict.fromkeys(("f", "n", "no", "?", "-"), 0)
 _INDEX = re.compile(r"|Unnamed: 0|__index_level_\d+__")
 
 
@@ -61,9 +57,7 @@ def is_one_hot(column: pl.Series) -> bool:
         return True
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         return False
-    values = column.unique()
-    words = (re.sub(r"(?<=^[01])[.,]0+$", "", text_of(value).lower()) for value in values)
-    return all(word in _PLAIN_TRUTHS for word in words)
+    return all(_quantity(value, _PLAIN) in (0, 1) for value in column.unique())
 
 
 def ticks_of(table: Table, index: int) -> Cells:
@@ -74,23 +68,23 @@ def ticks_of(table: Table, index: int) -> Cells:
         ticked = column.cast(pl.Float64).fill_null(0).to_numpy() > 0
     else:
         values, numbers = factorize(column)
-        truths = list(map(_truth, values))
-        if None in truths:
-            wrong = truths.index(None)
+        quantities = [_quantity(value, _WORDS) for value in values]
+        if None in quantities:
+            wrong = quantities.index(None)
             raise table.error(
                 int(np.argmax(numbers == wrong)),
                 f"{text_of(values[wrong])[:40]!r} in the column {column.name!r} is not 0/1, "
                 "true/false or a quantity; if that column names the basket, give --basket",
             )
-        ticked = np.array(truths)[numbers]
+        ticked = (np.array(quantities) > 0)[numbers]
     rows = np.flatnonzero(ticked)
     return Cells([column.name], np.zeros(len(rows), np.int32), rows)
 
 
-def _truth(value: Any) -> bool | None:
+def _quantity(value: Any, words: dict[str, int]) -> float | None:
     word = text_of(value).lower()
     try:
-        return _TRUTHS[word] if word in _TRUTHS else float(word.replace(",", ".")) > 0
+        return words[word] if word in words else float(word.replace(",", "."))
     except ValueError:
         return None
 

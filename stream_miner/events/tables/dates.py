@@ -28,10 +28,12 @@ def times_of(table: Table, indexes: Sequence[int], time_format: str | None) -> L
     columns = [table.columns[index] for index in indexes]
     if len(columns) == 1 and columns[0].dtype in (pl.Datetime, pl.Date):
         micros = columns[0].dt.epoch("us").fill_null(NO_TIME).to_numpy(writable=True)
-        for row in np.flatnonzero(~is_in_range(micros) & (micros != NO_TIME)):
+        for row in np.flatnonzero(~is_in_range(micros) & (micros != NO_TIME)).tolist():
             raise table.error(row, "the time is not in the years 1 to 9999")
         return micros
     values, numbers = factorize(columns[0] if len(columns) == 1 else _joined(columns))
+
+    values.pop()  # the null
 
     def fail(number: int, message: str) -> Exception:
         return table.error(int(np.argmax(numbers == number)), message)
@@ -50,7 +52,7 @@ def times_of(table: Table, indexes: Sequence[int], time_format: str | None) -> L
     if time_format is None and _could_be_excel(micros):
         doubt = f"the time {values[0]!r} could be a spreadsheet's days or epoch seconds"
         raise fail(0, f"{doubt}: give --time-format excel or --time-format epoch")
-    return micros[numbers]
+    return np.append(micros, NO_TIME)[numbers]
 
 
 def _joined(columns: list[pl.Series]) -> pl.Series:

@@ -12,7 +12,6 @@ from stream_miner.arrays.transactions import NO_TIME, Transactions
 from stream_miner.errors import InputError
 from stream_miner.events.files.options import refuse
 from stream_miner.events.keys import number_keys
-from stream_miner.events.names import number_names
 from stream_miner.events.tables import cells
 from stream_miner.events.tables.cells import Cells
 from stream_miner.events.tables.dates import times_of
@@ -38,7 +37,7 @@ def read_table(table: Table, settings: FileSettings, timed: bool) -> Transaction
     if timed and not time:
         raise InputError(f"a time window needs --time; the columns are {table.listing()}")
     if settings.where:
-        table = filter_rows(table, settings.where)
+        table = filter_rows(table, settings.where, settings.decimal)
     found = _find_items(table, {*ids, *key, *time}, settings) if table.columns else []
     if not len(table):
         return pack([], settings).transactions
@@ -69,18 +68,25 @@ def _find_items(table: Table, taken: set[int], settings: FileSettings) -> list[C
     rest = [n for n, name in enumerate(table.header) if n not in taken and not cells.is_index(name)]
     if layout == "baskets" or (not layout and len(rest) == 1 and cells.is_list(columns[rest[0]])):
         return [cells.values_of(columns[index]) for index in rest]
-    if layout is None and not (rest and all(cells.is_one_hot(columns[index]) for index in rest)):
-        raise InputError(
-            f"cannot tell the layout of a table with the columns {table.listing()}. Give one of:\n"
-            "  --basket COL --items COL   one item a row\n"
-            "  --layout baskets           one basket a row, with no header\n"
-            "  --layout onehot            a column for each item\n"
-            "  --layout table             column=value items; or choose columns with --fields A,B"
-        )
+    if layout is None:
+        _require_one_hot(table, rest)
     cells.require_names(table, rest)
     if layout == "table":
         return [cells.values_of(columns[index], f"{table.header[index]}=") for index in rest]
     return [cells.ticks_of(table, index) for index in rest]
+
+
+def _require_one_hot(table: Table, indexes: list[int]) -> None:
+    others = [table.header[n] for n in indexes if not cells.is_one_hot(table.columns[n])]
+    if others or not indexes:
+        nearly = f" ({others[0]!r} is not 0/1)" if 0 < 2 * len(others) < len(indexes) else ""
+        raise InputError(
+            f"cannot tell the layout of a table with the columns {table.listing()}. Give one of:\n"
+            "  --basket COL --items COL   one item a row\n"
+            "  --layout baskets           one basket a row, with no header\n"
+            f"  --layout onehot            a column for each item{nearly}\n"
+            "  --layout table             column=value items; or choose columns with --fields A,B"
+        )
 
 
 def _named_items(table: Table, settings: FileSettings) -> list[Cells]:
@@ -140,13 +146,21 @@ def _group(table: Table, ids: list[int], keys: Texts, row_keys: Ints) -> tuple[L
 
 
 def _pack(found: list[Cells], baskets: Longs, size: int, settings: FileSettings) -> Packed:
-    names, numbers = number_names([name for each in found for name in each.names])
+    names, numbers = _number_names([name for each in found for name in each.names])
     starts = np.cumsum([0, *(len(each.names) for each in found)])
     parts = [numbers[start:][each.numbers] for each, start in zip(found, starts, strict=False)]
     items = np.concatenate([np.full(0, NO_ITEM, np.int32), *parts])
     owners = baskets[np.concatenate([baskets[:0], *(each.rows for each in found)])]
     offsets = np.concatenate([[0], np.bincount(owners, minlength=size).cumsum()])
     return clean(names, items[np.argsort(owners, kind="stable")], offsets, settings)
+
+
+def _number_names(names: list[str]) -> tuple[Texts, Ints]:
+    """The distinct names, and the number of each given one. A blank is NO_ITEM."""
+    distinct = dict.fromkeys(names)
+    distinct.pop("", None)
+    numbers = {"": NO_ITEM} | {name: number for number, name in enumerate(distinct)}
+    return Texts.of(distinct), np.fromiter(map(numbers.__getitem__, names), np.int32, len(names))
 
 
 def _earliest(times: Longs, baskets: Longs, size: int) -> Longs:
@@ -156,7 +170,7 @@ def _earliest(times: Longs, baskets: Longs, size: int) -> Longs:
 
 
 def _require_times(table: Table, times: Longs, rows: Longs, settings: FileSettings) -> None:
-    for basket in np.flatnonzero(times == NO_TIME):
+    for basket in np.flatnonzero(times == NO_TIME).tolist():
         raise table.error(rows[basket], f"a time window needs a time, and {settings.time} is empty")
     for basket, message in future_errors(times, settings.max_future):
         raise table.error(rows[basket], message)

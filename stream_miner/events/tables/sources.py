@@ -38,10 +38,16 @@ def csv_table(file: Csv, sample: list[Row], no_header: bool) -> Table:
     def locate(row: int) -> str:
         return f"line {next(islice(file.rows(), row + skipped, None)).line}"
 
-    if len(frame) > 1 and _is_total(frame.row(-1)):
+    if len(frame) > 1 and not no_header and _is_total(frame.row(-1)):
         _log.warning("Leaving out the last row, which is a total.")
         frame = frame.head(-1)
-    return _table(header, frame.get_columns(), locate=locate)
+    table = _table(header, frame.get_columns(), locate=locate)
+    if no_header or width == 1:
+        return table
+    # Exports that were joined with `cat` repeat their header.
+    cells = zip(frame.columns, sample[0].cells, strict=True)
+    is_header = pl.all_horizontal(pl.col(name).fill_null("") == cell for name, cell in cells)
+    return table.filter(frame.select(~is_header).to_series().to_numpy())
 
 
 def _parse_strictly(file: Csv, width: int) -> pl.DataFrame | None:
@@ -84,7 +90,7 @@ def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
 def _is_total(row: tuple[str | None, ...]) -> bool:
     """Whether a row is the word Total beside nothing but sums."""
     label, *sums = [cell.strip() for cell in row if cell and cell.strip()]
-    return bool(_TOTAL.fullmatch(label)) and not re.search(r"[^\W\d]", "".join(sums))
+    return bool(sums and _TOTAL.fullmatch(label)) and not re.search(r"[^\W\d]", "".join(sums))
 
 
 def parquet_table(data: bytes) -> Table:

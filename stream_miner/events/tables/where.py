@@ -11,28 +11,34 @@ from stream_miner.events.expressions import Interpreter, Node, is_true, parse, w
 from stream_miner.events.tables.table import Table, number_groups, trimmed
 
 _MISSING = ("na", "n/a", "nan", "null", "none", "#n/a", "-")
+_SIGNS = {"\N{MINUS SIGN}": "-"} | dict.fromkeys(" '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "")
+_NUMERALS = {
+    None: str.maketrans(_SIGNS),
+    "point": str.maketrans(_SIGNS | {",": ""}),
+    "comma": str.maketrans(_SIGNS | {".": "", ",": "."}),
+}
 # Only the first child of these reads the row; the others read what that one found.
 _CHAINS = ("subexpression", "index_expression", "pipe", "projection", "filter_projection")
 
 
-def filter_rows(table: Table, where: str) -> Table:
-    return table.filter(_test(table, parse("--where", where)))
+def filter_rows(table: Table, where: str, decimal: str | None) -> Table:
+    return table.filter(_test(table, parse("--where", where), decimal))
 
 
-def _test(table: Table, node: Node) -> Flags:
+def _test(table: Table, node: Node, decimal: str | None) -> Flags:
     match node["type"]:
         case "not_expression":
-            return ~_test(table, node["children"][0])
+            return ~_test(table, node["children"][0], decimal)
         case "and_expression" | "or_expression":
             # The second test sees only the rows that the first leaves open, so it can be guarded.
-            verdicts = _test(table, node["children"][0])
+            verdicts = _test(table, node["children"][0], decimal)
             undecided = verdicts == (node["type"] == "and_expression")
-            verdicts[undecided] = _test(table.filter(undecided), node["children"][1])
+            verdicts[undecided] = _test(table.filter(undecided), node["children"][1], decimal)
             return verdicts
-    return _test_distinct(table, node)
+    return _test_distinct(table, node, decimal)
 
 
-def _test_distinct(table: Table, node: Node) -> Flags:
+def _test_distinct(table: Table, node: Node, decimal: str | None) -> Flags:
     columns = {name: table.columns[table.find("--where", name)] for name in _columns_read(node)}
     firsts, groups = number_groups([*columns.values()] or [pl.Series(np.zeros(len(table)))])
     cells = {name: _json(column.gather(firsts)) for name, column in columns.items()}
@@ -41,7 +47,7 @@ def _test_distinct(table: Table, node: Node) -> Flags:
     verdicts = np.empty(len(firsts), np.bool_)
     for group in range(len(firsts)):
         try:
-            row = {name: _typed(cells[name][group], kinds.get(name)) for name in columns}
+            row = {name: _typed(cells[name][group], kinds.get(name), decimal) for name in columns}
             verdicts[group] = is_true(interpreter.search(node, row))
         except ValueError as error:
             if all(cells[name][group] is not None for name in columns):
@@ -79,17 +85,18 @@ def _kinds(node: Node) -> dict[str, type]:
     return {each["value"]: kind for each in operands if each["type"] == "field"}
 
 
-def _typed(cell: Any, kind: type | None) -> Any:
+def _typed(cell: Any, kind: type | None, decimal: str | None) -> Any:
     if not isinstance(cell, str) or kind not in (int, float, bool, object):
         return cell
     if kind in (bool, object) and cell.lower() in ("true", "false"):
         return cell.lower() == "true"
     try:
-        number = int(cell) if cell.lstrip("-").isdecimal() else float(cell)
+        digits = cell.translate(_NUMERALS[decimal])
+        number = int(digits) if digits.lstrip("-").isdecimal() else float(digits)
     except ValueError:
         if kind is object:
             return cell
         if cell.lower() in _MISSING:
             return None
-        raise ValueError(f"{cell[:40]!r} is not a number like 1234.5, or true or false") from None
+        raise ValueError(f"{cell[:40]!r} is not a plain number; see --decimal") from None
     return bool(number) if kind is bool else number
