@@ -31,7 +31,6 @@ FIRST_SLICE = 2_000_000  # about 0.1 ms
 LONGEST_SLICE = 300_000_000
 SPARSEST_SHARED_TREE = 8  # bits for each one that is set
 LARGEST_SPARSE_TREE = 1 << 24  # bits
-SECONDS_TO_COUNT_REFUSED = 2.0
 
 _MOST_ROWS = 2**31 - 1
 _NO_ROWS = np.zeros(0, np.uint32)
@@ -43,8 +42,9 @@ class ResultTooLargeError(InputError):
 
     def __init__(self, count: int, what: str, *, exact: bool, megabytes: int) -> None:
         self.count, self.exact = count, exact
+        amount = f"{count}" if count < 10**20 else f"about {Decimal(count):.1e}"
         super().__init__(
-            f"{'' if exact else 'at least '}{Decimal(count):.20g} {what} qualify: too many to hold "
+            f"{'' if exact else 'at least '}{amount} {what} qualify: too many to hold "
             f"in {megabytes} MB (--max-result-size). Raise --min-support, or set --max-length"
         )
 
@@ -72,7 +72,7 @@ class Search:
         self._transactions, self._goal, self._settings = transactions, goal, settings
         self._progress = progress or (lambda _: None)
         self._threads = settings.threads or _cores()
-        self._lock = Lock()
+        self._lock, self._started = Lock(), time.monotonic()
         self._found: list[_Found] = []
         self._listing = self._stopped = False
         self._itemsets = self._bytes = 0
@@ -183,7 +183,8 @@ class Search:
             if self._listing and (too_large or self._itemsets > _MOST_ROWS):
                 # Count on for a moment: the exact number tells the user how far off they are.
                 self._listing = False
-                self._deadline = time.monotonic() + SECONDS_TO_COUNT_REFUSED
+                now = time.monotonic()
+                self._deadline = now + min(2.0, 0.05 + 4 * (now - self._started))
 
     def _expand(self) -> Itemsets:
         """Give each base its place, so that the order does not depend on the threads."""

@@ -48,16 +48,22 @@ class MineSettings(SearchSettings):
 
 @dataclass(frozen=True)
 class RuleSettings(SearchSettings):
-    min_confidence: Fraction = setting(
+    min_confidence: Fraction = setting(  # noqa: RUF009
         Fraction(1, 4),
         _confidence,
         "Least share of the antecedent's transactions that hold the consequent.",
         "SHARE",
     )
-    min_lift: Fraction = setting(
+    min_lift: Fraction = setting(  # noqa: RUF009
         Fraction(1), exact, "Least ratio of confidence to the consequent's support.", "RATIO"
     )
     consequent: tuple[str, ...] = setting(
         (), texts, "Report only rules that predict this item. Repeat it for any of several.", "ITEM"
     )
     max_consequent: int = setting(1, whole(1), "Most items in a consequent.", "N")
+    rank_by: str = setting(
+        "lift",
+        one_of("lift", "leverage", "confidence", "count"),
+        "The measure that orders the rules. Leverage favours those that explain the most.",
+        "lift|leverage|confidence|count",
+    )

@@ -1,0 +1,52 @@
+"""`mine` and `rules` for Python. Their keywords are the flags of the commands of those names."""
+
+from dataclasses import fields
+from typing import Any, Literal, overload
+
+from batch.association import rules_of
+from batch.measures import Rules
+from batch.mining import count_itemsets, mine_transactions
+from stream_miner.arrays.itemsets import Itemsets
+from stream_miner.events.frames import to_transactions
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mining import MineSettings, RuleSettings
+
+_READING = frozenset(field.name for field in fields(FileSettings))
+
+
+@overload
+def mine(baskets: Any, *, count_only: Literal[True], **keywords: Any) -> int: ...
+@overload
+def mine(baskets: Any, *, count_only: Literal[False] = False, **keywords: Any) -> Itemsets: ...
+def mine(baskets: Any, **keywords: Any) -> Itemsets | int:
+    """The frequent itemsets of an iterable of baskets, or of a pandas or Polars frame.
+
+    The main keywords are `min_support` (0.01), `min_count`, `kind` ("closed", "all" or "maximal"),
+    `top`, `min_length`, `max_length`, `containing` and `count_only`. A result that is too large
+    to hold raises `ResultTooLargeError`.
+
+    >>> sorted(mine([["tea", "milk"], ["tea", "milk"], ["tea"]], min_count=2))
+    [Itemset(items=('milk', 'tea'), count=2), Itemset(items=('tea',), count=3)]
+    """
+    reading = _take_reading(keywords)
+    settings = MineSettings(**keywords)
+    search = count_itemsets if settings.count_only else mine_transactions
+    return search(to_transactions(baskets, reading), settings)
+
+
+def rules(baskets: Any, **keywords: Any) -> Rules:
+    """The association rules of the same kinds of input as `mine`, best lift first.
+
+    The main keywords are `min_support` (0.01), `min_count`, `min_confidence` (0.25),
+    `min_lift` (1), `consequent`, `max_consequent` (1) and `rank_by`.
+
+    >>> [rule[:3] for rule in rules([["tea", "milk"], ["tea"], ["jam"]], min_confidence=1)]
+    [(('milk',), ('tea',), 1)]
+    """
+    reading = _take_reading(keywords)
+    settings = RuleSettings(**keywords)
+    return rules_of(to_transactions(baskets, reading), settings)
+
+
+def _take_reading(keywords: dict[str, Any]) -> FileSettings:
+    return FileSettings(**{name: keywords.pop(name) for name in _READING & keywords.keys()})

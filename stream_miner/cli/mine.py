@@ -1,0 +1,33 @@
+"""`stream-miner mine`: the frequent itemsets of a file."""
+
+from decimal import Decimal
+
+import click
+
+from stream_miner.cli.options import command
+from stream_miner.cli.output import RowWriter, format_of, write_bytes
+from stream_miner.cli.progress import progress_bar
+from stream_miner.cli.results import hint_at_nothing, read_with_progress
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mining import MineSettings
+from stream_miner.settings.output import OutputSettings
+
+
+@command
+def mine(file: str, settings: MineSettings, reading: FileSettings, output: OutputSettings) -> None:
+    """List the frequent itemsets of FILE, the most frequent first. FILE may be - for stdin."""
+    from batch.mining import count_itemsets, mine_transactions
+
+    transactions = read_with_progress(file, reading)
+    search = count_itemsets if settings.count_only else mine_transactions
+    with progress_bar("Mining") as progress:
+        found = search(transactions, settings, progress)
+    if isinstance(found, int):
+        click.echo(Decimal(found))  # str() refuses an integer of thousands of digits
+    elif format_of(output) == "jsonl":
+        write_bytes(found.most_frequent_first().json_lines())
+    else:
+        rows = ((*each, each.count / len(transactions)) for each in found.most_frequent_first())
+        RowWriter(("items", "count", "support"), output).write(rows)
+    if not found:
+        hint_at_nothing("itemset", transactions, settings, "--min-support or --min-count")
