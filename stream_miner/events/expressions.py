@@ -83,7 +83,7 @@ class Interpreter:
 
     def __init__(self) -> None:
         self._functions = _Functions()
-        self._visit = TreeInterpreter(jmespath.Options(custom_functions=self._functions)).visit
+        self._visit: Any = TreeInterpreter(jmespath.Options(custom_functions=self._functions)).visit
 
     def search(self, tree: Node, document: Any, record: Record = _NO_RECORD) -> Any:
         """Raises ValueError where the expression does not suit the document."""

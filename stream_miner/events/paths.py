@@ -174,22 +174,28 @@ def _projection(before: list[str], after: list[str], shape: Shape | None) -> Ste
         nested = (each if type(each) is list else [each] for each in values)
         return follow([element for each in nested for element in each])
 
+    if lists and lists.elements and after:
+        quick = _getter(lists.elements.attributes(after)[0])
+    elif len(after) == 1:
+        quick = lambda values: [each[after[0]] for each in values]  # noqa: E731
+    else:
+        quick = project
+
     def project_all(documents: list[Any]) -> list[Any]:
-        return list(map(project, find_lists(documents)))
-
-    if not (lists and lists.elements and after):
-        return project_all
-    get = attrgetter(".".join(lists.elements.attributes(after)[0]))
-
-    def project_objects(documents: list[Any]) -> list[Any]:
-        """Quicker, where a list holds nothing but objects that have the path."""
-        projected: list[Any] = []
-        append = projected.append
+        """The quick way works where a list holds nothing but objects that have the path."""
+        projected = []
         for values in find_lists(documents):
             try:
-                append([*map(get, values)] if type(values) is list else None)
-            except AttributeError:
-                append(project(values))
+                projected.append(quick(values) if type(values) is list else None)
+            except (AttributeError, KeyError, TypeError):
+                projected.append(project(values))
         return projected
 
-    return project_objects
+    return project_all
+
+
+def _getter(attributes: list[str]) -> Callable[[Any], Any]:
+    if attributes == ["field0"]:  # nearly always, and a third of the cost of attrgetter
+        return lambda values: [each.field0 for each in values]
+    get = attrgetter(".".join(attributes))
+    return lambda values: list(map(get, values))

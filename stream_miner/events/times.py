@@ -43,7 +43,7 @@ def to_micros(values: Sequence[Any], time_format: str | None = None) -> Longs:
 def parse_times(values: Sequence[Any], time_format: str | None) -> tuple[Longs, dict[int, str]]:
     """As `to_micros`, with what is wrong by position. No value affects how another is read."""
     if time_format is None and len(values):
-        with suppress(ValueError, TypeError, OverflowError):
+        with suppress(ValueError, TypeError, OverflowError, LookupError):
             micros = _all_alike(values)
             if micros.min() >= _EARLIEST and micros.max() <= _LATEST:
                 return micros, {}
@@ -64,9 +64,10 @@ def is_in_range(micros: Longs) -> Flags:
 
 def future_errors(micros: Longs, max_future: timedelta) -> Iterator[tuple[int, str]]:
     """The times that are too far ahead of the clock: each would empty a time window."""
-    for position in np.flatnonzero(micros > time_ns() // 1000 + max_future // _MICROSECOND):
+    latest: int = time_ns() // 1000 + max_future // _MICROSECOND
+    for position in np.flatnonzero(micros > latest).tolist():
         ahead = f"over {spell(max_future)} ahead of the clock (--max-future)"
-        yield int(position), f"the time {spell_times(micros[[position]])[0]} is {ahead}"
+        yield position, f"the time {spell_times(micros[[position]])[0]} is {ahead}"
 
 
 def spell_times(micros: Longs) -> list[str]:
@@ -76,14 +77,19 @@ def spell_times(micros: Longs) -> list[str]:
 
 
 def _all_alike(values: Sequence[Any]) -> Longs:
-    """The usual batches at once: whole numbers of one unit, or ISO 8601 with a zone."""
+    """The usual batches at once: whole numbers of one unit, or ISO 8601 all with a zone or none."""
     if set(map(type, values)) == {int}:
         numbers = np.array(values, np.int64)
         unit = _unit(int(numbers.min()))
         if numbers.min() < 0 or unit != _unit(int(numbers.max())):
             raise ValueError
         return numbers * (unit // 1000) if unit > 1 else numbers // 1000
-    spans = map(sub, map(datetime.fromisoformat, values), repeat(_EPOCH))
+    epoch = _EPOCH
+    if datetime.fromisoformat(values[0]).tzinfo is None:
+        if {value[4] for value in values} != {"-"}:  # some epoch numbers also read as dates
+            raise ValueError
+        epoch = _EPOCH.replace(tzinfo=None)
+    spans = map(sub, map(datetime.fromisoformat, values), repeat(epoch))
     return np.fromiter(map(floordiv, spans, repeat(_MICROSECOND)), np.int64, len(values))
 
 

@@ -8,10 +8,10 @@ from operator import itemgetter
 
 import numpy as np
 from aiokafka import AIOKafkaProducer
-from aiokafka.partitioner import DefaultPartitioner
 
 from stream_miner.arrays.transactions import Transactions
 from stream_miner.errors import InputError
+from stream_miner.events.partitioning import partitions_of
 from stream_miner.events.writing import event_values
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import Unreachable, running, start_admin, start_producer
@@ -63,8 +63,7 @@ def _slices(chunks: Iterable[Transactions], size: int) -> Iterator[Transactions]
 async def _send(producer: AIOKafkaProducer, topic: topics.Topic, part: Transactions) -> None:
     # The key "" is sent as it is: with no key at all, its events would be spread and reordered.
     keys = [key.encode() for key in part.keys.to_list()]
-    everywhere = list(range(topic.partitions))
-    homes = [DefaultPartitioner()(key, everywhere, everywhere) for key in keys]
+    homes = partitions_of(part.keys, topic.partitions).tolist()
     events = [
         (homes[number], keys[number], value)
         for number, value in zip(part.key_numbers.tolist(), event_values(part), strict=True)

@@ -16,6 +16,8 @@ from stream_miner.errors import InputError
 
 BLOCK = 1 << 20
 LONGEST_LINE = 1 << 28
+# What Windows saves. Among more encodings than these, guesses on short files are mostly wrong.
+_GUESSED = ["cp1252", "utf_16", "utf_16_le", "utf_32"]
 
 _log = logging.getLogger(__name__)
 
@@ -106,9 +108,9 @@ def _encoding_of(data: bytes, is_whole: bool) -> str:
         pass
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data).best()
+    best = from_bytes(data, cp_isolation=_GUESSED).best()
     if best is None:
-        raise InputError("this is not text in a known encoding: give its --encoding")
+        raise InputError("the text is not UTF-8: give its --encoding, such as cp1251 or gbk")
     if not best.bom:
         _log.warning("The text is not UTF-8. Reading it as %s; see --encoding.", best.encoding)
     return best.encoding

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from unicodedata import normalize
 
 import numpy as np
 
@@ -20,6 +21,8 @@ def mistakes(sample: Sample, transactions: Transactions) -> Iterator[str]:
         yield from _in_keys(transactions)
         yield from _in_sizes(transactions)
         yield from _in_items(transactions)
+    yield from _in_spelling("items", transactions.names.to_list())
+    yield from _in_spelling("keys", transactions.keys.to_list())
     times = transactions.times[transactions.times != NO_TIME]
     if len(times) and times.max() < _YEAR_1971:
         yield "Every time is before 1971, so --time may point to something that is not a time."
@@ -33,6 +36,15 @@ def _in_records(sample: Sample, taken: int) -> Iterator[str]:
         )
     if sample.filtered and not taken:
         yield "--where is true for no event. Text goes in single quotes: \"type == 'order'\"."
+
+
+def _in_spelling(what: str, names: list[str]) -> Iterator[str]:
+    first_seen: dict[str, str] = {}
+    for name in names:
+        other = first_seen.setdefault(" ".join(normalize("NFKC", name).casefold().split()), name)
+        if other != name:
+            yield f"These {what} differ in case or spacing, and count apart: {other!a}, {name!a}."
+            return
 
 
 def _in_keys(transactions: Transactions) -> Iterator[str]:

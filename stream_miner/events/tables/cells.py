@@ -13,7 +13,9 @@ from stream_miner.errors import InputError
 from stream_miner.events.tables.table import Table, factorize
 
 _PLAIN = {"true": 1, "false": 0} | dict.fromkeys(("", "na", "n/a", "nan", "null"), 0)
-_WORDS = _PLAIN | dict.fromkeys(("t", "y", "yes", "x"), 1) | dict.fromkeys(("f", "n", "no", "?", "-"), 0)
+_WORDS = (
+    _PLAIN | dict.fromkeys(("t", "y", "yes", "x"), 1) | dict.fromkeys(("f", "n", "no", "?", "-"), 0)
+)
 _INDEX = re.compile(r"|Unnamed: 0|__index_level_\d+__")
 
 

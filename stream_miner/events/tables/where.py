@@ -11,7 +11,9 @@ from stream_miner.events.expressions import Interpreter, Node, is_true, parse, w
 from stream_miner.events.tables.table import Table, number_groups, trimmed
 
 _MISSING = ("na", "n/a", "nan", "null", "none", "#n/a", "-")
-_SIGNS = {"\N{MINUS SIGN}": "-"} | dict.fromkeys(" '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "")
+_SIGNS = {"\N{MINUS SIGN}": "-"} | dict.fromkeys(
+    " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", ""
+)
 _NUMERALS = {
     None: str.maketrans(_SIGNS),
     "point": str.maketrans(_SIGNS | {",": ""}),
