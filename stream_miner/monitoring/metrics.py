@@ -11,7 +11,7 @@ CHANGES = ("added", "updated", "removed")
 # Events that go to the dead letters, and those that the settings leave out on purpose.
 REJECTED = (
     *("no_value", "bad_json", "bad_expression", "bad_key", "no_items", "bad_items"),
-    *("no_time", "bad_time", "future_time", "too_many_keys", "window_full", OTHER),
+    *("no_time", "bad_time", "future_time", "too_large", "too_many_keys", "window_full", OTHER),
 )
 LEFT_OUT = ("filtered", "skipped", "late")
 

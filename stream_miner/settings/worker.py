@@ -5,12 +5,17 @@ from datetime import timedelta
 
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import Settings, duration, setting, switch, whole
+from stream_miner.settings.kafka import topic_name
+
+
+def _topic(value: object) -> str:
+    return "" if value == "" else topic_name(value)
 
 
 @dataclass(frozen=True)
 class WorkerSettings(Settings):
-    input: str = setting("", str, "The topic of events.", "TOPIC")
-    output: str = setting("", str, "The topic for change messages.", "TOPIC")
+    input: str = setting("", _topic, "The topic of events.", "TOPIC")
+    output: str = setting("", _topic, "The topic for change messages.", "TOPIC")
     partitions: int = setting(
         16, whole(1, 1024), "Partitions of the topics that the first worker creates.", "N"
     )
@@ -59,3 +64,8 @@ class WorkerSettings(Settings):
             raise InputError("a worker needs --input TOPIC and --output TOPIC")
         if self.input == self.output:
             raise InputError("--input and --output must be different topics")
+
+
+@dataclass(frozen=True)
+class ResetSettings(Settings):
+    yes: bool = setting(False, switch, "Do not ask first.")

@@ -1,0 +1,29 @@
+from stream_miner.cli.options import command
+from stream_miner.settings.kafka import KafkaSettings
+from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.serving import ServingSettings
+from stream_miner.settings.window import WindowSettings
+from stream_miner.settings.worker import WorkerSettings
+
+
+@command
+def worker(
+    settings: WorkerSettings,
+    window: WindowSettings,
+    mapping: MappingSettings,
+    kafka: KafkaSettings,
+    serving: ServingSettings,
+) -> None:
+    """Read events from Kafka, and publish the changes to each key's itemsets.
+
+    Start more workers with the same --app to share the work. They keep nothing on disk.
+    """
+    settings.require_topics()
+
+    from stream_miner.cli.progress import announce_compiling
+    from stream_miner.monitoring.logs import start_logging
+    from stream_miner.service.process import run_worker
+
+    start_logging(serving)
+    announce_compiling()
+    run_worker(kafka, settings, window, mapping, serving)

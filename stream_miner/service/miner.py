@@ -1,0 +1,269 @@
+"""The mine agent's work on one routed partition: from segments to messages and snapshots."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import msgspec
+import numpy as np
+
+from stream_miner.arrays.transactions import NO_TIME, Transactions
+from stream_miner.events import parts, segments, snapshots
+from stream_miner.events.parts import Write
+from stream_miner.events.progress import MineProgress, Revision
+from stream_miner.monitoring.metrics import WorkerMetrics
+from stream_miner.service.dense import MAX_CHANGES, DenseKeys, Published
+from stream_miner.service.ledger import Ledger
+from stream_miner.service.letters import Letter
+from stream_miner.settings.worker import WorkerSettings
+from stream_miner.window.windows import Windows
+
+TICK = 1.0  # seconds between advances of the caught-up clock
+_CHORE_SECONDS = 0.05  # of one transaction, for each of snapshots, restating and switching
+_CHORE_BYTES = 4 * 2**20
+
+Log = Sequence[tuple[int, bytes]]  # segments with their offsets
+
+
+@dataclass
+class Mined:
+    """What one transaction is to hold."""
+
+    published: list[Published] = field(default_factory=list)
+    snapshots: list[Write] = field(default_factory=list)
+    letters: list[Letter] = field(default_factory=list)
+    stored: int = 0
+    taken: int = 0
+    late: int = 0
+    expired: int = 0
+    size: int = 0  # bytes of restatements and snapshots
+
+    def messages(self) -> list[tuple[str, bytes]]:
+        return [message for each in self.published for message in each.messages]
+
+    def count(self, metrics: WorkerMetrics) -> None:
+        for each in self.published:
+            metrics.messages.inc(len(each.messages))
+            for kind in ("added", "updated", "removed"):
+                metrics.changes[kind].inc(getattr(each, kind))
+        for letter in self.letters:
+            metrics.dropped[letter.reason].inc()
+        metrics.dropped["late"].inc(self.late)
+        metrics.transactions.inc(self.taken)
+        metrics.snapshots.inc(self.stored)
+        metrics.expired_keys.inc(self.expired)
+
+
+class Miner:
+    """Only one thread uses it at a time.
+
+    Every key has a snapshot from the transaction in which it first appears. So a restore can
+    pass over any other key in the log: that one was refused or dropped.
+    """
+
+    def __init__(
+        self,
+        revision: Revision,
+        settings: WorkerSettings,
+        max_bytes: int,
+        background: Executor | None = None,
+        wake: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.position = 0
+        self.clock = 0.0
+        self.ledger = Ledger(settings)
+        self.retired: dict[Revision, Windows] = {}  # keys still under earlier settings
+        self.behind: dict[str, int] = {}
+        self.accepting, self.hurried = True, False
+        self._settings, self._max_bytes = settings, max_bytes
+        self._background, self._wake = background, wake
+        self._adopt(revision)
+
+    def _adopt(self, revision: Revision) -> None:
+        self.revision = revision
+        self.windows = Windows(revision.window, self._settings.max_keys)
+        self.dense = DenseKeys(
+            self.windows, revision.window, self._max_bytes, self._background, self._wake
+        )
+        span = revision.window.window
+        self.ttl = self._settings.key_ttl or (span if isinstance(span, timedelta) else None)
+
+    def revise(self, revision: Revision) -> None:
+        """Move to later settings. No input is taken until every key has switched."""
+        if revision.number > self.revision.number:
+            self.dense.abandon()
+            if len(self.windows):
+                self.retired[self.revision] = self.windows
+            self._adopt(revision)
+            self.take_stock()
+
+    def take_stock(self) -> None:
+        self.behind = self.windows.behind()
+        self.hurried = bool(self.retired or self.behind.keys() - self.dense.running.keys())
+        self.accepting = not self.hurried and not self.dense.swamped()
+        for windows in self.retired.values():
+            self.behind |= windows.behind()
+
+    def due(self, closing: bool) -> bool:
+        now = time.time()
+        if closing:
+            return not self.retired and bool(self.ledger.to_snapshot(now, closing))
+        return bool(
+            self.dense.finished()
+            or self.ledger.to_snapshot(now, closing)
+            or self._idle(self.ledger.to_restate(now))
+            or self._idle(self.ledger.to_drop(self.clock, self.ttl))
+        )
+
+    def _idle(self, keys: list[str]) -> list[str]:
+        return [key for key in keys if key not in self.dense.running]
+
+    def mine(self, log: Log, position: int, closing: bool = False) -> Mined:
+        """Take the log up to a position, and do as much as one transaction has room for."""
+        assert self.accepting or not log
+        mined, now = Mined(), time.time()
+        self.position = position
+        if self.retired:
+            self._switch(mined, now)
+        else:
+            born = self._append(log, mined, now) if log else []
+            restated: list[str] = []
+            if not closing:
+                restated = self._step(mined, born, now)
+                self._drop(mined)
+                restated += self._restate(mined, now)
+            # The time of a restatement is kept in the snapshot.
+            self._store(dict.fromkeys(born + restated), mined, now)
+            self._store(self._budgeted(self.ledger.to_snapshot(now, closing), mined), mined, now)
+        self.take_stock()
+        return mined
+
+    def progress(self) -> MineProgress:
+        floor = self.ledger.floor(self.position)
+        keys = len(self.ledger)
+        return MineProgress(self.position, floor, keys, self.behind, self.clock, self.revision)
+
+    def _append(self, log: Log, mined: Mined, now: float) -> list[str]:
+        """Queue the transactions, and return the keys that are new."""
+        transactions, sizes = segments.decode([segment for _, segment in log])
+        intake = self.windows.append(transactions)
+        keys = transactions.keys.to_list()
+        rows = self.ledger.rows(keys)
+        born = []
+        for number in np.flatnonzero(rows < 0).tolist():
+            if keys[number] in self.windows:
+                born.append(keys[number])
+                rows[number] = self.ledger.add(keys[number], restated=now)
+        counts = np.bincount(transactions.key_numbers, minlength=len(keys))
+        known = rows >= 0
+        self.ledger.received(rows[known], counts[known], log[0][0], now, self.clock + TICK)
+        mined.late = intake.late
+        mined.taken = len(transactions) - intake.late - len(intake.refused)
+        if intake.refused:
+            offsets = np.repeat([offset for offset, _ in log], sizes).tolist()
+            mined.letters = list(self._letters(transactions, intake.refused, offsets, now))
+        return born
+
+    def _letters(
+        self, transactions: Transactions, refused: dict[int, str], offsets: list[int], now: float
+    ) -> Iterator[Letter]:
+        """The event's own bytes are gone by now, so it is written in the default shape."""
+        taken = transactions.take(np.array(list(refused)))
+        keys = taken.keys.to_list()
+        columns = taken.key_numbers.tolist(), taken.times.tolist(), taken.baskets()
+        for (row, detail), number, micros, items in zip(refused.items(), *columns, strict=True):
+            key = keys[number]
+            event = {"items": items} if micros == NO_TIME else {"items": items, "time": micros}
+            reason = "window_full" if key in self.windows else "too_many_keys"
+            value = msgspec.json.encode(event)
+            yield Letter(reason, detail, offsets[row], int(now * 1000), key.encode(), value)
+
+    def _step(self, mined: Mined, born: list[str], now: float) -> list[str]:
+        """Step the keys that are ready. Returns those that the background has restated."""
+        restated = []
+        for result in self.dense.collect():
+            self._publish(result.steps, mined, now)
+            if result.restatement:
+                mined.published.append(result.restatement)
+                restated.append(result.state.key)
+        self.ledger.restated(restated, now)
+
+        ready = self.windows.behind()
+        dense = self.dense.keys & ready.keys()
+        started = time.thread_time()
+        quick = [key for key in ready if key not in dense] if dense else None
+        changes = self.windows.step(quick, max_changes=MAX_CHANGES)
+        self._publish(Published.of(changes, self._max_bytes), mined, now)
+        self.dense.blame(ready, time.thread_time() - started)
+        if not self.revision.window.slide:
+            self.ledger.restated(born, now)  # their one message so far is the whole table
+
+        stale = self.ledger.to_restate(now) if dense else ()
+        for key in dense:
+            self.dense.start(key, restate=key in stale)
+        return restated
+
+    def _publish(self, published: Published, mined: Mined, now: float) -> None:
+        mined.published.append(published)
+        self.ledger.changed(self.ledger.rows({key for key, _ in published.messages}), now)
+
+    def _drop(self, mined: Mined) -> None:
+        expired = self._idle(self.ledger.to_drop(self.clock, self.ttl))
+        if expired:
+            mined.published.append(Published.of(self.windows.drop(expired), self._max_bytes))
+            mined.expired = len(expired)
+        for key in expired:
+            mined.snapshots += parts.tombstones(key, self.ledger.entry(key)[0])
+            self.ledger.remove(key)
+            self.dense.keys.discard(key)
+
+    def _restate(self, mined: Mined, now: float) -> list[str]:
+        restated = []
+        for key in self._budgeted(self._idle(self.ledger.to_restate(now)), mined):
+            if key in self.dense.keys:
+                self.dense.start(key, restate=True)
+            else:
+                self._send_whole(key, mined, now)
+                restated.append(key)
+        return restated
+
+    def _switch(self, mined: Mined, now: float) -> None:
+        """Bring keys under the current settings, each with a reset and a snapshot."""
+        revision, old = next(iter(self.retired.items()))
+        for key in self._budgeted(old.status().keys[:], mined):
+            self.windows.load(old.export(key), remine=True)
+            old.drop([key])
+            self._send_whole(key, mined, now)
+            self._store([key], mined, now)
+        if not len(old):
+            del self.retired[revision]
+
+    def _send_whole(self, key: str, mined: Mined, now: float) -> None:
+        published = Published.of(self.windows.restate([key]), self._max_bytes)
+        mined.published.append(published)
+        mined.size += sum(len(message) for _, message in published.messages)
+        self.ledger.restated([key], now)
+
+    def _store(self, keys: Iterable[str], mined: Mined, now: float) -> None:
+        for key in keys:
+            previous, *times = self.ledger.entry(key)
+            state = self.windows.export(key)
+            revision = self.revision
+            snapshot = snapshots.Snapshot(
+                state, revision.window, self.position, revision.number, *times
+            )  # type: ignore[arg-type]
+            value = snapshots.encode(snapshot)
+            mined.snapshots += parts.split(key, value, self.position, self._max_bytes, previous)
+            mined.stored += 1
+            mined.size += len(value)
+            self.ledger.stored(snapshot, parts.count_parts(len(value), self._max_bytes), now)
+
+    def _budgeted(self, keys: list[str], mined: Mined) -> Iterator[str]:
+        """At least one of the keys, and more while there is time and room."""
+        deadline, limit = time.thread_time() + _CHORE_SECONDS, mined.size + _CHORE_BYTES
+        for key in keys:
+            yield key
+            if time.thread_time() > deadline or mined.size > limit:
+                return

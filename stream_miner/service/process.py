@@ -1,0 +1,81 @@
+"""The life of a worker's process: compile, agree on the terms, work, and stop in time."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+
+from stream_miner.kafka.clients import running, start_admin
+from stream_miner.monitoring import http
+from stream_miner.monitoring.metrics import WorkerMetrics
+from stream_miner.service.terms import deploy
+from stream_miner.service.warming import warm_up
+from stream_miner.service.worker import Worker
+from stream_miner.settings.kafka import KafkaSettings
+from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.serving import ServingSettings
+from stream_miner.settings.window import WindowSettings
+from stream_miner.settings.worker import WorkerSettings
+
+_STOP_SECONDS = 13.0
+_EXIT_SECONDS = 2.0
+
+
+def run_worker(
+    kafka: KafkaSettings,
+    settings: WorkerSettings,
+    window: WindowSettings,
+    mapping: MappingSettings,
+    serving: ServingSettings,
+) -> None:
+    """Returns after SIGTERM or SIGINT. The process must then end."""
+    logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a late timer is no matter here
+
+    async def work() -> None:
+        metrics = WorkerMetrics()
+        async with http.serving(metrics, serving):
+            async with running(start_admin(kafka)) as admin:
+                app = await deploy(admin, kafka, settings, window)
+            await asyncio.to_thread(warm_up, mapping, app.terms.revision.window)
+            _tune_interpreter()
+            await Worker(app, mapping, metrics).run()
+
+    async def until_signalled() -> None:
+        working = asyncio.create_task(work())
+
+        def stop() -> None:
+            if not working.cancelling():
+                _exit_within(_STOP_SECONDS, 0)
+                working.cancel()
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+        with suppress(asyncio.CancelledError):
+            await working
+
+    try:
+        asyncio.run(until_signalled())
+    except BaseException:
+        _exit_within(_EXIT_SECONDS, 1)
+        raise
+    _exit_within(_EXIT_SECONDS, 0)
+
+
+def _exit_within(seconds: float, code: int) -> None:
+    """A kernel cannot be interrupted, and Python would wait for its thread. To die is safe."""
+    timer = threading.Timer(seconds, os._exit, [code])
+    timer.daemon = True
+    timer.start()
+
+
+def _tune_interpreter() -> None:
+    # Batches are many objects without cycles, which the collector would walk again and again.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(200_000, 5, 5)
+    # A thread that comes back from a kernel or a socket waits this long for the GIL.
+    sys.setswitchinterval(0.001)

@@ -1,0 +1,43 @@
+"""Wipes an app's state, so that its next worker starts from the oldest input."""
+
+from collections.abc import Callable
+
+from aiokafka import errors
+
+from stream_miner.errors import InputError
+from stream_miner.kafka import topics
+from stream_miner.kafka.clients import Forbidden, running, start_admin
+from stream_miner.settings.kafka import KafkaSettings
+
+
+async def wipe(kafka: KafkaSettings, confirm: Callable[[list[str]], None]) -> list[str]:
+    """Delete the topics of state, unless `confirm` raises. Returns those that there were."""
+    # Progress goes last: while it is there, a worker refuses to start on what a failure left.
+    names = [kafka.results, kafka.snapshots, kafka.routed, kafka.progress]
+    async with running(start_admin(kafka)) as admin:
+        counts = await topics.partition_counts(admin, names)
+    existing = [name for name in names if name in counts]
+    if existing:
+        await _require_stopped(kafka)
+        confirm(existing)
+        await _require_stopped(kafka)
+        async with running(start_admin(kafka)) as admin:
+            for name in existing:
+                await topics.delete(admin, [name])
+    return existing
+
+
+async def _require_stopped(kafka: KafkaSettings) -> None:
+    async with running(start_admin(kafka)) as admin:
+        for group in (f"{kafka.app}-{role}" for role in ("route", "mine", "batch")):
+            (reply,) = await admin.describe_consumer_groups([group])
+            code, *_, members = reply.groups[0][:6]
+            if code == errors.GroupAuthorizationFailedError.errno:
+                raise Forbidden(f"the group {group}")
+            if code not in (0, errors.GroupIdNotFound.errno):
+                raise errors.for_code(code)(group)
+            if members:
+                raise InputError(
+                    f"the group {group} still has members: stop the app's workers first. "
+                    "One that was killed counts until its session times out"
+                )

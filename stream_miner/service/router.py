@@ -1,0 +1,99 @@
+"""The route agent's work: from a batch of events to segments, by the hash of each key."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from stream_miner.arrays.jit import Longs
+from stream_miner.arrays.transactions import Transactions
+from stream_miner.errors import InputError
+from stream_miner.events import segments
+from stream_miner.events.mapping import Mapper, Record
+from stream_miner.events.partitioning import partitions_of
+from stream_miner.monitoring.metrics import WorkerMetrics
+from stream_miner.settings.mapping import MappingSettings
+
+_ESCAPED = 6  # the most bytes that JSON makes of one
+
+Refusal = tuple[int, str, str]  # the record's index, a reason and its detail
+
+
+class Routed(NamedTuple):
+    segments: list[tuple[int, bytes]]  # with their partitions
+    rejects: list[Refusal]
+    events: int
+    filtered: int
+    skipped: int
+    bad_run: int  # bad events in a row at the end
+
+    def count(self, metrics: WorkerMetrics) -> None:
+        metrics.events.inc(self.events)
+        metrics.dropped["filtered"].inc(self.filtered)
+        metrics.dropped["skipped"].inc(self.skipped)
+        for _, reason, _ in self.rejects:
+            metrics.dropped[reason].inc()
+
+
+class Router:
+    def __init__(
+        self, mapping: MappingSettings, partitions: int, max_bytes: int, max_bad_events: int
+    ) -> None:
+        self._mapper = lru_cache(lambda timed: Mapper(mapping, timed=timed))
+        self._partitions = partitions
+        self._max_bytes = max_bytes
+        self._max_bad_events = max_bad_events
+
+    def route(self, records: Sequence[Record], timed: bool, bad_run: int = 0) -> Routed:
+        mapped = self._mapper(timed).map(records)
+        transactions = mapped.transactions
+        rows = np.arange(len(transactions))
+        rejects: list[Refusal] = list(mapped.rejects)
+        if oversized := self._oversized(transactions):
+            sources = np.unique(mapped.sources[oversized])  # a record is refused whole
+            rows = rows[~np.isin(mapped.sources, sources)]
+            detail = "its key or items would not fit in a change message (--max-record-bytes)"
+            rejects = sorted(rejects + [(at, "too_large", detail) for at in sources.tolist()])
+        bad_run = self._bad_run(bad_run, mapped.sources[rows], rejects)
+
+        targets = partitions_of(transactions.keys, self._partitions)[transactions.key_numbers[rows]]
+        order = np.argsort(targets.astype(np.uint16), kind="stable")  # a radix sort, at 16 bits
+        # A segment may run over by one transaction, which `_oversized` bounds.
+        packed = segments.encode_groups(
+            transactions, rows[order], targets[order], self._max_bytes // 4
+        )
+        return Routed(packed, rejects, len(records), mapped.filtered, mapped.skipped, bad_run)
+
+    def _oversized(self, t: Transactions) -> list[int]:
+        """Rows that could make an itemset too large for a record. An itemset cannot be split."""
+        if not len(t):
+            return []
+        most_items, most_key = self._max_bytes // 2, self._max_bytes // 16
+        name_sizes, key_sizes = np.diff(t.names.offsets) * _ESCAPED + 3, np.diff(t.keys.offsets)
+        largest = int(name_sizes.max(initial=0)) * int(np.diff(t.offsets).max())
+        if largest <= most_items and key_sizes.max() * _ESCAPED + 2 <= most_key:
+            return []
+        names, keys = (
+            np.array([len(msgspec.json.encode(text)) + 1 for text in texts.to_list()], np.int64)
+            for texts in (t.names, t.keys)
+        )
+        sizes = np.diff(np.concatenate([[0], np.cumsum(names[t.items])])[t.offsets])
+        rows = np.flatnonzero((sizes > most_items) | (keys[t.key_numbers] > most_key))
+        return list(rows.tolist())
+
+    def _bad_run(self, run: int, good: Longs, rejects: list[Refusal]) -> int:
+        """Extend the run of bad events. A wrong mapping must stop, not empty the topic."""
+        goods_before = np.searchsorted(good, [index for index, _, _ in rejects]).tolist()
+        passed = 0
+        for (_, reason, detail), good_before in zip(rejects, goods_before, strict=True):
+            run = run + 1 if good_before == passed else 1
+            passed = good_before
+            if run >= self._max_bad_events:
+                raise InputError(
+                    f"{run} events in a row are bad, the last as {reason}: {detail}\n"
+                    "Try the mapping with `stream-miner check`. "
+                    "To send them to the dead letters and go on, raise --max-bad-events"
+                )
+        return run if passed == len(good) else 0
