@@ -167,7 +167,7 @@ def _decode(data: Bytes, ends: Longs, header: int) -> tuple[Column, Column, Long
         while at < end:
             key_numbers[row], at = _get_text(data, at, end, keys, known_keys)
             change, at = _get(data, at)
-            time += np.int64(np.uint64(change) >> np.uint64(1)) ^ -(change & 1)
+            time += (change >> 1 & 2**63 - 1) ^ -(change & 1)
             size, at = _get(data, at)
             while size and at < end:
                 items[np.uint64(item)], at = _get_text(data, at, end, names, known_names)

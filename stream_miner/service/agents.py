@@ -67,7 +67,7 @@ class Agent:
 
     async def ask(self, work: Callable[[], T]) -> T:
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        await self._channel.send(value=Batch(work, done))  # type: ignore[arg-type]
+        await self._channel.send(value=Batch(work, done))
         return await done
 
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from stream_miner.events.messages import encode
 from stream_miner.settings.window import WindowSettings
-from stream_miner.window.windows import Changes, KeyState, Windows
+from stream_miner.window.changes import Changes
+from stream_miner.window.windows import KeyState, Windows
 
 MAX_CHANGES = 100_000  # of one transaction, give or take a step
 SLOW = 0.1  # seconds of processor time

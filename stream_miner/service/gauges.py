@@ -21,7 +21,7 @@ class Gauges(NamedTuple):
     def of(miner: Miner) -> "Gauges":
         status = miner.windows.status()
         sums = (int(column.sum()) for column in (status.limited, status.total, status.size))
-        return Gauges(len(miner.ledger), *sums, status.memory, miner.ledger.stale_since())  # type: ignore[call-arg,arg-type]
+        return Gauges(len(miner.ledger), *sums, status.memory, miner.ledger.stale_since())  # type: ignore[call-arg]
 
 
 def export(partitions: Sequence[Gauges], metrics: WorkerMetrics) -> None:

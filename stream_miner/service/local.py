@@ -51,13 +51,13 @@ class LocalService:
         """What one commit would publish, as keys and messages. Await one call at a time."""
         miner, agents = self._miner, self._agents
         routed = await agents.route.ask(partial(self._router.route, events, self._window.timed))
-        routed.count(self._metrics)
+        routed.tally(self._metrics)
         log = list(enumerate((segment for _, segment in routed.segments), miner.position))
         miner.clock = time.monotonic() - self._started
         messages = []
         while True:
             mined = await agents.mine.ask(partial(miner.mine, log, miner.position + len(log)))
-            mined.count(self._metrics)
+            mined.tally(self._metrics)
             messages += mined.messages()
             log = []
             if not miner.hurried:

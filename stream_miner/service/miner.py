@@ -43,7 +43,7 @@ class Mined:
     def messages(self) -> list[tuple[str, bytes]]:
         return [message for each in self.published for message in each.messages]
 
-    def count(self, metrics: WorkerMetrics) -> None:
+    def tally(self, metrics: WorkerMetrics) -> None:
         for each in self.published:
             metrics.messages.inc(len(each.messages))
             for kind in ("added", "updated", "removed"):
@@ -135,7 +135,8 @@ class Miner:
                 self._drop(mined)
                 restated += self._restate(mined, now)
             # The time of a restatement is kept in the snapshot.
-            self._store(dict.fromkeys(born + restated), mined, now)
+            owed = [key for key in dict.fromkeys(born + restated) if key in self.windows]
+            self._store(owed, mined, now)
             self._store(self._budgeted(self.ledger.to_snapshot(now, closing), mined), mined, now)
         self.take_stock()
         return mined
@@ -248,12 +249,9 @@ class Miner:
 
     def _store(self, keys: Iterable[str], mined: Mined, now: float) -> None:
         for key in keys:
-            previous, *times = self.ledger.entry(key)
-            state = self.windows.export(key)
-            revision = self.revision
-            snapshot = snapshots.Snapshot(
-                state, revision.window, self.position, revision.number, *times
-            )  # type: ignore[arg-type]
+            previous, seen, restated, changed = self.ledger.entry(key)
+            where = self.windows.export(key), self.windows.settings, self.position
+            snapshot = snapshots.Snapshot(*where, self.revision.number, seen, restated, changed)
             value = snapshots.encode(snapshot)
             mined.snapshots += parts.split(key, value, self.position, self._max_bytes, previous)
             mined.stored += 1

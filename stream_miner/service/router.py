@@ -29,7 +29,7 @@ class Routed(NamedTuple):
     skipped: int
     bad_run: int  # bad events in a row at the end
 
-    def count(self, metrics: WorkerMetrics) -> None:
+    def tally(self, metrics: WorkerMetrics) -> None:
         metrics.events.inc(self.events)
         metrics.dropped["filtered"].inc(self.filtered)
         metrics.dropped["skipped"].inc(self.skipped)

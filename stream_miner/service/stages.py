@@ -92,7 +92,7 @@ class RouteStage:
             letters.append(Letter(reason, detail, *original))
         _add_letters(writes, letters, app, app.terms.input, self._partition)
         self._bookmark.write(writes, RouteProgress(position, self._bad_run), position)
-        return Cut(writes, partial(routed.count, self._metrics))
+        return Cut(writes, partial(routed.tally, self._metrics))
 
     def close(self) -> None:
         pass
@@ -154,7 +154,7 @@ class MineStage:
 
         def committed() -> None:
             self.committed = progress
-            mined.count(self._metrics)
+            mined.tally(self._metrics)
             if sent:
                 self._metrics.latency.observe(max(0, time.time() - min(sent) / 1000))
 

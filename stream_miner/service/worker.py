@@ -66,9 +66,7 @@ class Worker:
         async with self._agents.running():
             members = [asyncio.create_task(group.run()) for group in self._groups]
             for member in members:
-                member.add_done_callback(
-                    lambda done: done.cancelled() or self.end(done.exception())
-                )
+                member.add_done_callback(self._member_ended)
             try:
                 await self._ended
             finally:
@@ -77,6 +75,10 @@ class Worker:
                 for member in members:
                     member.cancel()
                 await asyncio.wait(members)
+
+    def _member_ended(self, member: asyncio.Task[None]) -> None:
+        if not member.cancelled():
+            self.end(member.exception())
 
     def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
         async def timed(*_: object) -> None:

@@ -1,0 +1,94 @@
+"""Bytes that released workers have stored. They must stay readable."""
+
+import pytest
+
+from stream_miner.errors import MinerError
+from stream_miner.events import progress, snapshots
+from stream_miner.events.progress import MineProgress, Revision, RouteProgress, Terms
+from stream_miner.events.stored_settings import decode_settings, differences, encode_settings
+from stream_miner.settings.window import WindowSettings
+from stream_miner.window.windows import Windows
+
+SNAPSHOT = bytes.fromhex(
+    "01de0011a36b6579a16ba8706f736974696f6e09a87265766973696f6e01a873657474696e6773d99b7b22636f"
+    "6e7461696e696e67223a5b5d2c226d61785f6974656d73657473223a3130303030302c226d61785f77696e646f"
+    "775f73697a65223a31303030303030302c226d696e5f636f756e74223a322c226d696e5f6c656e677468223a31"
+    "2c226d696e5f737570706f7274223a22302e30222c226e6f5f75706461746573223a66616c73652c22736c6964"
+    "65223a332c2277696e646f77223a347da373657103a474696d6503a96d696e5f636f756e7402a76c696d697465"
+    "64c2a5746f74616c02a6636c6f73656402a6646967657374cf17a0de8f3de65653a9616e6e6f756e636564c3a4"
+    "7365656ecb4004000000000000a87265737461746564cb41cdcd6500000000a76368616e676564c3a677696e64"
+    "6f77c417534d0100016b0202000161000162010202010201020101a777616974696e67c40b534d0100016b0801"
+    "000163"
+)
+REVISION = rb'{"number":1,"settings":"{\"window\":\"15m\"}"}'
+
+
+def test_a_stored_snapshot():
+    snapshot = snapshots.decode(SNAPSHOT)
+    state = snapshot.state
+    assert (snapshot.position, snapshot.revision, snapshot.seen) == (9, 1, 2.5)
+    assert not differences(snapshot.settings, WindowSettings(window=4, min_count=2, slide=3))
+    assert (state.key, state.seq, state.time, state.total) == ("k", 3, 3, 2)
+    assert state.window.baskets() == [["a", "b"], ["a", "b"], ["a"]]
+    assert state.waiting.baskets() == [["c"]]
+    assert snapshots.encode(snapshot) == SNAPSHOT
+
+    windows = Windows(snapshot.settings)
+    windows.load(state)
+    assert windows.itemsets("k").digest() == state.digest
+
+
+@pytest.mark.parametrize(
+    ("stored", "record"),
+    [
+        (b'{"position":7,"bad_run":2,"version":1}', RouteProgress(7, 2)),
+        (
+            b'{"position":7,"floor":3,"keys":2,"behind":{"k":5},"clock":1.5,"revision":%s,'
+            b'"version":1}' % REVISION,
+            MineProgress(7, 3, 2, {"k": 5}, 1.5, Revision(1, '{"window":"15m"}')),
+        ),
+        (
+            b'{"input":"i","output":"o","routed_partitions":2,"progress_partitions":3,'
+            b'"output_partitions":4,"revision":%s,"version":1}' % REVISION,
+            Terms("i", "o", 2, 3, 4, Revision(1, '{"window":"15m"}')),
+        ),
+    ],
+)
+def test_stored_progress(stored, record):
+    assert progress.decode(stored, type(record)) == record
+    assert progress.encode(record) == stored
+
+
+def test_later_and_damaged_formats_are_refused():
+    with pytest.raises(MinerError, match=r"format 2.*upgrade"):
+        snapshots.decode(b"\x02" + SNAPSHOT[1:])
+    with pytest.raises(MinerError, match="damaged"):
+        snapshots.decode(SNAPSHOT[:-1])
+    with pytest.raises(MinerError, match=r"format 2.*upgrade"):
+        progress.decode(b'{"version":2,"position":"elsewhere"}', RouteProgress)
+    with pytest.raises(MinerError, match="cannot use the stored settings"):
+        decode_settings('{"unheard_of":1}')
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"min_count": 1},
+        {"min_support": "1/3", "window": "1.5ms", "containing": ["b", 7], "no_updates": True},
+        {"min_support": "1e-9", "window": "36h", "slide": 5},
+    ],
+)
+def test_settings_come_back_with_the_same_meaning(given):
+    settings = WindowSettings(**given)
+    back = decode_settings(encode_settings(settings))
+    assert (back.support, back.least_count) == (settings.support, settings.least_count)
+    assert (back.window, back.slide) == (settings.window, settings.slide)
+    assert not differences(back, settings)
+
+
+def test_only_values_in_force_can_differ():
+    assert not differences(WindowSettings(), WindowSettings(min_support="1%", min_count=5))
+    assert differences(WindowSettings(), WindowSettings(min_count=5)) == [
+        "--min-support: stored 0.01, given 0.0"
+    ]
