@@ -1,0 +1,1 @@
+"""The batch worker: mines and audits the snapshots of a running app. See docs/batch-worker.md."""

@@ -1,0 +1,47 @@
+"""Checks the stream against negFIN, which shares no search code with it."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from batch.worker.fitting import closed_itemsets
+from stream_miner.arrays.itemsets import Itemsets
+from stream_miner.events.snapshots import Snapshot
+from stream_miner.settings.batch_worker import ResultSettings
+
+_NO_LIMIT = 2**31 - 1  # the stream has held this table, so the audit must
+
+
+class Table(msgspec.Struct, frozen=True):
+    min_count: int
+    limited: bool
+    total: int
+    digest: str  # in hexadecimal, since JSON's readers round large integers
+
+
+class Audit(msgspec.Struct, frozen=True):
+    passed: bool
+    published: Table
+    mined: Table
+
+
+class Audited(NamedTuple):
+    audit: Audit
+    itemsets: Itemsets
+
+
+def audit(snapshot: Snapshot, threads: int | None) -> Audited:
+    """Work out the table from nothing but the window and its settings, the count included."""
+    state, settings = snapshot.state, snapshot.settings
+    same = ResultSettings(
+        min_length=settings.min_length,
+        containing=settings.containing,
+        max_itemsets=settings.max_itemsets,
+        max_result_size=_NO_LIMIT,
+        threads=threads,
+    )
+    least = settings.count_for(len(state.window))
+    itemsets, count = closed_itemsets(state.window, least, same)
+    mined = Table(count, count > least, len(itemsets), f"{itemsets.digest():016x}")
+    published = Table(state.min_count, bool(state.limited), state.total, f"{state.digest:016x}")
+    return Audited(Audit(mined == published, published, mined), itemsets)

@@ -1,0 +1,87 @@
+"""Bounds the work on one window, by raising the count until what reaches it is small enough."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import isqrt
+from typing import TypeVar
+
+import numpy as np
+
+from batch.association import rules_of
+from batch.families import ALL, CLOSED, Goal
+from batch.measures import Rules
+from batch.search import ResultTooLargeError, Search
+from stream_miner.arrays.itemsets import Itemsets
+from stream_miner.arrays.transactions import Transactions
+from stream_miner.settings.batch_worker import ResultSettings
+from stream_miner.settings.mining import SearchSettings
+
+T = TypeVar("T")
+
+ANY_LENGTH = 2**31
+_BYTES_AN_ITEMSET = 60  # of JSON, beside its items
+
+
+def closed_itemsets(
+    window: Transactions, least: int, settings: ResultSettings
+) -> tuple[Itemsets, int]:
+    """The closed itemsets, and the count that they had to reach."""
+
+    def mine(count: int) -> Itemsets:
+        goal = Goal(CLOSED, count, settings.min_length, settings.max_length or ANY_LENGTH)
+        return Search(window, goal, settings).itemsets()
+
+    return _within_memory(window, CLOSED, least, settings, mine)
+
+
+def best_rules(window: Transactions, least: int, settings: ResultSettings) -> tuple[Rules, int]:
+    """The rules, best first, and the count that they had to reach."""
+
+    def derive(count: int) -> Rules:
+        return rules_of(window, replace(settings, min_count=count, min_support=None))
+
+    return _within_memory(window, ALL, least, settings, derive)
+
+
+def within_bytes(itemsets: Itemsets, count: int, most: int) -> tuple[Itemsets, int]:
+    """Most frequent first, and at a higher count if their JSON would take over `most` bytes."""
+    itemsets = itemsets.most_frequent_first()
+    item_bytes = np.diff(itemsets.names.offsets)[itemsets.items] + len('"",')
+    ends = np.cumsum(item_bytes)[itemsets.offsets[1:] - 1]
+    ends += _BYTES_AN_ITEMSET * np.arange(1, len(itemsets) + 1)
+    fitting = int(np.searchsorted(ends, most, "right"))
+    if fitting == len(itemsets):
+        return itemsets, count
+    count = int(itemsets.counts[fitting]) + 1
+    return itemsets.take(np.flatnonzero(itemsets.counts >= count)), count
+
+
+def _within_memory(
+    window: Transactions, kind: int, least: int, settings: ResultSettings, make: Callable[[int], T]
+) -> tuple[T, int]:
+    goal = Goal(kind, least, 1, settings.max_length or ANY_LENGTH)
+    most = settings.max_itemsets
+    while True:
+        count = _fitting_count(window, goal, most, SearchSettings(threads=settings.threads))
+        try:
+            return make(count), count
+        except ResultTooLargeError:
+            goal, most = goal._replace(min_count=count + 1), most // 4
+
+
+def _fitting_count(window: Transactions, goal: Goal, most: int, settings: SearchSettings) -> int:
+    """The least count, from the goal's up, that at most `most` itemsets reach.
+
+    Nothing is listed, and each search stops once it has found too many.
+    """
+
+    def fits(count: int) -> bool:
+        return Search(window, goal._replace(min_count=count), settings).count(most + 1) <= most
+
+    if fits(goal.min_count):
+        return goal.min_count
+    too_low, enough = goal.min_count, len(window) + 1
+    while enough - too_low > 1:
+        middle = max(too_low + 1, isqrt(too_low * enough))
+        too_low, enough = (too_low, middle) if fits(middle) else (middle, enough)
+    return enough

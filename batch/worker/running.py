@@ -1,0 +1,157 @@
+"""The batch worker's two ways to run: once over every partition, or as a member of a group."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import KafkaError
+
+from batch.worker.rounds import Rounds
+from batch.worker.warming import warm_up
+from stream_miner.errors import InputError
+from stream_miner.kafka import topics
+from stream_miner.kafka.clients import Unreachable, forbidden, running, start_admin, start_consumer
+from stream_miner.monitoring.http import serving
+from stream_miner.monitoring.metrics import BatchMetrics
+from stream_miner.settings.batch_worker import ResultSettings, RoundSettings
+from stream_miner.settings.kafka import KafkaSettings
+from stream_miner.settings.serving import ServingSettings
+
+_ATTEMPTS = 3
+_RETRY_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+
+async def run_once(
+    kafka: KafkaSettings, settings: ResultSettings, pace: RoundSettings
+) -> list[str]:
+    """Update every partition, outside any group. Returns the keys that fail the audit."""
+    metrics, mismatched = BatchMetrics(), []
+    async with _rounds(kafka, settings, pace, metrics) as (rounds, partitions):
+        for number in range(partitions):
+            for _ in range(_ATTEMPTS):
+                if await _updated(rounds, number, metrics):
+                    break
+            else:
+                raise Unreachable(f"gave up on partition {number} after {_ATTEMPTS} attempts")
+            mismatched += rounds.mismatched()
+            await rounds.keep(())
+    return sorted(mismatched)
+
+
+async def run_in_group(
+    kafka: KafkaSettings, settings: ResultSettings, pace: RoundSettings, http: ServingSettings
+) -> None:
+    """Update the partitions that the group assigns, round after round, until cancelled."""
+    metrics = BatchMetrics()
+    async with serving(metrics, http):
+        await asyncio.to_thread(warm_up, settings)
+        await _wait_for_snapshots(kafka)
+        async with (
+            _rounds(kafka, settings, pace, metrics) as (rounds, _),
+            running(start_consumer(kafka, group_id=f"{kafka.app}-batch")) as consumer,
+        ):
+            member = _Member(consumer, kafka.snapshots, metrics)
+            tasks = [
+                asyncio.create_task(member.poll()),
+                asyncio.create_task(_keep_updating(rounds, member, pace, metrics)),
+            ]
+            try:
+                await asyncio.gather(*tasks)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+
+
+class _Member(ConsumerRebalanceListener):  # type: ignore[misc]
+    """The group only shares out the partitions. Its consumer reads nothing and commits nothing."""
+
+    def __init__(self, consumer: AIOKafkaConsumer, topic: str, metrics: BatchMetrics) -> None:
+        self.numbers: set[int] = set()
+        self.reassigned = asyncio.Event()
+        self._consumer, self._health = consumer, metrics.health
+        self._health.wait_for("the group", "joining the group")
+        consumer.subscribe([topic], listener=self)
+
+    def owns(self, number: int) -> bool:
+        return number in self.numbers
+
+    def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        self.numbers = set()
+
+    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self._consumer.pause(*assigned)
+        self.numbers = {each.partition for each in assigned}
+        log.info("assigned partitions: %s", sorted(self.numbers))
+        self._health.done("the group")
+        self.reassigned.set()
+
+    async def poll(self) -> None:
+        while True:
+            self._health.beat("poll")
+            await self._consumer.getmany(timeout_ms=1000)
+
+
+async def _keep_updating(
+    rounds: Rounds, member: _Member, pace: RoundSettings, metrics: BatchMetrics
+) -> None:
+    while True:
+        member.reassigned.clear()
+        await rounds.keep(member.numbers)
+        pause = pace.interval.total_seconds()
+        # Partition 0 goes last, because it may hold the one large job: all keys as one.
+        for number in sorted(member.numbers, reverse=True):
+            ours = partial(member.owns, number)
+            if ours() and not await _updated(rounds, number, metrics, ours):
+                pause = min(pause, _RETRY_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(member.reassigned.wait(), pause)
+
+
+async def _updated(
+    rounds: Rounds, number: int, metrics: BatchMetrics, ours: Callable[[], bool] = lambda: True
+) -> bool:
+    """False after an error that may heal, such as being fenced by the partition's next owner."""
+    try:
+        await rounds.update(number, ours)
+    except (KafkaError, Unreachable, TimeoutError) as error:
+        if denied := forbidden(error):
+            raise denied from None
+        log.warning("partition %d will be read again, after %r", number, error)
+        metrics.failures.inc()
+        return False
+    return True
+
+
+async def _wait_for_snapshots(kafka: KafkaSettings) -> None:
+    """It may be started together with the app's first worker."""
+    async with running(start_admin(kafka)) as admin:
+        if not await topics.partition_counts(admin, [kafka.snapshots]):
+            log.warning("waiting for a worker of this --app to create %s", kafka.snapshots)
+        while not await topics.partition_counts(admin, [kafka.snapshots]):  # noqa: ASYNC110
+            await asyncio.sleep(1)
+
+
+@asynccontextmanager
+async def _rounds(
+    kafka: KafkaSettings, settings: ResultSettings, pace: RoundSettings, metrics: BatchMetrics
+) -> AsyncIterator[tuple[Rounds, int]]:
+    async with running(start_admin(kafka)) as admin:
+        partitions = await topics.require(admin, kafka.snapshots, "give the --app of your workers")
+        topic = await topics.ensure(admin, kafka.results, topics.STATE, partitions)
+    if topic.partitions != partitions:
+        raise InputError(
+            f"{topic.name} has {topic.partitions} partitions and {kafka.snapshots} has "
+            f"{partitions}: delete {topic.name}, and it will be made and filled again"
+        )
+    async with running(start_consumer(kafka)) as consumer:
+        rounds = Rounds(kafka, settings, metrics, consumer, topic, pace.all_keys)
+        try:
+            yield rounds, partitions
+        finally:
+            await rounds.keep(())

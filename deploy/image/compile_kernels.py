@@ -1,0 +1,20 @@
+"""Runs what the long-running commands run as they start, so that numba caches their kernels."""
+
+import tempfile
+
+from batch.worker import warming as batch
+from stream_miner.events.files import read_all
+from stream_miner.service import warming as worker
+from stream_miner.settings.batch_worker import ResultSettings
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.window import WindowSettings
+from stream_miner.view import server as view
+
+worker.warm_up(MappingSettings(), WindowSettings())
+worker.warm_up(MappingSettings(items="lines[].sku"), WindowSettings(window="1h", containing=["a"]))
+batch.warm_up(ResultSettings(consequent=["a"]))
+view.warm_up()
+with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as events:  # as `produce` reads them
+    print('{"key": "k", "items": ["a"], "time": 0}', file=events, flush=True)
+    read_all(events.name, FileSettings())
