@@ -69,9 +69,11 @@ class Kafka:
         found = self.admin.list_topics(timeout=60).topics.get(topic)
         return len(found.partitions) if found else 0
 
-    def producer(self, **config):
+    def producer(self, on_delivery=None, **config):
         """Keywords are librdkafka's, with _ for the dots. One with an id is ready to begin."""
-        producer = Producer({**self._config, "enable.idempotence": True, **_dotted(config)})
+        callback = {"on_delivery": on_delivery} if on_delivery else {}
+        defaults = {**self._config, "enable.idempotence": True, **callback}
+        producer = Producer({**defaults, **_dotted(config)})
         if "transactional_id" in config:
             producer.init_transactions(120)
         return producer

@@ -14,6 +14,7 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 
 from tests.broker.client import Kafka
+from tests.broker.proxy import Proxy
 from tests.support import unavailable
 
 VERSION = "4.4.0"
@@ -82,21 +83,23 @@ class Node:
 
 
 class Cluster(Kafka):
-    """Use it in a `with`. `listeners` adds ports to the first node, as {name: protocol}.
+    """Use it in a `with`. `listeners` adds ports, as {name: protocol}.
 
-    Clients are told to find a listener of `advertise` on that port instead: a proxy's.
+    A client that starts from `proxy.address` reaches every broker through that proxy.
     """
 
-    def __init__(
-        self, size=1, *, properties=None, listeners=None, advertise=None, scram=(), jvm=QUICK_JVM
-    ):
+    def __init__(self, size=1, *, properties=None, listeners=None, scram=(), jvm=QUICK_JVM):
         jars()
         self.folder = Path(tempfile.mkdtemp(prefix="kafka-"))
         self.scram = scram
-        protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
-        free = iter(free_ports(size * len(protocols)))
+        protocols = dict.fromkeys(["PLAINTEXT", "CONTROLLER", "PROXIED"], "PLAINTEXT")
+        protocols.update(listeners or {})
+        free = iter(free_ports(size * (len(protocols) + 1)))
         ports = [{name: next(free) for name in protocols} for _ in range(size)]
+        advertised = [{**each, "PROXIED": next(free)} for each in ports]
+        pairs = list(zip(ports, advertised, strict=True))
         self.ports = ports[0]
+        self.proxy = Proxy({told["PROXIED"]: own["PROXIED"] for own, told in pairs})
         super().__init__(",".join(f"127.0.0.1:{each['PLAINTEXT']}" for each in ports))
         voters = (f"{id}@127.0.0.1:{each['CONTROLLER']}" for id, each in enumerate(ports))
         shared = {
@@ -107,13 +110,13 @@ class Cluster(Kafka):
             **(properties or {}),
         }
         self.nodes = []
-        for id, own in enumerate(ports):
-            told = {**own, **(advertise or {})}
+        for id, (own, told) in enumerate(pairs):
             places = {"listeners": _listeners(own), "advertised.listeners": _listeners(told)}
             self.nodes.append(Node(self.folder / str(id), {**shared, **places, "node.id": id}, jvm))
 
     def __enter__(self):
         try:
+            self.proxy.start()
             self._format()
             for node in self.nodes:
                 node.start()
@@ -125,6 +128,7 @@ class Cluster(Kafka):
 
     def __exit__(self, *_):
         self.close()
+        self.proxy.close()
         for node in self.nodes:
             node.kill()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""A loopback proxy in front of a broker, which can lose the reply to a commit or go silent."""
+"""A loopback proxy in front of a broker, which can lose the reply to a commit."""
 
 import socket
 import struct
@@ -9,37 +9,37 @@ END_TRANSACTION = 26
 
 
 class Proxy:
-    """Listens on `port` and passes Kafka's frames to `target`. Use it in a `with`."""
+    """Passes Kafka's frames from each of its ports to a broker's, given as {own: broker's}."""
 
-    def __init__(self, port, target):
-        self.address = f"127.0.0.1:{port}"
-        self._listener = socket.create_server(("127.0.0.1", port))
-        self._target = target
+    def __init__(self, routes):
+        self.address = ",".join(f"127.0.0.1:{port}" for port in routes)
+        self._routes = routes
         self._sockets = set()
         self._to_lose = []
         self.lost_replies = 0
-        self.silent = False
 
-    def __enter__(self):
-        threading.Thread(target=self._accept, daemon=True).start()
-        return self
+    def start(self):
+        for port, target in self._routes.items():
+            listener = socket.create_server(("127.0.0.1", port))
+            self._sockets.add(listener)
+            threading.Thread(target=self._accept, args=[listener, target], daemon=True).start()
 
-    def __exit__(self, *_):
-        self._close(self._listener, *list(self._sockets))
+    def close(self):
+        self._close(*list(self._sockets))
 
     def lose_commit_reply(self, *, hang_up):
         """The next commit reaches the broker. Its client is cut off, or hears nothing more."""
         self._to_lose.append(hang_up)
 
-    def _accept(self):
+    def _accept(self, listener, target):
         with suppress(OSError):
             while True:
-                client, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=[client], daemon=True).start()
+                client, _ = listener.accept()
+                threading.Thread(target=self._serve, args=[client, target], daemon=True).start()
 
-    def _serve(self, client):
+    def _serve(self, client, target):
         try:
-            broker = socket.create_connection(("127.0.0.1", self._target))
+            broker = socket.create_connection(("127.0.0.1", target))
         except OSError:
             return self._close(client)
         self._sockets |= {client, broker}
@@ -49,9 +49,8 @@ class Proxy:
             api, _, correlation = struct.unpack_from(">hhi", frame, 4)
             if api == END_TRANSACTION:
                 commits.add(correlation)
-            if not self.silent:
-                with suppress(OSError):
-                    broker.sendall(frame)
+            with suppress(OSError):
+                broker.sendall(frame)
         self._close(client, broker)
 
     def _replies(self, broker, client, commits):

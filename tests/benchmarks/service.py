@@ -1,0 +1,204 @@
+"""The worker on real Kafka: python -m tests.benchmarks.service [SCENARIO ...] [--json FILE]"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tests import naive
+from tests.benchmarks.service_rig import Rig, Sender, retail
+from tests.broker.client import Kafka
+from tests.broker.cluster import Cluster
+from tests.support import ROOT
+
+LARGE_WINDOWS = {"window": 10_000, "min_support": "0.01", "min_count": 5}
+SMALL_WINDOWS = {"window": 100, "min_support": "0", "min_count": 5}
+
+
+def faust(kafka, scale):
+    """A Faust agent that does nothing, on the same events."""
+    events = int(60_000 * scale)
+    sender = Sender(kafka, kafka.topic(16), 16)
+    sender.send(events)
+    sender.flush()
+    agent = [sys.executable, "-m", "tests.benchmarks.service_baseline"]
+    command = [*agent, kafka.address.split(",")[0], sender.topic, str(events)]
+    printed = subprocess.check_output(command, cwd=ROOT, timeout=600)
+    return {"events": events, "events_per_second": float(printed.split()[-1])}
+
+
+def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1):
+    """From the commit of a backlog until its last change has been read."""
+    events = int(events * scale)
+    with Rig(kafka, partitions, **windows) as rig:
+        rig.start(workers)
+        rig.warm_up()
+        transactional = {"transactional_id": kafka.name(), "transaction_timeout_ms": 900_000}
+        sender = Sender(kafka, rig.input, keys, linger_ms=100, **transactional)
+        sender.producer.begin_transaction()
+        sender.send(events)
+        sender.flush()
+        with rig.reading() as arrivals:
+            cpu, started = rig.cpu_seconds(), time.monotonic()
+            sender.producer.commit_transaction(120)
+            rig.await_more(events)
+            cpu = rig.cpu_seconds() - cpu
+        _check_tables(arrivals, sender, windows)
+        return {
+            "events": events,
+            "events_per_second": events / (arrivals[-1][0] - started),
+            "cpu_microseconds_per_event": cpu / events * 1e6,
+            "megabytes": rig.megabytes(),
+        }
+
+
+def _check_tables(arrivals, sender, windows):
+    """The folded tables of a few keys equal brute force."""
+    tables = {key: {} for key in sender.keys[:3]}
+    for _, records in arrivals:
+        for record in records:
+            if record.key() in tables:
+                naive.fold(tables[record.key()], json.loads(record.value()))
+    baskets = retail()[0]
+    for first, table in enumerate(tables.values()):
+        numbers = range(first, sender.sent, len(sender.keys))[-windows["window"] :]
+        window = [baskets[number % len(baskets)] for number in numbers]
+        assert table == naive.window_table(window, windows["min_count"], windows["min_support"])[0]
+
+
+def latency(kafka, scale, *, rate=20_000, keys=16):
+    """For each event, from when it was due to be sent until its step has been read."""
+    tick, seconds, filled = 0.008, 20 * scale, int(10_000 * min(scale, 1))
+    per_key = round(rate * tick / keys)
+    with Rig(kafka, **LARGE_WINDOWS) as rig:
+        rig.start()
+        sender = Sender(kafka, rig.input, keys)
+        sender.send(filled * keys)
+        sender.flush()
+        rig.await_more(sender.sent)
+        with rig.reading() as arrivals:
+            time.sleep(2)
+            cpu, due = rig.cpu_seconds(), time.monotonic() + np.arange(0, seconds, tick)
+            for moment in due:
+                time.sleep(max(0, moment - time.monotonic()))
+                sender.send(per_key * keys)
+            cpu = rig.cpu_seconds() - cpu
+            sender.flush()
+            rig.await_more(sender.sent - rig.taken)
+    sent_at, reached, waits = np.repeat(due, per_key), defaultdict(int), []
+    for arrived, records in arrivals:
+        for record in records:
+            end = max(0, json.loads(record.value())["seq"] - filled)
+            waits.append(arrived - sent_at[reached[record.key()] : end])
+            reached[record.key()] = end
+    waits = np.concatenate(waits)
+    assert len(waits) > 0.99 * len(sent_at) * keys
+    median, p99, worst = np.percentile(waits, [50, 99, 100])
+    figures = {"p50_seconds": median, "p99_seconds": p99, "worst_seconds": worst}
+    return {"events": len(waits), **figures, "cpu_percent": 100 * cpu / seconds}
+
+
+def restore(kafka, scale, *, keys=1000):
+    """Memory with full windows. Then kill -9, and the time from a new process to readiness."""
+    events = int(keys * 10_000 * scale)
+    with Rig(kafka, **LARGE_WINDOWS, session_timeout="6s") as rig:
+        started = time.monotonic()
+        rig.start()
+        empty_start = time.monotonic() - started
+        sender = Sender(kafka, rig.input, keys, linger_ms=100)
+        sender.send(events)
+        sender.flush()
+        rig.await_more(events)
+        time.sleep(3)
+        megabytes = rig.megabytes()
+        rig.workers[0].kill()
+        time.sleep(7)  # the dead worker's session, which is a setting and not a cost
+        started = time.monotonic()
+        rig.start()
+        seconds = time.monotonic() - started
+        assert rig.workers[0].metric("window_transactions") == min(events, keys * 10_000)
+        return {
+            "events": events,
+            "megabytes": megabytes,
+            "start_and_restore_seconds": seconds,
+            "start_without_state_seconds": empty_start,
+            "megabytes_after_restore": rig.megabytes(),
+        }
+
+
+def idle(kafka, scale):
+    with Rig(kafka, **LARGE_WINDOWS) as rig:
+        rig.start()
+        rig.warm_up()
+        time.sleep(5 * scale)
+        cpu = rig.cpu_seconds()
+        time.sleep(10 * scale)
+        percent = 100 * (rig.cpu_seconds() - cpu) / (10 * scale)
+        return {"cpu_percent": percent, "megabytes": rig.megabytes()}
+
+
+def new_items(kafka, scale):
+    """Memory after each of eight rounds in which no event shares its three items with another."""
+
+    def event(number):
+        return b'["always","sku-%d-a","sku-%d-b","sku-%d-c"]' % (number, number, number)
+
+    events, megabytes = int(320_000 * scale), []
+    with Rig(kafka, **LARGE_WINDOWS) as rig:
+        rig.start()
+        sender = Sender(kafka, rig.input, 16, event, linger_ms=100)
+        for _ in range(8):
+            sender.send(events)
+            sender.flush()
+            rig.await_more(events)
+            megabytes.append(round(rig.megabytes()))
+    growth = max(megabytes[4:]) / max(megabytes[:4])
+    return {"events": sender.sent, "megabytes": megabytes, "second_half_to_first": growth}
+
+
+_few_keys = partial(drain, events=2_000_000, keys=16, windows=LARGE_WINDOWS)
+SCENARIOS = {
+    "faust": faust,
+    "drain-16-keys": _few_keys,
+    "drain-10000-keys": partial(drain, events=1_500_000, keys=10_000, windows=SMALL_WINDOWS),
+    "drain-100000-keys": partial(drain, events=1_500_000, keys=100_000, windows=SMALL_WINDOWS),
+    "drain-64-partitions": partial(_few_keys, keys=64, partitions=64),
+    "drain-2-workers": partial(_few_keys, workers=2),
+    "latency": latency,
+    "restore": restore,
+    "idle": idle,
+    "new-items": new_items,
+}
+
+
+def main(argv=None):
+    parser = argparse.ArgumentParser(description="Time the worker on real Kafka.")
+    parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)}; default: all")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies events and durations")
+    parser.add_argument("--brokers", help="use these in place of a new broker")
+    arguments = parser.parse_args(argv)
+    if unknown := set(arguments.scenarios) - set(SCENARIOS):
+        parser.error(f"no such scenario: {', '.join(sorted(unknown))}")
+    results = {}
+    with closing(Kafka(arguments.brokers)) if arguments.brokers else Cluster(jvm=()) as kafka:
+        for name in filter((arguments.scenarios or SCENARIOS).__contains__, SCENARIOS):
+            results[name] = figures = SCENARIOS[name](kafka, arguments.scale)
+            if name.startswith("drain") and "faust" in results:
+                baseline = results["faust"]["events_per_second"]
+                figures["times_faust"] = figures["events_per_second"] / baseline
+            shown = (f"{label} {np.round(value, 2)}" for label, value in figures.items())
+            print(f"{name:20}", ", ".join(shown), flush=True)
+            if arguments.json:
+                arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Disturbs real workers on real Kafka, and compares what they publish with brute force."""

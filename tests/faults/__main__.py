@@ -1,0 +1,66 @@
+"""The long run: python -m tests.faults --faults 200 --events 10000000"""
+
+import argparse
+import time
+
+from tests.broker.client import QUICK_COMPACTION
+from tests.broker.cluster import Cluster
+from tests.faults.catalogue import FAULTS
+from tests.faults.trial import Trial
+
+KEYS = 24
+
+
+def schedule(rng, count):
+    """Every fault once before any comes again, and the number of workers changed more often."""
+    names = []
+    while len(names) < count:
+        deck = [*FAULTS, *["another number of workers"] * 3]
+        names += rng.sample(deck, len(deck))
+    return names[:count]
+
+
+def run(cluster, faults, events, seed):
+    started, done = time.monotonic(), 0
+    options = {"brokers": cluster.proxy.address, "restate_interval": "20s"}
+    with Trial(cluster, seed=seed, sample=10, **options) as trial:
+        for topic, partitions in ((trial.names.snapshots, 3), (trial.names.progress, 4)):
+            cluster.topic(partitions, {**QUICK_COMPACTION, "segment.ms": "10000"}, topic)
+        trial.start().wait_until_ready()
+        # Each fault gets its share of the events, within a few seconds.
+        share = events / faults
+        with trial.flowing(KEYS, int(share / 3), allowance=lambda: share * (done + 1)):
+            for name in schedule(trial.rng, faults):
+                print(
+                    f"{time.monotonic() - started:6.0f} s {trial.feed.total:>10,} events "
+                    f"{len(trial.workers)} workers  fault {done + 1}: {name}",
+                    flush=True,
+                )
+                FAULTS[name](trial)
+                # The others strike while the workers are still recovering.
+                if trial.rng.random() < 0.4:
+                    trial.recover()
+                trial.wait(lambda least=share * (done - 2): trial.feed.total >= least, "the events")
+                done += 1
+            trial.wait(lambda: trial.feed.total >= events, "the last events")
+        trial.finish()
+    print(
+        f"Nothing lost, repeated or wrong: {faults} faults, {trial.feed.total:,} events, "
+        f"{trial.ledger.messages:,} messages folded, {trial.ledger.compared:,} tables equal to "
+        f"brute force, {trial.feed.bad.total()} dead letters, {time.monotonic() - started:.0f} s"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Disturb workers, and check what they publish.")
+    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--events", type=int, default=10_000_000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--nodes", type=int, default=1, choices=(1, 3), help="of Kafka")
+    arguments = parser.parse_args()
+    with Cluster(arguments.nodes) as cluster:
+        run(cluster, arguments.faults, arguments.events, arguments.seed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""Whatever producers do, each good event counts once and each bad one is kept once."""
+
+import random
+
+from tests.faults import catalogue
+from tests.faults.feed import CODECS
+from tests.faults.ledger import Rules
+from tests.faults.trial import Trial
+
+
+def test_aborted_input_bad_events_and_every_codec(kafka):
+    with Trial(kafka) as trial:
+        trial.start().wait_until_ready()
+        with trial.flowing(keys=2 * len(CODECS)):
+            trial.recover()
+            catalogue.abort_input(trial)
+            catalogue.send_bad_events(trial)
+            catalogue.kill_in_commit(trial, "route", "all delivered")
+            catalogue.send_bad_events(trial)
+        trial.finish()
+        assert trial.feed.bad.total() == 2 * len(catalogue.BAD_EVENTS)
+
+
+def test_one_key_spread_over_partitions_and_over_partitions_added_later(kafka):
+    with Trial(kafka, Rules(window=10_000)) as trial:
+        trial.ledger.unordered.add("spread")
+        catalogue.scale_to(trial, 2)
+        for partitions in (3, 5):
+            if partitions > trial.feed.partitions:
+                trial.feed.add_partitions(partitions)
+            for partition in list(range(partitions)) * 3:
+                trial.feed.send("spread", 100, partition)
+            trial.feed.flush()
+            # The window holds them all, so the last step has one right table in any order.
+            trial.await_keys(["spread"])
+        trial.finish()
+
+
+def test_a_topic_of_nothing_but_bad_events_stops_the_worker_and_is_not_drained(kafka):
+    with Trial(kafka, items="line_items[].sku", max_bad_events=100) as trial:
+        trial.feed.send("shop", 5000)
+        trial.feed.flush()
+        for _ in range(2):
+            with trial.start_doomed() as worker:
+                assert worker.wait() == 2
+            assert "line_items" in worker.error
+            assert "Traceback" not in worker.log
+        assert kafka.read(trial.names.dead_letters) == []
+        trial.start(items=None)
+        trial.finish()
+
+
+def test_a_dense_key_at_the_limit_does_not_hold_up_quiet_keys(kafka):
+    rng, backlog = random.Random(1), 100_000
+    dense = [[f"item-{n}" for n in range(12) if rng.random() < 0.8] for _ in range(1000)]
+    rules = Rules(window=200, max_itemsets=1000, slide=10)
+    with Trial(kafka, rules, sample=50, partitions=1) as trial:
+        trial.start().wait_until_ready()
+        trial.feed.send_baskets("dense", rng.choices(dense, k=backlog), partition=0)
+        accounts = trial.ledger.accounts
+        trial.wait(lambda: accounts["dense"].limited, "the limit")
+        for round in range(3):
+            trial.feed.send(f"quiet-{round}", 100, partition=1)
+            trial.settle([f"quiet-{round}"])
+        # Three times over, a quiet key went through the same routed partition past the backlog.
+        assert accounts["dense"].seq < backlog / 2
