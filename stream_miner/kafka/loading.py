@@ -44,8 +44,8 @@ async def load(
         for part in _slices(chunks, size):
             if settings.rate:
                 await asyncio.sleep(due - time.monotonic())
-                # After a pause in the input, catch up for a second at most.
-                due = max(due, time.monotonic() - 1) + len(part) / settings.rate
+                # After a pause in the input, do not catch up in a burst.
+                due = max(due, time.monotonic() - 0.1) + len(part) / settings.rate
             try:
                 async with asyncio.timeout(_PATIENCE_SECONDS):
                     await _send(producer, topic, part)
