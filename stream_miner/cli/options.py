@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from stream_miner.cli.progress import announce_compiling
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import Settings, flag_of, spell, switch, texts
 
@@ -41,6 +42,7 @@ def command(function: Callable[..., None]) -> click.Command:
     def run(**values: Any) -> None:
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        announce_compiling()
         function(**values)
 
     config = click.Option(

@@ -31,7 +31,7 @@ def step(
     log = new_log()
     for position, slot in enumerate(slots):
         window, reported = miner.windows[slot], log.reported
-        ends = seqs if mode == CUT else _step_ends(window, mode, seqs[position], slide)
+        ends = _step_ends(window, mode, seqs if mode == CUT else seqs[position:], slide)
         while len(ends) and log.changed < max_changes:
             ends = ends[advance(miner, window, ends, log, mode == RESTATE) :]
         for entry in log.reports[reported : log.reported]:
@@ -43,15 +43,17 @@ def step(
 
 
 @subroutine
-def _step_ends(window: KeyWindow, mode: int, until: int, slide: int) -> Longs:
-    start = seq_of(window)
-    end = min(until, window.table.base + window.table.stored)
-    if slide and mode != FLUSH:
+def _step_ends(window: KeyWindow, mode: int, seqs: Longs, slide: int) -> Longs:
+    start, queued = seq_of(window), window.table.base + window.table.stored
+    if mode == CUT and seqs[-1] <= queued:
+        return seqs
+    end = min(seqs[0], queued)
+    if slide and mode in (STEP, MUTE):
         end -= end % slide
-    steps = int(end > start)
+    steps = int(end > start or mode == CUT)
     if mode == RESTATE:
         steps, end = 1, start
-    elif slide and steps and mode != MUTE:
+    elif slide and steps and mode in (STEP, FLUSH):
         steps = (end + slide - 1) // slide - start // slide
     ends = np.empty(steps, np.int64)
     for number in range(steps):

@@ -20,6 +20,7 @@ from stream_miner.window.policy import FULL, LATE
 from stream_miner.window.state import Rules
 
 _UNBOUNDED = 2**62
+_TO_THE_END = np.array([_UNBOUNDED])
 _SCALARS = ("seq", "time", "min_count", "limited", "total", "digest", "closed", "announced")
 
 
@@ -101,8 +102,8 @@ class Windows:
         mode = commands.MUTE if mute else commands.FLUSH if flush else commands.STEP
         return self._run(mode, slots, seqs, max_changes)
 
-    def step_at(self, key: str, seqs: Longs, max_changes: int | None = None) -> Changes:
-        """Take a step to each of these seqs, which the key's queue must reach."""
+    def step_at(self, key: str, seqs: Longs = _TO_THE_END, max_changes: int = 0) -> Changes:
+        """Take a step to each of these seqs, or to the end of the queue, even if none is taken."""
         return self._run(commands.CUT, np.array([self._slots[key]], np.int32), seqs, max_changes)
 
     def behind(self) -> dict[str, int]:
