@@ -172,7 +172,9 @@ class Window:
 
     def _read_frame(self, frame: Any, times: Iterable[Any] | None) -> Transactions:
         if times is not None:
-            raise InputError("a frame's times are one of its columns: give Window(..., time=COLUMN)")
+            raise InputError(
+                "a frame's times are one of its columns: give Window(..., time=COLUMN)"
+            )
         table = to_transactions(frame, self._input, timed=self.settings.timed)
         if self._input.key not in (None, NONE):
             raise InputError("a Window has no keys: make one for each group of the frame")

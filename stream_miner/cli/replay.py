@@ -1,3 +1,5 @@
+"""`stream-miner replay`."""
+
 from stream_miner.cli.options import command
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.output import OutputSettings
@@ -12,13 +14,14 @@ def replay(file: str, window: WindowSettings, input: FileSettings, output: Outpu
     """
     import click
 
-    from stream_miner.cli.changes import change_writer
+    from stream_miner.cli.changes import ChangeWriter
     from stream_miner.cli.progress import progress_bar
+    from stream_miner.events.messages import encode
     from stream_miner.events.replay import Replay
 
-    write, run = change_writer(output), Replay(window)
+    writer, run = ChangeWriter(output), Replay(window)
     with progress_bar("Replaying") as progress:
         for changes in run.over(file, input, progress):
-            write(changes)
+            writer.write([message for _, message in encode(changes)])
     for note in run.notes():
         click.echo(f"stream-miner: {note}", err=True)

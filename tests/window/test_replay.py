@@ -1,0 +1,93 @@
+"""`stream-miner replay`, and the settings' three spellings."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests import naive
+from tests.support import PROGRAM, data_file, read_dat, run
+
+
+def tables_of(result):
+    assert result.returncode == 0, result.stderr
+    tables = {}
+    for message in map(json.loads, result.stdout.splitlines()):
+        naive.fold(tables.setdefault(message["key"], {}), message)
+    return tables
+
+
+def seqs_of(result):
+    return [json.loads(line)["seq"] for line in result.stdout.splitlines()]
+
+
+@pytest.fixture
+def baskets(tmp_path):
+    path = tmp_path / "baskets.dat"
+    path.write_text("b c\na b\n\na c d\na c d\na b d\n")
+    return path
+
+
+def test_the_papers_example(baskets):
+    result = run("replay", baskets, "--window", 4, "--min-count", 2, "--slide", 4)
+    assert tables_of(result) == {"": naive.table_of("a:4 ab:2 ad:3 acd:2")}
+    assert seqs_of(result) == [4, 5]
+
+
+def test_retail_ends_with_the_brute_force_table():
+    result = run("replay", data_file("fimi/retail.dat"))
+    assert tables_of(result) == {"": naive.closed(read_dat("retail")[-10_000:], 100)}
+    assert seqs_of(result)[-2:] == [88_100, 88_162]
+
+
+def test_keys_times_and_late_events_from_stdin():
+    events = [("x", "12:00", "ab"), ("y", "09:00", "c"), ("x", "12:20", "a"), ("x", "12:01", "z")]
+    lines = [{"key": k, "time": f"2024-03-01T{t}:00Z", "items": list(i)} for k, t, i in events]
+    stdin = "\n".join(map(json.dumps, lines))
+    result = run("replay", "-", "--window", "15m", "--min-count", 1, stdin=stdin)
+    assert tables_of(result) == {"x": {("a",): 1}, "y": {("c",): 1}}
+    assert "1 of 4 transactions came too late" in result.stderr
+
+
+def test_a_live_pipe_is_answered_before_it_ends():
+    command = [*PROGRAM, "replay", "-", "--slide", "1", "--min-count", "1"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(b'["a"]\n')
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["added"] == [{"items": ["a"], "count": 1}]
+
+
+def test_nothing_frequent_is_a_hint_and_no_error(baskets):
+    result = run("replay", baskets)
+    assert (result.returncode, result.stdout) == (0, "")
+    assert "--min-count" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--min-support", "2"], "--min-count"),
+        (["--window", "soon"], "--window"),
+        (["--window", "0"], "--window"),
+        (["--window", "15m"], "needs times"),
+        (["--config", "missing.toml"], "missing.toml"),
+    ],
+)
+def test_bad_use_exits_2_with_the_cause(baskets, arguments, cause):
+    result = run("replay", baskets, *arguments)
+    assert result.returncode == 2
+    assert cause in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_a_flag_wins_over_a_variable_which_wins_over_the_file(baskets, tmp_path):
+    config = tmp_path / "miner.toml"
+    config.write_text(
+        'min-count = 1\nslide = 2\nignore_items = ["z", 7]\nbrokers = "unused:9092"\n'
+    )
+    command, variable = ["replay", baskets, "--config", config], {"STREAM_MINER_SLIDE": "3"}
+    assert seqs_of(run(*command)) == [2, 4, 5]
+    assert seqs_of(run(*command, env=variable)) == [3, 5]
+    assert seqs_of(run(*command, "--slide", 4, env=variable)) == [4, 5]
+    config.write_text("slied = 2\n")
+    assert "no setting 'slied'" in run(*command).stderr
