@@ -1,0 +1,65 @@
+"""Adjusts numba for deep call trees: they compile sooner, and their cache cannot go stale."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+def entry_point(function: Callable[..., Any], **options: bool) -> Any:
+    """Compile a function for Python to call, and cache it on disk."""
+    dispatcher = numba.njit(function, cache=True, **_SHARED, **options)
+    # numba's own stamp covers one file, and so would keep a callee that changed in another.
+    folders = (Path(function.__code__.co_filename).parent, Path(__file__).parent)
+    stamp = (*map(_fingerprint, folders), numba.config.BOUNDSCHECK)
+    dispatcher._cache._cache_file._source_stamp = stamp
+    return dispatcher
+
+
+def callee(function: Callable[..., Any], **options: bool) -> Any:
+    """Compile a function that only compiled code calls."""
+    dispatcher = numba.njit(
+        function, pipeline_class=_CalleeCompiler, no_cpython_wrapper=True, **_SHARED, **options
+    )
+    # Left alone, numba compiles a function again for each constant and each width of integer.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(_widened, args)), kws)
+    return dispatcher
+
+
+_SHARED = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A callee is linked into its entry point, so only that need be optimised and assembled."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _CalleeCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        # There is no code to call, but numba files a callee under some built-in function of its own.
+        self.state.targetctx.get_executable = lambda *_: object().__sizeof__
+        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+def _widened(argument: Any) -> Any:
+    plain = numba.types.unliteral(argument)
+    return numba.int64 if plain == numba.int32 else plain
+
+
+@cache
+def _fingerprint(folder: Path) -> str:
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    compiled = (text for text in sources if b"numba" in text or b"arrays.jit" in text)
+    return hashlib.sha256(b"".join(compiled)).hexdigest()
