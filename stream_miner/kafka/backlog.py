@@ -9,7 +9,7 @@ BUDGET = 4 * 2**20  # of one transaction's input, in bytes of memory
 _RECORD_OVERHEAD = 200
 _CHUNK = 2048
 
-_value_size = attrgetter("serialized_value_size")
+_value = attrgetter("value")
 
 
 class Backlog:
@@ -31,7 +31,7 @@ class Backlog:
         self.end = records[-1].offset + 1
 
     def _add(self, chunk: list[ConsumerRecord]) -> None:
-        weight = sum(map(_value_size, chunk)) + _RECORD_OVERHEAD * len(chunk)
+        weight = sum(map(len, filter(None, map(_value, chunk)))) + _RECORD_OVERHEAD * len(chunk)
         if weight > BUDGET and len(chunk) > 1:
             self._add(chunk[: len(chunk) // 2])
             self._add(chunk[len(chunk) // 2 :])

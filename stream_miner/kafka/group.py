@@ -9,6 +9,7 @@ from contextlib import suppress
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
+from stream_miner.kafka.bare import bare
 from stream_miner.kafka.clients import start_consumer, stop
 from stream_miner.kafka.partition import Partition, Role
 from stream_miner.kafka.reading import high_watermarks
@@ -67,6 +68,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             role.kafka,
             group_id=f"{role.kafka.app}-{role.name}",
             partition_assignment_strategy=(assignor,),
+            key_deserializer=bare,
             auto_offset_reset="none",
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=session_ms // 10,

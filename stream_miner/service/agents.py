@@ -5,6 +5,7 @@ are not exact. So batches come over channels, from whoever will commit what is m
 """
 
 import asyncio
+import logging
 import os
 import time
 from collections.abc import AsyncIterator, Callable
@@ -30,6 +31,8 @@ class _App(faust.App):
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
         enable_kafka = False
         enable_web = False
+
+    logger = logging.getLogger("faust")  # its chatter is a library's, not ours
 
     async def on_first_start(self) -> None:
         pass

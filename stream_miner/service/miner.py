@@ -260,8 +260,8 @@ class Miner:
 
     def _budgeted(self, keys: list[str], mined: Mined) -> Iterator[str]:
         """At least one of the keys, and more while there is time and room."""
-        deadline, limit = time.thread_time() + _CHORE_SECONDS, mined.size + _CHORE_BYTES
+        deadline, limit = time.monotonic() + _CHORE_SECONDS, mined.size + _CHORE_BYTES
         for key in keys:
             yield key
-            if time.thread_time() > deadline or mined.size > limit:
+            if time.monotonic() > deadline or mined.size > limit:
                 return

@@ -74,8 +74,9 @@ def _exit_within(seconds: float, code: int) -> None:
 
 def _tune_interpreter() -> None:
     # Batches are many objects without cycles, which the collector would walk again and again.
+    # The worker runs it on a timer instead.
     gc.collect()
     gc.freeze()
-    gc.set_threshold(200_000, 5, 5)
+    gc.disable()
     # A thread that comes back from a kernel or a socket waits this long for the GIL.
     sys.setswitchinterval(0.001)

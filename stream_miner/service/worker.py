@@ -1,6 +1,7 @@
 """The worker: both agents' consumer groups, and the timers that look after them."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -25,6 +26,7 @@ from stream_miner.settings.mapping import MappingSettings
 CLOSING_SECONDS = 7.0  # for the last commits; leaving the groups can take 3 more
 _REPORT_SECONDS = 2.0
 _TRIM_SECONDS = 10.0
+_COLLECT_SECONDS = 15.0
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,7 @@ class Worker:
         self._every(TICK, self._follow_revision)
         self._every(_REPORT_SECONDS, self._report)
         self._every(min(_TRIM_SECONDS, app.settings.snapshot_interval.total_seconds()), self._trim)
+        self._every(_COLLECT_SECONDS, self._collect_cycles)
         metrics.before_scrape(self._export)
 
     def end(self, error: BaseException | None = None) -> None:
@@ -133,6 +136,9 @@ class Worker:
         except Forbidden as error:
             log.warning("%s grows, because it cannot be trimmed: %s", self._app.kafka.routed, error)
         self._trimmed.update(floors)
+
+    async def _collect_cycles(self) -> None:
+        gc.collect()
 
     def _export(self) -> None:
         gauges.export([stage.gauges for stage in self._stages().values()], self._metrics)

@@ -1,0 +1,58 @@
+import asyncio
+
+from aiokafka import TopicPartition
+
+from stream_miner.events.mapping import Event
+from stream_miner.kafka.backlog import BUDGET, Backlog
+from stream_miner.kafka.bare import bare
+from stream_miner.kafka.clients import running, start_consumer
+
+
+def test_bare_records_are_those_that_a_committed_reader_gets(kafka):
+    topic = kafka.topic()
+    first, second = (kafka.producer(transactional_id=kafka.name(), linger_ms=50) for _ in "12")
+    for turn in range(6):
+        for name, producer in (("first", first), ("second", second)):
+            producer.begin_transaction()
+            for number in range(3):
+                producer.produce(topic, f"{name} {turn}", str(number), headers=[("h", b"v")])
+            producer.flush()
+        (first.abort_transaction if turn % 2 else first.commit_transaction)()
+        (second.commit_transaction if turn % 3 else second.abort_transaction)()
+    kafka.produce(topic, [("last", None)])
+
+    async def fetch_from(offset):
+        where, records = TopicPartition(topic, 0), []
+        async with running(start_consumer(kafka.settings(), key_deserializer=bare)) as consumer:
+            consumer.assign([where])
+            consumer.seek(where, offset)
+            while not records or records[-1].key != b"last":
+                records += (await consumer.getmany(timeout_ms=100)).get(where, [])
+            assert await consumer.position(where) == records[-1].offset + 1
+        return records
+
+    records = asyncio.run(fetch_from(1))  # which is inside a batch
+    assert not hasattr(records[0], "topic")
+    assert len(records) == (3 + 4) * 3
+    assert [(r.offset, r.timestamp, r.key, r.value, list(r.headers)) for r in records] == [
+        (m.offset(), m.timestamp()[1], m.key(), m.value(), m.headers() or [])
+        for m in kafka.read(topic)[1:]
+    ]
+
+
+class Fetched(Event, frozen=True):
+    offset: int = 0
+
+
+def test_a_backlog_is_taken_in_bounded_slices_with_their_positions():
+    value = bytes(BUDGET // 10)
+    records = [Fetched(None, value, offset=2 * n) for n in range(100)]
+    backlog, taken = Backlog(0), []
+    backlog.extend(records)
+    assert backlog.full
+    while backlog:
+        part, position = backlog.take()
+        taken += part
+        assert 0 < len(part) <= 20
+        assert position == (2 * len(taken) if backlog else 199)
+    assert taken == records and not backlog.full
