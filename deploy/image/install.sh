@@ -9,8 +9,10 @@ case $(uname -m) in
     *) cpu=${2:-generic} ;;
 esac
 
-UV_PROJECT_ENVIRONMENT=$prefix/venv \
-    uv sync --quiet --frozen --no-dev --no-editable --compile-bytecode
+export VIRTUAL_ENV="$prefix/venv" UV_COMPILE_BYTECODE=1
+uv venv --quiet "$VIRTUAL_ENV"
+uv pip install --quiet --require-hashes -r requirements.lock
+uv pip install --quiet --no-deps .
 install -D -m 755 deploy/image/launch.sh "$prefix/bin/stream-miner"
 echo "$cpu" > "$prefix/cpu"
 

@@ -13,6 +13,7 @@ from contextlib import ExitStack, suppress
 import pytest
 import yaml
 
+from stream_miner.demo.shop import STORES
 from tests.batch_worker.apps import read_results
 from tests.broker.client import wait_for
 from tests.broker.cluster import free_ports
@@ -42,7 +43,8 @@ def install(folder):
     output_of("cp", "-R", "--parents", *given, source, cwd=ROOT)
     step = instruction("RUN deploy/").replace("/opt/stream-miner", shlex.quote(str(prefix)))
     tool("uv")
-    output_of("sh", "-c", step, cwd=source, env={**os.environ, "UV_PYTHON": sys.executable})
+    path = f"{sys.base_prefix}/bin:{os.environ['PATH']}"  # the base image's Python is this one
+    output_of("sh", "-c", step, cwd=source, env={**os.environ, "PATH": path})
     source.rename(folder / "gone")
     return prefix
 
@@ -146,7 +148,7 @@ def test_the_health_checks_pass(stack):
 
 
 def test_the_shop_reaches_the_view_and_the_results(stack, kafka):
-    stack.until(lambda: b"store" in get(stack.ports["view"], "/api/keys"), "the view's keys")
+    stack.until(lambda: STORES[0] in get(stack.ports["view"], "/api/keys").decode(), "a store")
 
     def with_rules():
         return [each for each in read_results(kafka, stack.app).values() if each["rules"]]
