@@ -21,9 +21,23 @@ def demo(
     """
     from stream_miner.cli.stopping import run_until_stopped
 
-    run_until_stopped(
-        _print_events(shop) if shop.events_only else _run(shop, window, printing, serving)
-    )
+    if shop.events_only:
+        run_until_stopped(_print_events(shop))
+    else:
+        _compile(window)
+        run_until_stopped(_run(shop, window, printing, serving))
+
+
+def _compile(window: DemoWindow) -> None:
+    """Before the event loop starts, which would hold back a Ctrl-C until this is over."""
+    from stream_miner.cli.progress import announce_compiling
+    from stream_miner.service import warming
+    from stream_miner.settings.mapping import MappingSettings
+    from stream_miner.view import server
+
+    announce_compiling()
+    warming.warm_up(MappingSettings(), window)
+    server.warm_up()
 
 
 async def _print_events(shop: DemoSettings) -> None:
@@ -42,7 +56,6 @@ async def _run(
     from stream_miner.cli.changes import ChangeWriter
     from stream_miner.cli.live import live_table
     from stream_miner.cli.output import format_of
-    from stream_miner.cli.progress import announce_compiling
     from stream_miner.demo.mining import mine_shop
     from stream_miner.demo.shop import STORES
     from stream_miner.monitoring.logs import start_logging
@@ -51,7 +64,6 @@ async def _run(
     from stream_miner.view import Tables, Where
     from stream_miner.view.server import serve
 
-    announce_compiling()
     tables, metrics = Tables(), ViewMetrics()
     async with (
         serve(tables, metrics, serving) as address,

@@ -1,4 +1,4 @@
-"""A table's recent past: its counts at a few moments, spaced by transactions and not by the clock."""
+"""A table's recent past: its counts at a few moments, spaced by transactions and not by time."""
 
 from typing import NamedTuple
 

@@ -52,7 +52,8 @@ def goes_with(rows: Rows, size: int, cart: Collection[str], limit: int) -> list[
     numbers = [number for number in map(rows.number_of, cart) if number is not None]
     words = np.zeros(len(rows.names), np.uint64)
     words[numbers] = _RANDOM.integers(1, 2**64, len(numbers), np.uint64)
-    sureness, best_rows, antecedent_counts = scans.best_rules(rows.columns, rows.slices, words)
+    near = rows.near(numbers)
+    sureness, best_rows, antecedent_counts = scans.best_rules(rows.columns, near, words)
     sureness[numbers] = 0
     items = np.flatnonzero(sureness)
     counts = rows.counts[best_rows[items]].astype(np.int64)
@@ -80,7 +81,7 @@ def graph(rows: Rows, size: int, limit: int) -> Graph:
     places[chosen] = np.arange(len(chosen))
     names = [rows.names[item] for item in chosen.tolist()]
     counts = rows.item_counts[chosen].astype(np.int64)
-    together = scans.pair_counts(rows.columns, places, len(chosen)).astype(np.int64)
+    together = scans.pair_counts(rows.columns, rows.present(), places, len(chosen)).astype(np.int64)
     first, second = np.nonzero(together * size > np.outer(counts, counts))
     both, expected = together[first, second], counts[first] * counts[second] / size
     deviations = np.sqrt(counts * (size - counts) / size)

@@ -11,7 +11,7 @@ from stream_miner.arrays.texts import Texts, take_runs
 from stream_miner.errors import InputError
 from stream_miner.view import scans, store
 
-_ITEM_BYTES = 4
+_ITEM_SHIFT = 2  # an item number takes four bytes
 
 
 class Rows:
@@ -69,8 +69,18 @@ class Rows:
     def item_counts(self) -> Ints:
         """By item number. Zero for an item that is in no itemset now."""
         if self._item_counts is None:
-            self._item_counts = scans.item_counts(self.columns, len(self.names))
+            self._item_counts = scans.item_counts(self.columns, self.present(), len(self.names))
         return self._item_counts
+
+    def present(self) -> Longs:
+        return np.flatnonzero(self.counts > 0)
+
+    def near(self, items: list[int]) -> Longs:
+        """The present rows that hold any of these items, and a few that do not."""
+        marks = np.bitwise_or.reduce(self.slices[list({item % scans.SLICES for item in items})])
+        counts = self.counts
+        marked = np.unpackbits(marks.view(np.uint8), count=len(counts), bitorder="little")
+        return np.flatnonzero(marked.view(np.bool_) & (counts > 0))
 
     def number_of(self, name: str) -> int | None:
         self._catch_up()
@@ -112,7 +122,7 @@ class Rows:
             self._numbers.update(zip(names, count(len(self._names))))
             self._names += names
         items = items[: offsets[-1]].view(np.uint32)
-        self._columns = scans.Columns(items, offsets // _ITEM_BYTES, self.counts)
+        self._columns = scans.Columns(items, offsets >> _ITEM_SHIFT, self.counts)
         rows = len(offsets) - 1
         if rows > 64 * self._slices.shape[1]:
             self._slices = np.pad(self._slices, ((0, 0), (0, rows // 64 + 1)))

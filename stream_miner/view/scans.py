@@ -5,7 +5,7 @@ frequent of the rows that contain it.
 """
 
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ from stream_miner.arrays.jit import (
     subroutine,
 )
 
+Unsigned = NDArray[np.uint32]
+
 NO_ROW = -1
 SLICES = 128
 Z = 1.96  # a 95% interval
@@ -30,7 +32,7 @@ Z = 1.96  # a 95% interval
 class Columns(NamedTuple):
     """Row `n` holds `items[offsets[n]:offsets[n + 1]]`. Rows whose count is zero have left."""
 
-    items: NDArray[np.uint32]
+    items: Unsigned
     offsets: Longs
     counts: Ints
 
@@ -39,12 +41,12 @@ class Columns(NamedTuple):
 def index_rows(table: Columns, slices: Words, first_row: int) -> None:
     """Mark each row in the bit vectors of its items. Items share the SLICES vectors."""
     for row in range(first_row, len(table.counts)):
-        for item in table.items[table.offsets[row] : table.offsets[row + 1]]:
-            slices[item % SLICES, row >> 6] |= bit(row)
+        for at in _places(table, row):
+            slices[table.items[at] % SLICES, row >> 6] |= bit(row)
 
 
 @kernel_with_gil
-def closures(table: Columns, slices: Words, items: NDArray[np.uint32], offsets: Longs) -> Longs:
+def closures(table: Columns, slices: Words, items: Unsigned, offsets: Longs) -> Longs:
     """For each of some itemsets, the row of its closure, or NO_ROW."""
     found = np.empty(len(offsets) - 1, np.int64)
     candidates = np.empty(words_for(len(table.counts)), np.uint64)
@@ -60,7 +62,7 @@ def closures(table: Columns, slices: Words, items: NDArray[np.uint32], offsets: 
 
 
 @inline
-def _most_frequent_superset(table: Columns, candidates: Words, itemset: NDArray[Any]) -> int:
+def _most_frequent_superset(table: Columns, candidates: Words, itemset: Unsigned) -> int:
     best, best_count = NO_ROW, 0
     for word in range(len(candidates)):
         bits = candidates[word]
@@ -74,11 +76,11 @@ def _most_frequent_superset(table: Columns, candidates: Words, itemset: NDArray[
 
 
 @inline
-def _contains(table: Columns, row: int, itemset: NDArray[Any]) -> bool:
+def _contains(table: Columns, row: int, itemset: Unsigned) -> bool:
     """Both list their items in the order of their names."""
     matched = 0
-    for item in table.items[table.offsets[row] : table.offsets[row + 1]]:
-        if item == itemset[matched]:
+    for at in _places(table, row):
+        if table.items[at] == itemset[matched]:
             matched += 1
             if matched == len(itemset):
                 return True
@@ -86,51 +88,52 @@ def _contains(table: Columns, row: int, itemset: NDArray[Any]) -> bool:
 
 
 @kernel_with_gil
-def item_counts(table: Columns, names: int) -> Ints:
+def item_counts(table: Columns, rows: Longs, names: int) -> Ints:
     counts = np.zeros(names, np.int32)
-    for row, count in enumerate(table.counts):
-        if count:
-            for item in table.items[table.offsets[row] : table.offsets[row + 1]]:
-                if count > counts[item]:
-                    counts[item] = count
+    for row in rows:
+        count = table.counts[row]
+        for at in _places(table, row):
+            item = table.items[at]
+            if count > counts[item]:
+                counts[item] = count
     return counts
 
 
 @kernel_with_gil
-def row_sums(table: Columns, weights: Floats) -> Floats:
+def row_sums(table: Columns, rows: Longs, weights: Floats) -> Floats:
     """The sum of the weights of each row's items."""
-    sums = np.zeros(len(table.counts), np.float64)
-    for row, count in enumerate(table.counts):
-        if count:
-            for item in table.items[table.offsets[row] : table.offsets[row + 1]]:
-                sums[row] += weights[item]
+    sums = np.empty(len(rows), np.float64)
+    for index, row in enumerate(rows):
+        total = 0.0
+        for at in _places(table, row):
+            total += weights[table.items[at]]
+        sums[index] = total
     return sums
 
 
 @kernel_with_gil
-def pair_counts(table: Columns, places: Ints, chosen: int) -> Ints:
+def pair_counts(table: Columns, rows: Longs, places: Ints, chosen: int) -> Ints:
     """Counts of the pairs of `chosen` items, at [earlier name's place, later name's place].
 
     An item that is not chosen has a negative place.
     """
     counts = np.zeros((chosen, chosen), np.int32)
-    earlier = np.empty(chosen, np.int32)
-    for row, count in enumerate(table.counts):
-        if count:
-            seen = 0
-            for item in table.items[table.offsets[row] : table.offsets[row + 1]]:
-                place = places[item]
-                if place >= 0 and seen < chosen:
-                    for other in earlier[:seen]:
-                        if count > counts[other, place]:
-                            counts[other, place] = count
-                    earlier[seen] = place
-                    seen += 1
+    earlier = np.empty(chosen, np.uint32)
+    for row in rows:
+        count, seen = table.counts[row], 0
+        for at in _places(table, row):
+            place = places[table.items[at]]
+            if place >= 0 and seen < chosen:
+                for other in range(seen):
+                    if count > counts[earlier[other], place]:
+                        counts[earlier[other], place] = count
+                earlier[seen] = place
+                seen += 1
     return counts
 
 
 @kernel_with_gil
-def best_rules(table: Columns, slices: Words, cart: Words) -> tuple[Floats, Longs, Ints]:
+def best_rules(table: Columns, rows: Longs, cart: Words) -> tuple[Floats, Longs, Ints]:
     """For each item, the surest rule that leads to it from part of a cart.
 
     `cart` has a random word for each item in the cart, and zero for the rest. Returns each rule's
@@ -140,67 +143,54 @@ def best_rules(table: Columns, slices: Words, cart: Words) -> tuple[Floats, Long
     can be surer: growing an antecedent to all that the rule's closure shares with the cart keeps
     the rule's count, and cannot raise the antecedent's.
     """
-    rows, antecedents = _sharing(table, slices, cart)
-    antecedent_counts = _largest_by_group(table.counts, rows, antecedents)
+    antecedents, antecedent_counts = _antecedents(table, rows, cart)
     sureness = np.zeros(len(cart), np.float64)
     best_rows = np.zeros(len(cart), np.int64)
     best_antecedents = np.zeros(len(cart), np.int32)
     for index, row in enumerate(rows):
-        sure = _wilson_lower_bound(table.counts[row], antecedent_counts[index])
-        for item in table.items[table.offsets[row] : table.offsets[row + 1]]:
-            if sure > sureness[item]:
-                sureness[item] = sure
-                best_rows[item] = row
-                best_antecedents[item] = antecedent_counts[index]
+        trials = antecedent_counts[antecedents[index]]
+        if trials:
+            sure = _wilson_lower_bound(table.counts[row], trials)
+            for at in _places(table, row):
+                item = table.items[at]
+                if sure > sureness[item]:
+                    sureness[item], best_rows[item], best_antecedents[item] = sure, row, trials
     return sureness, best_rows, best_antecedents
 
 
 @subroutine
-def _sharing(table: Columns, slices: Words, cart: Words) -> tuple[Longs, Words]:
-    """The rows that share items with a cart, and for each the sum of those items' words."""
-    candidates = np.zeros(words_for(len(table.counts)), np.uint64)
-    for number in range(len(cart)):
-        if cart[number]:
-            holders = slices[number % SLICES]
-            for word in range(len(candidates)):
-                candidates[word] |= holders[word]
-    rows = np.empty(len(table.counts), np.int64)
-    sums = np.empty(len(table.counts), np.uint64)
-    found = 0
-    for word in range(len(candidates)):
-        bits = candidates[word]
-        while bits:
-            row = 64 * word + trailing_zeros(bits)
-            bits &= bits - ONE
-            if table.counts[row]:
-                shared = ZERO
-                for item in table.items[table.offsets[row] : table.offsets[row + 1]]:
-                    shared += cart[item]
-                rows[found], sums[found] = row, shared
-                found += int(shared != ZERO)
-    return rows[:found], sums[:found]
+def _antecedents(table: Columns, rows: Longs, cart: Words) -> tuple[Unsigned, Ints]:
+    """Number what each row shares with the cart, and count each number; sharing nothing counts 0.
+
+    A shared part is known by the sum of its items' words, and its number is a hash table's slot.
+    """
+    size = 2
+    for word in cart:
+        if word and size < 2 * len(rows):
+            size *= 2
+    mask = np.uint64(size - 1)
+    parts = np.zeros(size, np.uint64)
+    counts = np.zeros(size + 1, np.int32)
+    slots = np.empty(len(rows), np.uint32)
+    for index, row in enumerate(rows):
+        shared = ZERO
+        for at in _places(table, row):
+            shared += cart[table.items[at]]
+        slots[index] = size
+        if shared:
+            slot = shared & mask
+            while parts[slot] and parts[slot] != shared:
+                slot = (slot + ONE) & mask
+            parts[slot], slots[index] = shared, slot
+            if table.counts[row] > counts[slot]:
+                counts[slot] = table.counts[row]
+    return slots, counts
 
 
-@subroutine
-def _largest_by_group(counts: Ints, rows: Longs, groups: Words) -> Ints:
-    """For each row, the largest count in its group. Groups are random words other than zero."""
-    size = np.uint64(2)
-    while size < np.uint64(2 * len(rows)):
-        size <<= ONE
-    keys = np.zeros(size, np.uint64)
-    largest = np.zeros(size, np.int32)
-    result = np.empty(len(rows), np.int32)
-    for index, group in enumerate(groups):
-        slot = group & (size - ONE)
-        while keys[slot] and keys[slot] != group:
-            slot = (slot + ONE) & (size - ONE)
-        keys[slot] = group
-        if counts[rows[index]] > largest[slot]:
-            largest[slot] = counts[rows[index]]
-        result[index] = slot
-    for index in range(len(result)):
-        result[index] = largest[result[index]]
-    return result
+@inline
+def _places(table: Columns, row: int) -> range:
+    """Where a row's items are. Unsigned, so that indexing needs no test for a negative."""
+    return range(np.uint64(table.offsets[row]), np.uint64(table.offsets[row + 1]))
 
 
 @inline

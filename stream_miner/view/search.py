@@ -1,6 +1,8 @@
 """Finds, sorts and pages the rows of a table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -38,22 +40,24 @@ class Where(NamedTuple):
 EVERYTHING = Where()
 
 
-def matching(rows: Rows, where: Where, columns: scans.Columns | None = None) -> Longs:
-    """The rows that pass, among those that have a count in `columns` (by default, now)."""
-    columns = columns or rows.columns
-    passes = columns.counts > 0
+def matching(rows: Rows, where: Where, among: Longs) -> Longs:
+    columns = rows.columns
     if where.min_length > 1:
-        passes &= np.diff(columns.offsets) >= where.min_length
+        among = among[_lengths(rows, among) >= where.min_length]
     if where.items:
         weights = np.zeros(len(rows.names))
         weights[[number for number in map(rows.number_of, where.items) if number is not None]] = 1
-        passes &= scans.row_sums(columns, weights) == len(set(where.items))
+        among = among[scans.row_sums(columns, among, weights) == len(set(where.items))]
     if words := set(where.text.casefold().split()):
         folded = [name.casefold() for name in rows.names]
         for word in words:
             weights = np.array([word in name for name in folded], np.float64)
-            passes &= scans.row_sums(columns, weights) > 0
-    return np.flatnonzero(passes)
+            among = among[scans.row_sums(columns, among, weights) > 0]
+    return among
+
+
+def _lengths(rows: Rows, of: Longs) -> Longs:
+    return np.diff(rows.columns.offsets)[of]
 
 
 def largest(values: NDArray[Any], limit: int) -> Longs:
@@ -69,19 +73,19 @@ def largest(values: NDArray[Any], limit: int) -> Longs:
 def page(
     rows: Rows, size: int, where: Where, sort: Sort, ascending: bool, offset: int, limit: int
 ) -> Page:
-    found = matching(rows, where)
+    found = matching(rows, where, rows.present())
     counts = rows.counts
     log_supports: Floats = np.log(np.maximum(rows.item_counts, 1) / size)
 
     def log_lifts(of: Longs) -> Floats:
-        columns = rows.columns._replace(counts=np.zeros_like(counts))
-        columns.counts[of] = 1
-        return np.log(counts[of] / size) - scans.row_sums(columns, log_supports)[of]
+        return np.log(counts[of] / size) - scans.row_sums(rows.columns, of, log_supports)
 
-    if sort == "lift":
-        values = log_lifts(found)
-    else:
-        values = (counts if sort == "count" else np.diff(rows.columns.offsets))[found]
+    measures: dict[Sort, Callable[[Longs], NDArray[Any]]] = {
+        "count": counts.take,
+        "length": partial(_lengths, rows),
+        "lift": log_lifts,
+    }
+    values = measures[sort](found)
     shown = found[largest(-values if ascending else values, offset + limit)[offset:]]
     with np.errstate(over="ignore"):
         lifts = np.exp(log_lifts(shown))

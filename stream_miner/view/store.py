@@ -3,7 +3,16 @@
 import numpy as np
 
 from stream_miner.arrays.dictionary import Dictionary, new_dictionary, number_of, text_of
-from stream_miner.arrays.jit import Bytes, Ints, Longs, grown, inline, kernel_with_gil, subroutine
+from stream_miner.arrays.jit import (
+    Bytes,
+    Ints,
+    Longs,
+    grown,
+    hot,
+    inline,
+    kernel_with_gil,
+    subroutine,
+)
 from stream_miner.arrays.structs import struct
 
 MALFORMED = -1
@@ -47,6 +56,11 @@ def fold(store: Store, text: Bytes) -> int:
 
     The text must be valid JSON. Returns how many itemsets are held, or MALFORMED.
     """
+    return _fold(store, text)
+
+
+@hot
+def _fold(store: Store, text: Bytes) -> int:
     at = depth = count = store.length = 0
     in_changes = in_removed = in_items = in_count = False
     while at < len(text):
@@ -99,26 +113,34 @@ def _spells(text: Bytes, start: int, end: int, name: Bytes) -> bool:
     return difference == 0
 
 
-@subroutine
+@inline
 def _take_item(store: Store, name: Bytes) -> None:
     if store.length == len(store.items):
-        store.items = grown(store.items, store.length + 1)
-    store.items[store.length] = number_of(store.names, name)
+        _make_room(store)
+    store.items[np.uint64(store.length)] = number_of(store.names, name)
     store.length += 1
 
 
-@subroutine
+@inline
 def _set_count(store: Store, count: int) -> None:
     """Set the count of the itemset that was read. Messages sort items, so its bytes identify it."""
     new_row = store.itemsets.size
     row = number_of(store.itemsets, store.items[: store.length].view(np.uint8))
-    store.length = 0
     if row == new_row:
         if row == len(store.counts):
-            store.counts = grown(store.counts, row + 1)
+            _make_room(store)
         store.counts[row] = 0
     store.held += int(count > 0) - int(store.counts[row] > 0)
     store.counts[row] = count
+    store.length = 0
+
+
+@subroutine
+def _make_room(store: Store) -> None:
+    if store.length == len(store.items):
+        store.items = grown(store.items, store.length + 1)
+    if store.itemsets.size > len(store.counts):
+        store.counts = grown(store.counts, store.itemsets.size)
 
 
 @kernel_with_gil
@@ -132,8 +154,8 @@ def clear(store: Store) -> None:
 def copy_rows(target: Store, source: Store, rows: Longs) -> None:
     for row in rows:
         for item in text_of(source.itemsets, row).view(np.int32):
-            _take_item(target, text_of(source.names, np.int64(item)))  # type: ignore[arg-type]
-        _set_count(target, np.int64(source.counts[row]))  # type: ignore[arg-type]
+            _take_item(target, text_of(source.names, item))
+        _set_count(target, source.counts[row])
 
 
 @kernel_with_gil

@@ -52,7 +52,7 @@ class Table:
 
     def __iter__(self) -> Iterator[Itemset]:
         counts = self._rows.counts
-        rows = np.flatnonzero(counts)
+        rows = self._rows.present()
         items = map(self._rows.items_of, rows.tolist())
         return iter(list(map(Itemset, items, counts[rows].tolist())))
 

@@ -47,7 +47,7 @@ def rising(rows: Rows, size: int, baseline: Moment, where: Where, limit: int) ->
 
     One that was not frequent is taken to have only just missed, so growth is never overstated.
     """
-    found = matching(rows, where)
+    found = matching(rows, where, rows.present())
     counts = rows.counts[found].astype(np.int64)
     previous = baseline.padded(len(rows.counts))[found]
     just_missed = max(baseline.min_count - 1, 1)
@@ -83,7 +83,7 @@ def turnover(rows: Rows, baseline: Moment, where: Where, limit: int) -> Turnover
     now, then = rows.counts, baseline.padded(len(rows.counts))
 
     def only_in(present: Ints, absent: Ints) -> list[Mover]:
-        found = matching(rows, where, rows.columns._replace(counts=present * (absent == 0)))
+        found = matching(rows, where, np.flatnonzero((present > 0) & (absent == 0)))
         found = found[largest(present[found], limit)]
         columns = found, rows.counts_under(now, found), rows.counts_under(then, found)
         return [

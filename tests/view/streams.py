@@ -3,7 +3,12 @@
 import json
 import random
 
+from stream_miner.arrays.packing import pack
+from stream_miner.events.messages import encode
+from stream_miner.settings.baskets import BasketSettings
+from stream_miner.settings.window import WindowSettings
 from stream_miner.view import Tables
+from stream_miner.window.windows import Windows
 from tests import naive
 
 
@@ -59,7 +64,7 @@ def steps(baskets, window, slide, min_count, key="k"):
 
 
 def encoded(message):
-    return json.dumps(message).encode()
+    return message if isinstance(message, bytes) else json.dumps(message).encode()
 
 
 def folded(*messages):
@@ -88,3 +93,10 @@ def random_baskets(seed, count):
 
 def count_in(baskets, items):
     return sum(set(items) <= set(basket) for basket in baskets)
+
+
+def mined(baskets, **settings):
+    """The messages that a real window sends for these baskets, under the key ""."""
+    windows = Windows(WindowSettings(**settings))
+    windows.append(pack(baskets, BasketSettings()).or_raise())
+    return [text for _, text in encode(windows.step(flush=True), 900_000)]

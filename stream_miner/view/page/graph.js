@@ -3,17 +3,17 @@
 import { byId, percent, set, svg, sync, times } from "./dom.js";
 
 const COLOURS = ["#6366f1", "#0ea5e9", "#10b981", "#f59e0b", "#ec4899", "#8b5cf6", "#f97316", "#14b8a6"];
-const LINK_LENGTH = 52;
-const LABEL_LENGTH = 18;
-const WEAK = 0.2; // of the strongest correlation: such links are mostly chance
+const { width, height } = byId("graph").viewBox.baseVal;
+const LINK_LENGTH = 58;
+const LABEL_LENGTH = 20;
+const ROOM = 440; // letters of labels that fit, counting six more for each item's dot
 
 let nodes = new Map();
 let links = [];
 let heat = 0;
 
 export function showGraph(graph, cart) {
-  const strongest = graph.links[0]?.correlation;
-  const strong = graph.links.filter((link) => link.correlation >= WEAK * strongest);
+  const strong = thatFit(telling(graph.links));
   const linked = new Set(strong.flatMap((link) => link.items));
   const shown = graph.nodes.filter((node) => linked.has(node.item));
   const before = nodes;
@@ -36,21 +36,44 @@ export function showGraph(graph, cart) {
   });
 
   if (![...nodes.keys()].some((item) => before.has(item))) {
-    for (let warmth = 1; warmth > 0.05; warmth *= 0.99) move(warmth);
+    for (let warmth = 1; warmth > 0.01; warmth *= 0.99) move(warmth);
   }
   if (nodes.size !== before.size || [...nodes.keys()].some((item) => !before.has(item))) settle();
   draw();
 }
 
-function nodeElement({ item }) {
-  const letters = [...item];
-  const label = letters.length > LABEL_LENGTH ? `${letters.slice(0, LABEL_LENGTH - 1).join("")}…` : item;
-  return svg("g", { "data-item": item }, svg("title", {}), svg("circle", {}), svg("text", {}, label));
+/** Leave out links that are mostly chance, and those that would only join groups into a tangle. */
+function telling(strongestFirst) {
+  const best = (item) => strongestFirst.find((link) => link.items.includes(item)).correlation;
+  return strongestFirst.filter(({ items, correlation }) =>
+    correlation >= Math.max(0.2 * strongestFirst[0].correlation, ...items.map((item) => 0.6 * best(item))));
 }
+
+function thatFit(strongestFirst) {
+  const items = new Set();
+  let room = ROOM;
+  return strongestFirst.filter((link) => {
+    const added = link.items.filter((item) => !items.has(item));
+    const needed = added.reduce((sum, item) => sum + labelOf(item).length + 6, 0);
+    if (needed > room) return false;
+    room -= needed;
+    added.forEach((item) => items.add(item));
+    return true;
+  });
+}
+
+/** Long names often differ only at one end, so the middle is left out. */
+function labelOf(item) {
+  const letters = [...item];
+  if (letters.length <= LABEL_LENGTH) return item;
+  return [...letters.slice(0, LABEL_LENGTH / 2 - 1), "…", ...letters.slice(-LABEL_LENGTH / 2)].join("");
+}
+
+const nodeElement = ({ item }) =>
+  svg("g", { "data-item": item }, svg("title", {}), svg("circle", {}), svg("text", {}, labelOf(item)));
 
 /** A new item starts beside its strongest neighbour, in that one's colour, or in a free spot. */
 function placeNewcomers() {
-  const { width, height } = byId("graph").getBoundingClientRect();
   const placed = () => [...nodes.values()].filter((node) => node.colour);
   const uses = (colour) => placed().filter((node) => node.colour === colour).length;
   const room = (spot) => Math.min(...placed().map((node) => Math.hypot(node.x - spot.x, node.y - spot.y)));
@@ -85,14 +108,13 @@ function settle() {
 }
 
 function move(warmth) {
-  const { width, height } = byId("graph").getBoundingClientRect();
   const all = [...nodes.values()];
   const part = (a, b, x, y) => {
     a.x -= x, a.y -= y, b.x += x, b.y += y;
   };
   for (const { ends: [a, b] } of links) {
     const [x, y] = [b.x - a.x, b.y - a.y];
-    const slack = 0.1 * warmth * (LINK_LENGTH / (Math.hypot(x, y) || 1) - 1);
+    const slack = 0.1 * warmth * (Math.max(LINK_LENGTH, 0.6 * (a.halfWidth + b.halfWidth)) / (Math.hypot(x, y) || 1) - 1);
     part(a, b, slack * x, slack * y);
   }
   all.forEach((a, index) => {
@@ -103,14 +125,14 @@ function move(warmth) {
       // Labels that overlap move apart the shorter way.
       const [across, down] = [a.halfWidth + b.halfWidth - Math.abs(x), 34 - Math.abs(y)];
       if (across > 0 && down > 0) {
-        if (across < down) part(a, b, (Math.sign(x) || 1) * across * 0.2, 0);
-        else part(a, b, 0, (Math.sign(y) || 1) * down * 0.2);
+        if (across < down) part(a, b, (Math.sign(x) || 1) * across * 0.4, 0);
+        else part(a, b, 0, (Math.sign(y) || 1) * down * 0.4);
       }
     }
   });
   for (const node of all) {
-    node.x += 0.012 * warmth * (width / 2 - node.x);
-    node.y += 0.016 * warmth * (height / 2 - node.y);
+    node.x += 0.008 * warmth * (width / 2 - node.x);
+    node.y += 0.011 * warmth * (height / 2 - node.y);
     node.x = Math.max(node.halfWidth, Math.min(width - node.halfWidth, node.x));
     node.y = Math.max(14, Math.min(height - 26, node.y));
   }
@@ -120,5 +142,3 @@ function draw() {
   for (const { element, x, y } of nodes.values()) set(element, { transform: `translate(${x} ${y})` });
   for (const { element, ends: [a, b] } of links) set(element, { x1: a.x, y1: a.y, x2: b.x, y2: b.y });
 }
-
-addEventListener("resize", settle);

@@ -95,7 +95,8 @@ function showCart(count, { suggestions }) {
   if (count?.count) note = `this cart is in ${whole(count.count)} transactions (${percent(count.support)})`;
   else if (count) note = `this cart is in fewer than ${whole(count.table.min_count)} transactions`;
   byId("cart-count").textContent = note;
-  const rows = suggestions.map((each) => ({ ...each, items: [each.item], note: `with ${each.because.join(" + ")}` }));
+  const reason = ({ because }) => (state.cart.length > 1 ? `with ${because.join(" + ")}` : "");
+  const rows = suggestions.map((each) => ({ ...each, items: [each.item], note: reason(each) }));
   syncRows(byId("suggestions"), rows, ({ confidence, lift }) => [percent(confidence), times(lift)]);
 }
 

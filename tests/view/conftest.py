@@ -1,0 +1,9 @@
+import pytest
+
+from tests.view.served import serving
+
+
+@pytest.fixture
+def served():
+    with serving() as served:
+        yield served

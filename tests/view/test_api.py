@@ -1,0 +1,142 @@
+import re
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from stream_miner.view.api import QUESTIONS
+from tests import naive
+from tests.support import ROOT
+from tests.view.streams import message
+
+BEFORE = naive.table_of("p:40 q:20 pq:10 r:30")
+AFTER = naive.table_of("p:40 pq:30 s:8")
+
+
+@pytest.fixture
+def ask(served):
+    served.fold(message(BEFORE, seq=100, min_count=5), message(AFTER, BEFORE, seq=200, min_count=5))
+
+    def ask(route, **query):
+        status, answer = served.get(f"/api/{route}", key="k", **query)
+        assert status == 200, answer
+        assert answer.pop("table") == {
+            **{"key": "k", "seq": 200, "time": None, "size": 100, "min_count": 5},
+            **{"limited": False, "total": 3, "held": 3, "complete": True},
+        }
+        return answer
+
+    return ask
+
+
+def test_itemsets(ask):
+    row = {"items": ["p", "q"], "count": 30, "support": 0.3, "lift": pytest.approx(2.5)}
+    assert ask("itemsets", offset=1, limit=1) == {"matches": 3, "itemsets": [row]}
+    assert ask("itemsets", q="P", item="q", min_length=2) == {"matches": 1, "itemsets": [row]}
+    assert [each["count"] for each in ask("itemsets", order="asc")["itemsets"]] == [8, 30, 40]
+    assert ask("itemsets", offset=2**31 - 1) == {"matches": 3, "itemsets": []}
+
+
+def test_count(ask):
+    known = {"items": ["q"], "count": 30, "support": 0.3, "closure": ["p", "q"]}
+    assert ask("count", item="q") == known
+    assert ask("count", item=["s", "p"])["count"] is None
+
+
+def test_goes_with(ask):
+    (suggestion,) = ask("goes-with", item=["p", "unknown"])["suggestions"]
+    assert 0 < suggestion.pop("score") < 0.75 - 0.3
+    assert suggestion == {
+        "item": "q",
+        "because": ["p"],
+        "count": 30,
+        "confidence": 0.75,
+        "lift": 2.5,
+    }
+
+
+def test_rising_turnover_and_trend(ask):
+    assert ask("rising") == {
+        "baseline": {"seq": 100, "time": None, "size": 100, "min_count": 5},
+        "itemsets": [
+            {"items": ["p", "q"], "count": 30, "support": 0.3, "previous": 10, "growth": 3},
+            {"items": ["s"], "count": 8, "support": 0.08, "previous": None, "growth": 2},
+        ],
+    }
+    turnover = ask("turnover")
+    assert turnover["came"] == [{"items": ["s"], "count": 8, "previous": None}]
+    assert turnover["went"] == [
+        {"items": ["r"], "count": None, "previous": 30},
+        {"items": ["q"], "count": 30, "previous": 20},
+    ]
+    assert [point["support"] for point in ask("trend", item="r")["points"]] == [0.3, None]
+
+
+def test_graph(ask):
+    graph = ask("graph")
+    assert [node["item"] for node in graph["nodes"]] == ["p", "q", "s"]
+    assert [link["items"] for link in graph["links"]] == [["p", "q"]]
+
+
+def test_keys_are_searched_and_paged_and_may_be_any_text(served):
+    keys = ["", "a/b?c=d&e", "Ünï", "ünder"]
+    served.fold(*(message(AFTER, key=key) for key in keys))
+    _, found = served.get("/api/keys", q="ÜN", offset=1)
+    assert (found["matches"], [table["key"] for table in found["tables"]]) == (2, ["ünder"])
+    for key in keys:
+        assert served.get("/api/itemsets", key=key)[1]["table"]["key"] == key
+
+
+@pytest.mark.parametrize("route", QUESTIONS)
+def test_every_route_is_documented_and_answers_for_an_empty_table(served, route):
+    assert f"## GET /api/{route}\n" in (ROOT / "docs" / "api.md").read_text()
+    served.fold(message({}))
+    cart = {} if route == "graph" else {"item": "p"}
+    assert served.get(f"/api/{route}", key="k", **cart)[0] == 200
+    assert served.get(f"/api/{route}", key="other", **cart)[0] == 404
+
+
+@pytest.mark.parametrize(
+    ("route", "query", "cause"),
+    [
+        ("itemsets", {"limit": 1001}, "limit"),
+        ("itemsets", {"offset": "x"}, "offset"),
+        ("itemsets", {"sort": "colour"}, "sort"),
+        ("itemsets", {"limti": 5}, "limti"),
+        ("rising", {"baseline": "nan"}, "baseline"),
+        ("goes-with", {}, "item"),
+        ("count", {"item": " "}, "item"),
+    ],
+)
+def test_a_bad_query_names_its_cause(served, route, query, cause):
+    served.fold(message(AFTER))
+    status, answer = served.get(f"/api/{route}", key="k", **query)
+    assert status == 400
+    assert cause in answer["error"]
+
+
+def test_gauges_are_bounded_and_follow_the_tables(served):
+    def gauge(name):
+        families = text_string_to_metric_families(served.get("/metrics")[1])
+        (family,) = (each for each in families if each.name == f"stream_miner_{name}")
+        return {tuple(sample.labels.values()): sample.value for sample in family.samples}
+
+    odd = 'say "a"\n\\'
+    for seq in (100, 200):
+        table = {(odd, f"x{n}"): seq // 100 * n for n in range(1, 31)}
+        served.fold(*(message(table, key=f"k{key:02}", seq=seq) for key in range(50)))
+    served.fold(message(AFTER, BEFORE, key="a partial one"))
+    top, rising = gauge("top_itemset_support"), gauge("rising_itemset_growth")
+    assert len(top) == len(rising) == 200
+    assert top[f"{odd} + x30", "k00"] == 0.6
+    assert set(rising.values()) == {2}
+    assert gauge("view_tables") == {("complete",): 50, ("partial",): 1}
+    served.fold(message({}, key="k00", size=0))
+    assert not any("k00" in labels for labels in gauge("top_itemset_support"))
+
+
+def test_only_the_page_is_served_and_it_names_no_other_site(served):
+    assert served.get("/server.py")[0] == 404
+    for path in ("/", "/style.css", "/main.js", "/dom.js", "/graph.js"):
+        status, text = served.get(path)
+        assert status == 200
+        assert set(re.findall(r"https?://[\w.]+", text)) <= {"http://www.w3.org"}
