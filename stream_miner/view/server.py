@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from aiohttp import web
 
 from stream_miner.monitoring import http
@@ -13,6 +14,7 @@ from stream_miner.monitoring.metrics import ViewMetrics
 from stream_miner.settings.serving import ServingSettings
 from stream_miner.view import api
 from stream_miner.view.gauges import update_gauges
+from stream_miner.view.rows import Rows
 from stream_miner.view.tables import Tables
 
 _PAGE = Path(__file__).parent / "page"
@@ -59,7 +61,7 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 
 def warm_up() -> None:
-    """Compile or load the kernels behind the answers now, so that no request waits for that."""
+    """Compile or load every kernel now, so that no request waits for that."""
     head = {"key": "", "seq": 1, "time": None, "size": 1, "min_count": 1, "limited": False}
     step = {"total": 1, "reset": True, "part": 1, "parts": 1}
     tables = Tables()
@@ -67,3 +69,4 @@ def warm_up() -> None:
     for question in (tables[""].search, tables[""].turnover, tables[""].graph):
         question()
     tables[""].goes_with(["a"])
+    Rows().take(np.arange(0))  # what a table does once many of its itemsets have left
