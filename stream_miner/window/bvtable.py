@@ -12,6 +12,9 @@ from stream_miner.window.vectors import clear, next_bit
 
 NO_ROW = 0  # a real row that is never read, so that loops need not branch on rare items
 
+# Once rows take over this many words, an item needs one column in this many to have bits.
+Thrift = tuple[int, int]
+
 
 @struct
 class BVTable:
@@ -29,6 +32,7 @@ class BVTable:
 
     indexed: int  # columns that the rows and tallies below cover
     row_items: Ints  # empty when the rows must be built again
+    dense: int  # rows that have bits; the rest are scarce
     rows: Words  # each as long as `live`. A column that has left keeps its bits
     tallies: Ints  # for items without a row, by their number's low bits: an upper bound on a count
     highest_tally: int
@@ -57,7 +61,7 @@ def new_table() -> BVTable:
 def drop_rows(table: BVTable) -> None:
     table.row_items = table.tallies = np.empty(0, np.int32)
     table.rows = np.empty(0, np.uint64)
-    table.indexed = 0
+    table.indexed = table.dense = 0
 
 
 @inline
@@ -97,7 +101,7 @@ def reserve(table: BVTable, columns: int, items: int) -> None:
     for column in range(kept + 1):
         table.offsets[column] = offsets[gone + column] - gone_items
     stride, kept_words = len(table.live), (kept + 63) >> 6
-    for row in range(len(table.row_items)):
+    for row in range(table.dense):
         copy(table.rows[row * stride :], table.rows[row * stride + (gone >> 6) :], kept_words)
         clear(table.rows, row * stride + kept_words, stride - kept_words)
     copy(table.live, live[gone >> 6 :], kept_words)
@@ -150,14 +154,14 @@ def point_at(index: RowIndex, row_items: Ints) -> None:
 
 
 @subroutine
-def ensure_rows(table: BVTable, index: RowIndex, end: int, min_count: int) -> None:
+def ensure_rows(table: BVTable, index: RowIndex, end: int, min_count: int, thrift: Thrift) -> None:
     """Index the columns before `end`, with a row for every item that may reach `min_count`."""
     if len(table.row_items):
         _index_columns(table, index, end)
     if not len(table.row_items) or table.highest_tally >= min_count:
         # Rows for the nearly frequent too, so that this is not done again at once.
-        table.row_items = _choose_rows(table, end, min_count - (min_count + 2) // 4)
-        table.rows = np.zeros(len(table.row_items) * len(table.live), np.uint64)
+        _choose_rows(table, end, min_count - (min_count + 2) // 4, thrift)
+        table.rows = np.zeros(table.dense * len(table.live), np.uint64)
         table.indexed = table.highest_tally = 0
         point_at(index, table.row_items)
         _index_columns(table, index, end)
@@ -171,12 +175,14 @@ def _present(table: BVTable, column: int) -> bool:
 @hot
 def _index_columns(table: BVTable, index: RowIndex, end: int) -> None:
     row_of, rows, tallies, stride = index.row_of, table.rows, table.tallies, len(table.live)
-    highest = table.highest_tally
+    highest, dense = table.highest_tally, table.dense
     for column in range(max(table.indexed, table.first), end):
         if _present(table, column):
             for item in table.items[table.offsets[column] : table.offsets[column + 1]]:
                 row, slot = row_of[np.uint64(item)], np.uint64(item & (len(tallies) - 1))
-                rows[np.uint64(row * stride + (column >> 6))] |= bit(column)
+                rows[np.uint64((row if row < dense else NO_ROW) * stride + (column >> 6))] |= bit(
+                    column
+                )
                 tallies[slot] += row == NO_ROW
                 highest = max(highest, tallies[slot])
     table.highest_tally = highest
@@ -184,8 +190,8 @@ def _index_columns(table: BVTable, index: RowIndex, end: int) -> None:
 
 
 @subroutine
-def _choose_rows(table: BVTable, end: int, least: int) -> Ints:
-    """The items whose tally reaches `least`, after one for NO_ROW. Leaves the tallies at zero."""
+def _choose_rows(table: BVTable, end: int, least: int, thrift: Thrift) -> None:
+    """Give a row to each item whose tally reaches `least`, and start the tallies again."""
     # Columns that have left may be counted: that can only give a row too many.
     items = table.items[table.offsets[table.first] : table.offsets[end]]
     largest = 0
@@ -204,7 +210,16 @@ def _choose_rows(table: BVTable, end: int, least: int) -> Ints:
             set_bit(seen, item)
             chosen[size] = item
             size += 1
+
+    free_words, sparsity = thrift
+    costly = size * len(table.live) > max(free_words, len(items) * sparsity // 64)
+    least_dense = (end - table.first) // sparsity if costly else 0
+    table.row_items, table.dense, scarce = np.zeros(size, np.int32), 1, size
+    for item in chosen[1:size]:
+        if tallies[item & (slots - 1)] >= least_dense:
+            table.row_items[table.dense] = item
+            table.dense += 1
+        else:
+            scarce -= 1
+            table.row_items[scarce] = item
     table.tallies = np.zeros(slots, np.int32)
-    row_items = np.empty(size, np.int32)
-    copy(row_items, chosen, size)
-    return row_items

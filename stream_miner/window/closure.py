@@ -6,8 +6,9 @@ Whatever is closed in one window is closed in the union of the windows, so nothi
 import numpy as np
 
 from stream_miner.arrays.jit import hot, inline
-from stream_miner.window.matrix import Matrix, Search, width
+from stream_miner.window.matrix import Matrix, Search, staying_column, width
 from stream_miner.window.plan import NEVER
+from stream_miner.window.scarce import covered_steps_by_reading, holder_count
 from stream_miner.window.vectors import NO_BIT, covers, first_lacking, last_lacking, next_bit
 
 
@@ -36,8 +37,7 @@ def close(search: Search, matrix: Matrix, depth: int, rank: int, stays: int) -> 
     at = depth * width(matrix)
     if stays:
         found = next_bit(matrix.stack, at + matrix.moving_words, 0, 64 * matrix.staying_words)
-        column = matrix.columns[found] if len(matrix.columns) else matrix.first_column + found
-        return _try_items(search, matrix, at, rank, column, found >> 6)
+        return _try_items(search, matrix, at, rank, staying_column(matrix, found), found >> 6)
     unique = True
     # Slot 0 is cleared of moving bits, so all that the vector has, it lacks.
     found = last_lacking(matrix.moving_bits, 0, matrix.stack, at, matrix.leaving_words)
@@ -54,17 +54,20 @@ def close(search: Search, matrix: Matrix, depth: int, rank: int, stays: int) -> 
 @hot
 def _try_items(search: Search, matrix: Matrix, at: int, rank: int, column: int, word: int) -> bool:
     """Test a witness's items. The vector has no staying bit before `word`."""
-    table, row_of, members = search.table, search.row_of, search.members
+    table, row_of, members, dense = search.table, search.row_of, search.members, search.table.dense
     slots, bits, stride, stack = matrix.slots, matrix.staying_bits, matrix.stride, matrix.stack
     items, staying_at, words = table.items, at + matrix.moving_words + word, matrix.staying_words
     for position in range(table.offsets[column], table.offsets[column + 1]):
         row = row_of[np.uint64(items[np.uint64(position)])]
         slot = slots[np.uint64(row)]
         if (slot == 0) | members[np.uint64(row)]:
+            if row < dense or slot or holder_count(search, row) < search.plan.lowest:
+                continue
+            start, end = covered_steps_by_reading(search, matrix, at, table.row_items[row])
+        elif word == words or covers(bits, slot * stride + word, stack, staying_at, words - word):
+            start, end = _covered_steps(matrix, at, slot)
+        else:
             continue
-        if word < words and not covers(bits, slot * stride + word, stack, staying_at, words - word):
-            continue
-        start, end = _covered_steps(matrix, at, slot)
         if start == 0 and end == NEVER:
             if matrix.ranks[slot] < rank:
                 return False

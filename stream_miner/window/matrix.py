@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from stream_miner.arrays.bits import bit, words_for
-from stream_miner.arrays.jit import Flags, Ints, Longs, Records, Words, inline, subroutine
+from stream_miner.arrays.jit import Flags, Ints, Longs, Records, Words, hot, inline, subroutine
 from stream_miner.arrays.structs import struct
 from stream_miner.window.bvtable import BVTable
 from stream_miner.window.log import Log
@@ -57,6 +57,9 @@ class Search:
     plan: Plan
     log: Log
 
+    holders: Ints  # of scarce row r: holders[holder_starts[r]:holder_starts[r + 1]]
+    holder_starts: Longs
+
     candidates: Annotated[Records, CANDIDATE]
     levels: Annotated[Records, LEVEL]
     itemset: Ints  # BVTable rows
@@ -78,6 +81,11 @@ class Search:
 @inline
 def width(matrix: Matrix) -> int:
     return matrix.moving_words + matrix.staying_words
+
+
+@inline
+def staying_column(matrix: Matrix, position: int) -> int:
+    return int(matrix.columns[position]) if len(matrix.columns) else matrix.first_column + position
 
 
 @inline
@@ -108,7 +116,7 @@ def set_moving_columns(search: Search, matrix: Matrix) -> None:
         set_column(search, matrix, bits, stride, 64 * matrix.leaving_words + at, move.column)
 
 
-@inline
+@hot
 def sort_by_bound(candidates: Records) -> None:
     """Rarest first, by Shell's method: short to write and to compile, and quick on short lists."""
     gap = 1

@@ -21,6 +21,7 @@ from stream_miner.window.matrix import (
     width,
 )
 from stream_miner.window.plan import MOVE, mark_runs
+from stream_miner.window.scarce import unpack_holders
 from stream_miner.window.vectors import clear, fill, next_bit
 
 
@@ -28,6 +29,7 @@ from stream_miner.window.vectors import clear, fill, next_bit
 class Projection:
     matrix: Matrix
     used: int  # slots
+    rows: int  # BVTable rows that may have one: a dense item's branch leaves the scarce out
     counts: Longs  # by BVTable row, on top of `floor`, which rises so that they need no clearing
     floor: int
 
@@ -39,12 +41,11 @@ def project(search: Search, whole: Matrix, projection: Projection, position: int
     if not projection.used:
         _prepare(projection, len(whole.rows))
     packed = projection.matrix
-    if stays > len(packed.columns):
-        packed.columns = grown(packed.columns, stays)
-    _list_staying(whole, row, packed.columns)
-    moving_at = row * whole.moving_words
-    packed.leaving = _moves_with(whole, whole.leaving, moving_at)
-    packed.arriving = _moves_with(whole, whole.arriving, moving_at + whole.leaving_words)
+    scarce = row >= search.table.dense
+    stays = (
+        unpack_holders(search, row, packed) if scarce else _unpack_row(whole, row, stays, packed)
+    )
+    projection.rows = len(whole.rows) if scarce else search.table.dense
     shape(packed, words_for(stays))
     packed.stride = packed.staying_words
 
@@ -78,8 +79,21 @@ def _prepare(projection: Projection, rows: int) -> None:
     packed.rows = np.zeros(rows, np.int32)
     packed.slots = np.zeros(rows, np.int32)
     packed.ranks = np.empty(rows, np.int32)
+    packed.ranks[0] = EARLIER
     packed.columns = np.empty(64, np.int32)
     projection.counts = np.zeros(rows, np.int64)
+
+
+@subroutine
+def _unpack_row(whole: Matrix, row: int, stays: int, packed: Matrix) -> int:
+    """Give a matrix the columns of a row of bits. Returns how many of them stay."""
+    if stays > len(packed.columns):
+        packed.columns = grown(packed.columns, stays)
+    _list_staying(whole, row, packed.columns)
+    moving_at = row * whole.moving_words
+    packed.leaving = _moves_with(whole, whole.leaving, moving_at)
+    packed.arriving = _moves_with(whole, whole.arriving, moving_at + whole.leaving_words)
+    return stays
 
 
 @hot
@@ -134,7 +148,7 @@ def _count_column(search: Search, projection: Projection, column: int) -> None:
     for position in range(table.offsets[column], table.offsets[column + 1]):
         row = np.uint64(row_of[np.uint64(items[np.uint64(position)])])
         count = counts[row] = max(counts[row], floor) + 1
-        if count == frequent:
+        if count == frequent and row < np.uint64(projection.rows):
             projection.matrix.slots[row] = projection.used
             projection.matrix.rows[projection.used] = row
             projection.used += 1

@@ -24,6 +24,7 @@ from stream_miner.window.matrix import (
     width,
 )
 from stream_miner.window.projection import Projection, project
+from stream_miner.window.scarce import list_holders, scarce_candidates
 from stream_miner.window.vectors import clear, count_shared, fill, intersect
 
 
@@ -42,19 +43,21 @@ def run(search: Search) -> None:
     search.members = np.zeros(rows, np.bool_)
     search.eclipses = np.empty(2 * rows, ECLIPSE)
     whole = _whole_matrix(search)
+    if table.dense < rows:
+        list_holders(search)
 
-    close(search, whole, 0, EARLIER, plan.stays)
-    if search.length:
-        trace(search, whole, 0, plan.stays)
     end = _rank_items(search, whole)
-    length, projection, deeper_tests = search.length, Projection(), 0
+    projection, deeper_tests = Projection(), 0
     # The most frequent branch goes first, so that a rising threshold rises early.
     for position in range(end - 1, -1, -1):
-        if search.gave_up or search.candidates[position].bound < plan.lowest:
-            break
-        shorten(search, length)
+        candidate = search.candidates[position]
+        if search.gave_up or candidate.bound < plan.lowest:
+            continue
+        shorten(search, 0)
         matrix, first, last = whole, position, end
-        if _worth_packing(search, whole, position, end, deeper_tests):
+        if candidate.slot >= table.dense or _worth_packing(
+            search, whole, position, end, deeper_tests
+        ):
             last = project(search, whole, projection, position, end)
             matrix, first = projection.matrix, end
         deeper_tests = _explore(search, matrix, first, last)
@@ -68,12 +71,12 @@ def _whole_matrix(search: Search) -> Matrix:
     whole.rows = whole.slots = np.empty(rows, np.int32)
     whole.ranks = np.empty(rows, np.int32)
     for row in range(rows):
-        whole.rows[row], whole.ranks[row] = row, EARLIER
+        whole.rows[row], whole.ranks[row] = row if row < table.dense else 0, EARLIER
     whole.leaving, whole.arriving = plan.leaving, plan.arriving
     shape(whole, words_for(table.taken) - first_word)
     whole.staying_bits, whole.stride = table.rows[first_word:], len(table.live)
     whole.first_column = 64 * first_word
-    whole.moving_bits = np.zeros(rows * whole.moving_words, np.uint64)
+    whole.moving_bits = np.zeros(table.dense * whole.moving_words, np.uint64)
     set_moving_columns(search, whole)
     clear(whole.moving_bits, 0, whole.moving_words)
 
@@ -86,17 +89,19 @@ def _whole_matrix(search: Search) -> Matrix:
 
 @hot
 def _rank_items(search: Search, whole: Matrix) -> int:
-    """Make the root's candidates, rarest first, and return how many there are."""
-    listed, words = 0, whole.moving_words
-    for row in range(1, len(whole.rows)):
-        put_candidate(search.candidates, listed, row, 0, search.table.stored)
-        listed += words > 2 or not search.moving_only or _moves(whole, row)
-    end = _pair_tests(search, whole, 0, 0, listed)
-    copy(search.candidates, search.candidates[listed:], end - listed)
-    sort_by_bound(search.candidates[: end - listed])
-    for position in range(end - listed):
-        whole.ranks[search.candidates[position].slot] = position
-    return end - listed
+    """Make the root's candidates, scarce and then rarest first, and return how many there are."""
+    scarce = listed = scarce_candidates(search)
+    for row in range(1, search.table.dense):
+        put_candidate(search.candidates, listed, row, 0, 0)
+        listed += whole.moving_words > 2 or not search.moving_only or _moves(whole, row)
+    passed = _pair_tests(search, whole, 0, scarce, listed) - listed
+    candidates = search.candidates
+    copy(candidates[scarce:], candidates[listed:], passed)
+    sort_by_bound(candidates[:scarce])
+    sort_by_bound(candidates[scarce : scarce + passed])
+    for position in range(scarce + passed):
+        whole.ranks[candidates[position].slot] = position
+    return scarce + passed
 
 
 @inline

@@ -24,6 +24,8 @@ class Rules(NamedTuple):
     min_length: int
     wanted: int  # the items of `containing` have the numbers below this
     updates: int  # whether changes of count are reported
+    free_words: int = 2 << 20  # these two are the BVTable's `Thrift`
+    sparsity: int = 256
 
     @staticmethod
     def of(settings: WindowSettings, wanted: int) -> "Rules":

@@ -5,7 +5,7 @@ import numpy as np
 from stream_miner.arrays.bits import ZERO
 from stream_miner.arrays.jit import Longs, inline, subroutine
 from stream_miner.window import search as delta_search
-from stream_miner.window.bvtable import ensure_rows, point_at, reserve
+from stream_miner.window.bvtable import drop_rows, ensure_rows, point_at, reserve
 from stream_miner.window.history import drop_levels
 from stream_miner.window.log import Log
 from stream_miner.window.matrix import Search
@@ -48,7 +48,8 @@ def _steps_to_plan(window: KeyWindow, seqs: Longs) -> int:
 
 @subroutine
 def _search(miner: Miner, window: KeyWindow, plan: Plan, log: Log) -> Search:
-    ensure_rows(window.table, miner.index, plan.steps[-1].end, plan.lowest)
+    thrift = (miner.rules.free_words, miner.rules.sparsity)
+    ensure_rows(window.table, miner.index, plan.steps[-1].end, plan.lowest, thrift)
     search = Search()
     search.table, search.row_of, search.rules = window.table, miner.index.row_of, miner.rules
     search.name_hashes, search.plan, search.log = miner.names.hashes, plan, log
@@ -129,6 +130,8 @@ def _by_mining(miner: Miner, window: KeyWindow, seq: int, log: Log) -> None:
         log.itemsets, log.findings = itemsets, old_end
         gap *= 4
 
+    if search.plan.lowest > 2 * start:
+        drop_rows(table)  # most of them are of no more use
     restless = window.limited and search.plan.lowest != window.min_count
     window.min_count, window.limited = search.plan.lowest, search.plan.lowest > base
     window.closed, window.near = search.useful, search.near

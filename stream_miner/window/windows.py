@@ -21,6 +21,7 @@ from stream_miner.window.state import Rules
 
 _UNBOUNDED = 2**62
 _TO_THE_END = np.array([_UNBOUNDED])
+_NOTHING = Transactions.unkeyed(Texts.of([]), np.zeros(0, np.int32), np.zeros(1, np.int64))
 _SCALARS = ("seq", "time", "min_count", "limited", "total", "digest", "closed", "announced")
 
 
@@ -106,9 +107,9 @@ class Windows:
         """Take a step to each of these seqs, or to the end of the queue, even if none is taken."""
         return self._run(commands.CUT, np.array([self._slots[key]], np.int32), seqs, max_changes)
 
-    def behind(self) -> dict[str, int]:
+    def behind(self, keys: Iterable[str] | None = None) -> dict[str, int]:
         """The keys that have a step ready, with their seqs so far."""
-        status = self.status()
+        status = self.status(keys)
         slide = self.settings.slide or 1
         ready = np.flatnonzero((status.seq + status.waiting) // slide > status.seq // slide)
         return {status.keys[row]: int(status.seq[row]) for row in ready.tolist()}
@@ -149,7 +150,7 @@ class Windows:
         return KeyState(
             key=key,
             window=stored.take(present[: status["size"]]),
-            waiting=stored.take(present[status["size"] :]),
+            waiting=stored.take(present[status["size"] :]) if status["waiting"] else _NOTHING,
             **{name: status[name].item() for name in _SCALARS},
         )
 
@@ -180,10 +181,12 @@ class Windows:
                 self._slots[key], self._keys[slots[-1]] = slots[-1], key
         miner.blank_slots(self._miner, np.array(slots, np.int32))
 
-    def status(self) -> Status:
-        status, shared = commands.status_of(self._miner, self._lookup(None))
+    def status(self, keys: Iterable[str] | None = None) -> Status:
+        slots = self._lookup(keys)
+        status, shared = commands.status_of(self._miner, slots)
         columns = {name: status[name] for name in Status._fields[1:-1]}
-        return Status(list(self._slots), memory=int(status["memory"].sum()) + shared, **columns)
+        names = list(map(self._keys.__getitem__, slots.tolist()))
+        return Status(names, memory=int(status["memory"].sum()) + shared, **columns)
 
     def _lookup(self, keys: Iterable[str] | None) -> Ints:
         if keys is None:

@@ -44,7 +44,7 @@ def test_the_docstring_runs():
         (baskets_of("p p q q"), {"min_support": 0.5, "min_count": 1}, table_of("p:2 q:2")),
         (baskets_of("ppq pq r"), {"min_count": 2}, table_of("pq:2")),
         (
-            [["p", np.nan], ["p", None], ["p", ""], "p q".split()],
+            [["p", np.nan], ["p", None], ["p", ""], ["p", "q"]],
             {"min_count": 1},
             table_of("p:4 pq:1"),
         ),

@@ -12,6 +12,7 @@ from stream_miner.arrays.packing import pack
 from stream_miner.events.messages import encode
 from stream_miner.settings.baskets import BasketSettings
 from stream_miner.settings.window import WindowSettings
+from stream_miner.window.state import Rules
 from stream_miner.window.windows import Windows
 from tests import naive
 
@@ -118,10 +119,20 @@ def check(changes, models, max_bytes=None):
     assert next(messages, None) is None
 
 
+def give_few_items_bits(monkeypatch, sparsity):
+    """Make a small window treat its rarer items as only a very large one would."""
+    rules_of = Rules.of
+    monkeypatch.setattr(
+        Rules, "of", lambda *given: rules_of(*given)._replace(free_words=0, sparsity=sparsity)
+    )
+
+
 @pytest.mark.parametrize("timed", [False, True], ids=["count", "time"])
-@pytest.mark.parametrize("seed", range(120))
-def test_folded_messages_equal_brute_force(seed, timed):
+@pytest.mark.parametrize("seed", range(150))
+def test_folded_messages_equal_brute_force(seed, timed, monkeypatch):
     rng = random.Random(seed)
+    if seed % 3 == 0:
+        give_few_items_bits(monkeypatch, rng.choice([1, 2, 5]))
     settings = random_settings(rng, timed)
     keys = rng.choice(["k", "k", "abc"])
     events = random_events(rng, 450, keys)
@@ -164,8 +175,10 @@ def test_a_restored_key_carries_on_exactly(seed, timed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_large_windows_whose_branches_are_packed(seed):
+def test_large_windows_whose_branches_are_packed(seed, monkeypatch):
     rng = random.Random(seed)
+    if seed % 3 == 0:
+        give_few_items_bits(monkeypatch, 40)
     names = [f"i{number}" for number in range(400)]
     weights = [1 / (rank + 3) for rank in range(400)]
     habits = [rng.sample(names, 5) for _ in range(60)]
