@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from math import isqrt
 from typing import TypeVar
 
@@ -38,7 +39,7 @@ def best_rules(window: Transactions, least: int, settings: ResultSettings) -> tu
     """The rules, best first, and the count that they had to reach."""
 
     def derive(count: int) -> Rules:
-        return rules_of(window, replace(settings, min_count=count, min_support=None))
+        return rules_of(window, _at_count(settings, count))
 
     return _within_memory(window, ALL, least, settings, derive)
 
@@ -56,13 +57,24 @@ def within_bytes(itemsets: Itemsets, count: int, most: int) -> tuple[Itemsets, i
     return itemsets.take(np.flatnonzero(itemsets.counts >= count)), count
 
 
+# Checking settings costs as much as searching a small window, so each is made once.
+@lru_cache(1024)
+def _at_count(settings: ResultSettings, count: int) -> ResultSettings:
+    return replace(settings, min_count=count, min_support=None)
+
+
+@lru_cache(1)
+def _unfiltered(threads: int | None) -> SearchSettings:
+    return SearchSettings(threads=threads)
+
+
 def _within_memory(
     window: Transactions, kind: int, least: int, settings: ResultSettings, make: Callable[[int], T]
 ) -> tuple[T, int]:
     goal = Goal(kind, least, 1, settings.max_length or ANY_LENGTH)
     most = settings.max_itemsets
     while True:
-        count = _fitting_count(window, goal, most, SearchSettings(threads=settings.threads))
+        count = _fitting_count(window, goal, most, _unfiltered(settings.threads))
         try:
             return make(count), count
         except ResultTooLargeError:

@@ -20,7 +20,7 @@ class ResultSettings(RuleSettings):
 @dataclass(frozen=True)
 class RoundSettings(Settings):
     once: bool = setting(False, switch, "Mine what has changed and exit: with 1 on a mismatch.")
-    interval: timedelta = setting(  # noqa: RUF009
+    interval: timedelta = setting(
         timedelta(minutes=1), duration, "Look for new snapshots this often.", "SPAN"
     )
     all_keys: bool = setting(False, switch, "Also mine the windows of all keys as one.")

@@ -11,6 +11,7 @@ from stream_miner.errors import MinerError
 from stream_miner.settings.batch_worker import ResultSettings
 from tests import naive
 from tests.batch_worker.apps import naive_rules, random_baskets, rules_in, snapshot_of, table_in
+from tests.support import read_dat
 
 
 def result_of(snapshot, **settings):
@@ -39,6 +40,15 @@ def test_a_right_table_passes_whatever_the_window_settings(seed):
     table, count, _ = naive.window_table(held, window["min_count"], window["min_support"])
     assert (table_in(result), result["min_count"], result["size"]) == (table, count, len(held))
     assert rules_in(result) == naive_rules(held, count)
+
+
+@pytest.mark.parametrize(("name", "limited"), [("chess", True), ("retail", False)])
+def test_real_windows_pass_after_sliding(name, limited):
+    baskets = read_dat(name)[:3000]
+    audit = result_of(snapshot_of("k", baskets, 500, window=1000, max_itemsets=5000))["audit"]
+    assert (
+        audit["passed"] and audit["mined"]["limited"] == limited and audit["mined"]["total"] > 100
+    )
 
 
 def test_each_kind_of_wrong_table_fails():
@@ -105,7 +115,7 @@ def test_version_1_is_written_and_read_as_stored():
         '"rules_min_count":2,"rules_limited":false,"rules_total":0,"rules":[]}'
     ).encode()
     snapshot = snapshot_of('é"', [["a", "b\nc"], ["a", "b\nc"], [], []], min_count=2)
-    assert results.of_key(snapshot, ResultSettings(max_rules=0), "s").value == stored
+    assert result_of(snapshot, max_rules=0) == json.loads(stored)
     assert results.summary(stored) == ("s", False)
     with pytest.raises(MinerError, match=r"format 2.*upgrade"):
         results.summary(b'{"version": 2}')
