@@ -1,20 +1,17 @@
 """One thread's share of a search: it claims bases one by one, and walks each in a BMC-tree.
 
-Dense transactions share one tree. Otherwise each base gets its own, over only the rows that hold it
-and the items that are frequent there, so that codes stay short however many items there are.
+Dense transactions share one tree. Otherwise each base gets its own.
 """
 
 from typing import NamedTuple
-
-import numpy as np
 
 from batch.bmc_tree import BMCTree, plant
 from batch.families import ALL, CLOSED, Findings, Goal, is_full, new_findings, record
 from batch.instructions import claim
 from batch.negfin import DONE, Walk, begin, go_on, make_room, new_walk
+from batch.projection import Projection, new_projection, project, tree_of
 from batch.ranking import Holders, Numbers, Ranking
-from stream_miner.arrays.jit import Flags, Ints, Longs, copy, hot, kernel, subroutine
-from stream_miner.arrays.sorting import sort_range
+from stream_miner.arrays.jit import Flags, Ints, Longs, copy, kernel, subroutine
 from stream_miner.arrays.structs import struct
 
 _ITEM_COST = 40  # of reading an item into a tree, in the walk's unit of budget
@@ -37,9 +34,7 @@ class Job(NamedTuple):
 class Searcher:
     walk: Walk
     findings: Findings
-    tally: Numbers  # by rank, for the base at hand
-    met: Numbers  # the ranks in the tally
-    column_of: Numbers
+    projection: Projection
 
 
 @kernel
@@ -64,7 +59,8 @@ def advance(
             if shared.words:
                 begin(walk, shared, base, job.ranking.counts[base], len(job.ranking.prefix))
             else:
-                budget -= _ITEM_COST * _begin_in_own_tree(job, searcher, base)
+                _begin_in_own_tree(job, searcher, base)
+                budget -= _ITEM_COST * searcher.projection.size
         job.itemsets[findings.base] += findings.itemsets
         job.items[findings.base] += findings.items
         itemsets, items = itemsets + findings.itemsets, items + findings.items
@@ -79,9 +75,7 @@ def new_searcher(prefix: Ints, ranks: int) -> Searcher:
     searcher.walk = new_walk(ranks)
     searcher.findings = new_findings(len(prefix) + ranks)
     copy(searcher.findings.path, prefix, len(prefix))
-    searcher.tally = np.zeros(ranks, np.uint32)
-    searcher.met = np.zeros(ranks + 1, np.uint32)
-    searcher.column_of = np.zeros(ranks, np.uint32)
+    searcher.projection = new_projection(ranks)
     return searcher
 
 
@@ -92,62 +86,33 @@ def shared_tree(items: Numbers, offsets: Longs, rows: Numbers, ranking: Ranking)
 
 
 @subroutine
-def _begin_in_own_tree(job: Job, searcher: Searcher, base: int) -> int:
-    """Start a walk under a base, unless the counts settle the matter. Returns the items read."""
-    goal, holders, prefix_length = job.goal, job.holders, len(job.ranking.prefix)
-    rows = holders.rows[holders.row_offsets[base] : holders.row_offsets[base + 1]]
-    tally, met = searcher.tally, searcher.met
-    distinct, read = _count_in_rows(holders, rows, tally, met)
+def _begin_in_own_tree(job: Job, searcher: Searcher, base: int) -> None:
+    """Start a walk under a base, unless the counts in its rows settle the matter."""
+    goal, projection, length = job.goal, searcher.projection, len(job.ranking.prefix)
+    ranks = project(projection, job.holders, base, goal.min_count)
+    rows = len(projection.rows)
+    columns = ones = earlier = 0
+    promotes = False
+    for rank in ranks:
+        if rank >= base or goal.kind != ALL:
+            count = projection.counts[rank]
+            if count == rows and rank < base:
+                return  # nothing under this base is closed
+            ranks[columns] = rank
+            columns, ones, earlier = columns + 1, ones + count, earlier + (rank < base)
+            promotes |= count == rows and rank != base
 
-    frequent = ones = earlier = 0
-    constant = covered = False
-    for rank in met[:distinct]:
-        count, tally[rank] = tally[rank], 0
-        if count >= goal.min_count and (rank >= base or goal.kind != ALL):
-            met[frequent] = rank
-            frequent += 1
-            ones += count
-            earlier += rank < base
-            constant |= count == len(rows) and rank != base
-            covered |= count == len(rows) and rank < base
-    if covered:
-        return read
+    extensible = columns > earlier + 1 and length + 1 < goal.max_length
+    bits = columns * rows
+    if extensible and job.largest_tree and bits <= max(job.largest_tree, 64 * ones):
+        dense = bits <= 4 * ones and columns - earlier > 12
+        tree = tree_of(projection, job.holders, ranks[:columns], job.ranking.names, dense)
+        begin(searcher.walk, tree, earlier + 1, rows, length)
+        return
 
-    bits = frequent * len(rows)
-    has_candidates = frequent > earlier + 1
-    put_off = job.largest_tree == 0 or bits > max(job.largest_tree, 64 * ones)
-    if put_off or not has_candidates or prefix_length + 1 == goal.max_length:
-        findings = searcher.findings
-        findings.kept = min(findings.kept, prefix_length)
-        findings.path[prefix_length] = job.ranking.names[base]
-        if goal.kind == ALL or (not constant if goal.kind == CLOSED else frequent == 1):
-            record(findings, goal, prefix_length + 1, base - base, len(rows))
-        job.put_off[base] = has_candidates and prefix_length + 1 < goal.max_length
-        return read
-
-    sort_range(met, np.int64(0), frequent)
-    names = np.zeros(frequent + 1, np.int32)
-    for index in range(frequent):
-        searcher.column_of[met[index]] = index + 1
-        names[index + 1] = job.ranking.names[met[index]]
-    tree = plant(holders.ranks, holders.offsets, rows, searcher.column_of, names)
-    for index in range(frequent):
-        searcher.column_of[met[index]] = 0
-    begin(searcher.walk, tree, earlier + 1, len(rows), prefix_length)
-    return 2 * read
-
-
-@hot
-def _count_in_rows(
-    holders: Holders, rows: Numbers, tally: Numbers, met: Numbers
-) -> tuple[int, int]:
-    """Add up the ranks in some rows. Returns how many distinct ones were met, and how many in all."""
-    ranks, offsets = holders.ranks, holders.offsets
-    distinct = read = 0
-    for row in rows:
-        read += offsets[row + 1] - offsets[row]
-        for index in range(offsets[row], offsets[row + 1]):
-            rank = met[np.uint64(distinct)] = ranks[np.uint64(index)]
-            distinct += tally[rank] == 0
-            tally[rank] += 1
-    return distinct, read
+    findings = searcher.findings
+    findings.kept = min(findings.kept, length)
+    findings.path[length] = job.ranking.names[base]
+    if goal.kind == ALL or (not promotes if goal.kind == CLOSED else columns == 1):
+        record(findings, goal, length + 1, 0, rows)
+    job.put_off[base] = extensible

@@ -19,7 +19,7 @@ _DIGITS = 32
 
 @struct
 class BMCTree:
-    names: Ints  # the item of each column. Column 0 is a blank for the items left out
+    names: Ints  # the item of each column. Column 0 takes the items left out
     words: int  # in a column
     columns: Words
     shifts: Words  # a position in word `n` stands for `1 << shifts[n]` transactions
@@ -34,20 +34,36 @@ def plant(
     codes = np.zeros(len(rows) * width, np.uint64)
     _encode(codes, width, items, offsets, rows, column_of)
     counts = np.ones(len(rows), np.int32)
-    if len(rows) > 64 * BLOCK:  # or else one block holds them as they are
-        slots = np.zeros(_power_of_two_above(2 * len(rows)), np.uint32)
-        counts = counts[: _merge_equal(codes, width, counts, slots)]
+    slots = np.zeros(_power_of_two_above(2 * len(rows)), np.uint32)
+    counts = counts[: _merge_equal(codes, width, counts, slots)]
 
-    tree = BMCTree()
-    tree.names = names
     firsts = _first_positions(counts)
-    tree.words = (words_for(firsts[_DIGITS]) + BLOCK - 1) // BLOCK * BLOCK
-    tree.shifts = new_blocks(tree.words)
+    tree = _blank_tree(names, firsts[_DIGITS])
     for digit in range(_DIGITS):
         for word in range(firsts[digit] >> 6, firsts[digit + 1] >> 6):
             tree.shifts[word] = digit
-    tree.columns = new_blocks(len(names) * tree.words)
     _transpose(tree, codes, width, counts, firsts)
+    return tree
+
+
+@subroutine
+def plant_unmerged(entries: Words, rows: int, column_of: Numbers, names: Ints) -> BMCTree:
+    """A node for each row, from entries `row << 32 | item`: for rows that seldom repeat."""
+    tree = _blank_tree(names, rows)
+    columns, words = tree.columns, np.uint64(tree.words)
+    for entry in entries:
+        row = np.int64(entry) >> 32
+        columns[column_of[np.uint32(entry)] * words + np.uint64(row >> 6)] |= bit(row)
+    return tree
+
+
+@subroutine
+def _blank_tree(names: Ints, positions: int) -> BMCTree:
+    tree = BMCTree()
+    tree.names = names
+    tree.words = (words_for(positions) + BLOCK - 1) // BLOCK * BLOCK
+    tree.shifts = new_blocks(tree.words)
+    tree.columns = new_blocks(len(names) * tree.words)
     return tree
 
 

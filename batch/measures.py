@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stream_miner.arrays.itemsets import ROWS_AT_ONCE, Itemsets, frame_library
 from stream_miner.arrays.jit import Floats, Ints, Longs
-from stream_miner.arrays.json_lines import json_lines, json_numbers
+from stream_miner.arrays.json_lines import json_lines
 
 
 class Rule(NamedTuple):
@@ -88,9 +88,8 @@ class Rules:
     def json_lines(self) -> Iterator[memoryview]:
         """A line with the fields of `Rule` for each rule, in chunks of UTF-8."""
         for part in self._parts():
-            sides = {name: side.json_items() for name, side in part._sides().items()}
-            numbers = {name: json_numbers(values) for name, values in part.measures().items()}
-            yield json_lines(sides | numbers)
+            sides = {name: side.quoted_items() for name, side in part._sides().items()}
+            yield json_lines(sides, part.measures())
 
     def to_arrow(self) -> Any:
         """A pyarrow table with the fields of `Rule`."""

@@ -140,7 +140,7 @@ def go_on(walk: Walk, findings: Findings, goal: Goal, budget: int) -> int:
             shortest = required
         else:
             if goal.kind != MAXIMAL or top == end:
-                record(findings, goal, length, length - length, count)
+                record(findings, goal, length, 0, count)
             shortest = length
 
         if top > first and shortest < goal.max_length and length + top - first >= goal.min_length:
@@ -163,4 +163,4 @@ def _neg_nodeset_count(
     nodeset: tuple[Words, int], columns: Words, column: np.uint64, shifts: Words, words: int
 ) -> int:
     """How many transactions of a Nodeset lack an item."""
-    return weigh_lacking(nodeset, (columns, np.int64(column) * words), (shifts, np.int64(0)), words)
+    return weigh_lacking(nodeset, (columns, np.int64(column) * words), (shifts, 0), words)

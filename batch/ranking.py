@@ -9,6 +9,8 @@ from stream_miner.arrays.jit import Flags, Ints, Longs, kernel
 
 Numbers = NDArray[np.uint32]  # unsigned, so that indexing by one needs no test for a negative
 
+STRIDE = 16  # rows are copied in whole strides, so that where one ends is easy to predict
+
 
 class Ranking(NamedTuple):
     """An itemset's *base* is its item of lowest rank. Each base is a piece of work of its own."""
@@ -24,7 +26,7 @@ class Ranking(NamedTuple):
 class Holders(NamedTuple):
     """The transactions as ranks, and for each rank the rows that hold it."""
 
-    ranks: Numbers
+    ranks: Numbers  # with a stride to spare
     offsets: Longs
     rows: Numbers
     row_offsets: Longs
@@ -48,7 +50,7 @@ def rank_items(
 def find_holders(items: Numbers, offsets: Longs, ranking: Ranking) -> Holders:
     row_offsets = np.concatenate([[0], np.cumsum(ranking.counts)])
     size = row_offsets[-1]
-    ranks, rows = np.empty(size + 1, np.uint32), np.empty(size, np.uint32)
+    ranks, rows = np.empty(size + STRIDE, np.uint32), np.empty(size, np.uint32)
     holders = Holders(ranks, np.zeros(len(offsets), np.int64), rows, row_offsets)
     _fill_holders(holders, items, offsets, ranking.rank_of, row_offsets.copy())
     return holders

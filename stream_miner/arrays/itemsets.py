@@ -10,10 +10,11 @@ import numpy as np
 
 from stream_miner.arrays.bits import ZERO, mix
 from stream_miner.arrays.jit import Floats, Ints, Longs, Words, inline, kernel
-from stream_miner.arrays.json_lines import json_arrays, json_lines, json_numbers, json_strings
+from stream_miner.arrays.json_lines import json_lines
 from stream_miner.arrays.sorting import sort_range
 from stream_miner.arrays.texts import Texts, take_runs
 from stream_miner.arrays.transactions import renumber
+from stream_miner.arrays.writing import quoted_lists
 from stream_miner.errors import MinerError
 
 ROWS_AT_ONCE = 1 << 15
@@ -65,10 +66,10 @@ class Itemsets:
         offsets = self.offsets.tolist()
         return list(map(words.__getitem__, map(slice, offsets, offsets[1:])))
 
-    def json_items(self) -> Texts:
-        """The items of each itemset as a JSON array, sorted by code point."""
-        names, items = self._alphabetical()
-        return json_arrays(json_strings(names), items, self.offsets)
+    def quoted_items(self) -> Texts:
+        """The items of each itemset as JSON strings between commas, sorted by code point."""
+        rows = np.arange(len(self), dtype=np.int32)
+        return Texts(*quoted_lists(*self.names, self.items, self.offsets, rows))
 
     def arrow_items(self) -> Any:
         """The items of each itemset as an Arrow list of strings, sorted by code point."""
@@ -80,8 +81,8 @@ class Itemsets:
     def json_lines(self) -> Iterator[memoryview]:
         """A line of `items`, `count` and `support` for each itemset, in chunks of UTF-8."""
         for part in self.parts():
-            count, support = json_numbers(part.counts), json_numbers(part.supports)
-            yield json_lines({"items": part.json_items(), "count": count, "support": support})
+            numbers: dict[str, Any] = {"count": part.counts, "support": part.supports}
+            yield json_lines({"items": part.quoted_items()}, numbers)
 
     def to_arrow(self) -> Any:
         """A pyarrow table of `items`, `count` and `support`."""

@@ -1,0 +1,114 @@
+"""Itemsets and rules equal brute force, whichever way the search goes."""
+
+import os
+import random
+import subprocess
+import sys
+from fractions import Fraction
+
+import pytest
+
+import batch.association
+import batch.search
+from batch import mine, rules
+from tests.batch import oracle
+from tests.support import ROOT
+
+KINDS = ("all", "closed", "maximal")
+
+# Limits that send small inputs down the paths that large ones take.
+ROUTES = {
+    "as tuned": {},
+    "one shared tree": {"SPARSEST_SHARED_TREE": 10**9},
+    "a tree for each base": {"SPARSEST_SHARED_TREE": 0},
+    "every base put off": {"SPARSEST_SHARED_TREE": 0, "LARGEST_SPARSE_TREE": 0},
+    "paused at every step": {"FIRST_SLICE": 1, "LONGEST_SLICE": 1},
+}
+
+
+@pytest.fixture(params=ROUTES)
+def rng(request, monkeypatch):
+    for name, value in ROUTES[request.param].items():
+        monkeypatch.setattr(batch.search, name, value)
+    return random.Random(request.param)
+
+
+def check(baskets, **settings):
+    expected = oracle.itemsets(baskets, **settings)
+    assert oracle.table(mine(baskets, threads=3, **settings)) == expected, (baskets, settings)
+    assert mine(baskets, count_only=True, **settings) == len(expected), (baskets, settings)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_itemsets_equal_brute_force(rng, kind):
+    for _ in range(40):
+        baskets, min_count = oracle.random_baskets(rng), rng.choice([1, 1, 2, 3, 8])
+        check(baskets, kind=kind, min_count=min_count)
+        top = rng.choice([None, None, 1, 4, 30])
+        check(baskets, kind=kind, min_count=min_count, top=top, **oracle.random_filters(rng))
+
+
+@pytest.mark.parametrize("size", [511, 512, 513, 1100, 9000])
+def test_nodesets_of_several_blocks(rng, size):
+    """Enough rows for merged nodes, and enough items for codes of two words."""
+    common = [f"c{number}" for number in range(15)]
+    baskets = [
+        [item for item in common if rng.random() < 0.6] + [f"r{rng.randrange(70)}"]
+        for _ in range(size)
+    ]
+    for kind in ("closed", "maximal"):
+        check(baskets, kind=kind, min_count=size // 4)
+    check([basket[-4:] for basket in baskets], kind="all", min_count=size // 200)
+
+
+def test_wide_baskets_with_thousands_of_frequent_items():
+    rng = random.Random(1)
+    baskets = [[f"i{n}" for n in rng.sample(range(4000), 1500)] for _ in range(7)]
+    baskets += [[f"i{rng.randrange(4000)}"] for _ in range(300)]
+    for kind in ("closed", "maximal"):
+        check(baskets, kind=kind, min_count=2)
+
+
+def test_the_order_does_not_depend_on_the_threads(rng):
+    baskets = [rng.sample(range(25), 10) for _ in range(60)]
+    assert list(mine(baskets, min_count=5, threads=1)) == list(
+        mine(baskets, min_count=5, threads=4)
+    )
+
+
+def test_rules_equal_brute_force(monkeypatch):
+    monkeypatch.setattr(batch.association, "_ITEMSETS_AT_ONCE", 50)
+    rng = random.Random(2)
+    for _ in range(250):
+        baskets = oracle.random_baskets(rng, sizes=(0, 2, 5, 12, 30, 70))
+        settings = {
+            "min_count": rng.choice([1, 2, 3]),
+            "min_confidence": Fraction(rng.randint(0, 6), 6) - rng.choice([0, Fraction(1, 10**30)]),
+            "min_lift": Fraction(rng.choice([0, 3, 4, 6]), 3)
+            + rng.choice([0, Fraction(1, 10**30)]),
+            "consequent": oracle.random_items(rng),
+            "max_consequent": rng.choice([1, 1, 2, 9]),
+            **oracle.random_filters(rng),
+        }
+        settings["min_confidence"] = abs(settings["min_confidence"])
+        expected = oracle.rules(baskets, **settings)
+        found = list(rules(baskets, **settings))
+        assert len(found) == len(expected), (baskets, settings)
+        assert {rule[:2]: (rule.count, rule.lift) for rule in found} == {
+            sides: (count, float(lift)) for sides, (count, lift) in expected.items()
+        }
+        order = [(-r.lift, len(r.antecedent + r.consequent), -r.count) for r in found]
+        assert order == sorted(order)
+
+
+def test_no_kernel_leaves_its_arrays(tmp_path):
+    """numba checks bounds only when told to, and then compiles afresh."""
+    others = [__file__, "-q", "-x", "-p", "no:cacheprovider", "-k", "not leaves_its_arrays"]
+    checked = subprocess.run(
+        [sys.executable, "-m", "pytest", *others],
+        env={**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)},
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert checked.returncode == 0, checked.stdout[-4000:]
