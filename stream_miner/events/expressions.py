@@ -95,5 +95,11 @@ class Interpreter:
                 f"{error.function_name}() takes {' or '.join(error.expected_types)}, "
                 f"not {error.actual_type}"
             ) from None
-        except (TypeError, ArithmeticError, RecursionError, msgspec.DecodeError) as error:
+        except (
+            TypeError,
+            LookupError,
+            ArithmeticError,
+            RecursionError,
+            msgspec.DecodeError,
+        ) as error:
             raise ValueError(str(error)) from None

@@ -21,6 +21,7 @@ from stream_miner.events.fields import field_items
 from stream_miner.events.keys import number_keys
 from stream_miner.events.paths import Column, NotPlainError, Shape, column
 from stream_miner.events.records import REASONS, Batch, Event, Record, Reject
+from stream_miner.events.splitting import fields_read, split
 from stream_miner.events.times import future_errors, is_in_range, parse_times
 from stream_miner.settings.mapping import NONE, MappingSettings
 
@@ -53,6 +54,7 @@ class Mapper:
             "--time": None if settings.time == NONE else settings.time or "time",
         }
         trees = {flag: parse(flag, source) for flag, source in sources.items() if source}
+        self._inherited = fields_read(trees, settings.fields)
         self._columns: dict[str, Column]
         try:
             if settings.split or settings.fields:
@@ -67,7 +69,7 @@ class Mapper:
     def map(self, records: Sequence[Record]) -> Mapped:
         events = self._decode(records)
         if "--split" in self._columns:
-            events = self._split(events)
+            events = split(events, self._columns["--split"](events), self._inherited)
         batch = self._filter(events) if "--where" in self._columns else events
         transactions, rows, refused = pack(self._baskets(batch), self._settings)
         for event, detail in refused.items():
@@ -95,19 +97,6 @@ class Mapper:
                 event = len(batch.documents)
                 batch.documents.append(_rescue(batch, event, self._decoder, error))
         return batch
-
-    def _split(self, batch: Batch) -> Batch:
-        """An element that lacks a field has that of its message."""
-        events, documents = [], []
-        for event, elements in enumerate(self._columns["--split"](batch)):
-            if type(elements) is not list:
-                batch.reject(event, "no_items", f"--split finds no list at {self._settings.split}")
-                continue
-            message = batch.documents[event]
-            shared = message if type(message) is dict else {}
-            documents += [shared | each if type(each) is dict else each for each in elements]
-            events += [event] * len(elements)
-        return batch.take(events, documents)
 
     def _filter(self, batch: Batch) -> Batch:
         verdicts = enumerate(self._columns["--where"](batch))

@@ -75,7 +75,7 @@ class MappingSettings(BasketSettings):
         "Default: ISO 8601 or epoch numbers.",
         "FORMAT",
     )
-    max_future: timedelta = setting(  # noqa: RUF009
+    max_future: timedelta = setting(
         timedelta(hours=1),
         duration,
         "For a time window, refuse events this far ahead of the clock.",

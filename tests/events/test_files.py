@@ -107,6 +107,13 @@ def test_a_guess_is_announced(read, caplog):
     assert "line 2 as the header" in caplog.text
 
 
+def test_what_may_be_misread_draws_a_notice(read, caplog):
+    read("a.txt", "milk,bread\n")
+    read("a.csv", "Item 1,Item 2,Item 3\nmilk\n")
+    assert "--layout baskets" in caplog.text
+    assert "--skip-lines 1" in caplog.text
+
+
 def test_other_encodings_are_named(read):
     text = "молоко,хлеб\nсыр\n"  # noqa: RUF001
     found = read("a.csv", text.encode("cp1251"), encoding="cp1251").baskets()
@@ -142,6 +149,8 @@ def test_one_item_a_row(read, text, options, baskets):
         ("Report\na,b\n1,0\n0,1\n1,1\n0,0\n", {}, [["a"], ["b"], ["a", "b"], []]),
         ("a,b\nx,\ny,1\n", {"layout": "table"}, [["a=x"], ["a=y", "b=1"]]),
         ("a,b\nx,z\n", {"fields": "b"}, [["b=z"]]),
+        ("a,b\n1E0,NA\n", {}, [["a"]]),
+        ("a,b\n1,0\n", {"where": "b == `1`"}, []),
         ("x,z\n", {"layout": "table", "no_header": True}, [["1=x", "2=z"]]),
     ],
 )
@@ -199,6 +208,7 @@ TIMED = {**ID_ITEM, "time": "t", "timed": True}
         ("a.csv", LONG, {}, r"'Order', 'Store'.*\n.*--basket COL --items COL"),
         ("a.csv", LONG + "4,north\n", {}, "cannot tell the layout"),
         ("a.csv", "Sales\n" + LONG, {}, "cannot tell the layout"),
+        ("a.csv", "milk,bread\n", {}, "cannot tell the layout"),
         ("a.csv", "a,b,c\n1,0,2\n", {}, "'c' is not 0/1"),
         ("a.csv", LONG, {"basket": "Order", "items": "Item"}, "no column 'Item' among 'Order'"),
         ("a.csv", LONG, {"items": "Product"}, "needs --basket"),

@@ -121,6 +121,15 @@ def test_a_split_record_is_taken_whole_or_not_at_all():
     assert [reject[:2] for reject in result.rejects] == [(0, "bad_items"), (3, "no_items")]
 
 
+def test_splitting_cannot_blow_a_message_up():
+    unread = {str(number): 0 for number in range(50_000)}
+    wide = event(unread | {"items": ["a"], "all": [{}] * 50_000})
+    heavy = event({"items": ["a"] * 100_000, "all": [{}] * 100_000})
+    result = mapped([wide, heavy], split="all")
+    assert len(result.transactions) == 50_000
+    assert [reject[:2] for reject in result.rejects] == [(1, "bad_items")]
+
+
 def test_fields_beside_items():
     value = {"tags": "x; y", "a": {"b": [1, None, " c "]}, "ok": False, "blank": " "}
     options = {"fields": "a.b,ok,blank,absent", "items": "tags", "item_separator": ";"}

@@ -59,6 +59,8 @@ def is_one_hot(column: pl.Series) -> bool:
         return True
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         return False
+    if column.dtype == pl.String and column.is_empty():  # a CSV's one row may as well be a basket
+        return False
     return all(_quantity(value, _PLAIN) in (0, 1) for value in column.unique())
 
 

@@ -38,7 +38,8 @@ def read_table(table: Table, settings: FileSettings, timed: bool) -> Transaction
         raise InputError(f"a time window needs --time; the columns are {table.listing()}")
     if settings.where:
         table = filter_rows(table, settings.where, settings.decimal)
-    found = _find_items(table, {*ids, *key, *time}, settings) if table.columns else []
+    has_cells = table.columns and (len(table) or not settings.where)
+    found = _find_items(table, {*ids, *key, *time}, settings) if has_cells else []
     if not len(table):
         return pack([], settings).transactions
 
