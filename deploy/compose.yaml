@@ -55,6 +55,15 @@ services:
       timeout: 10s
       start_period: 60s
 
+  # A worker refuses an input topic that does not exist, so one order goes ahead and creates it.
+  first-order:
+    <<: *stream-miner
+    entrypoint: [sh, -c]
+    command: ["stream-miner demo --events-only --events 1 | stream-miner produce - --topic shop-orders"]
+    restart: "no"
+    healthcheck:
+      disable: true
+
   shop:
     <<: *stream-miner
     entrypoint: [sh, -c]
@@ -69,6 +78,9 @@ services:
       context: ..
       dockerfile: deploy/image/Dockerfile
     command: [worker, --input, shop-orders, --output, shop-changes, --window, "2000"]
+    depends_on:
+      first-order:
+        condition: service_completed_successfully
 
   batch:
     <<: *stream-miner

@@ -74,6 +74,8 @@ class Stack:
 
     def start_service(self, name):
         service = self.services[name]
+        for earlier in service["depends_on"].keys() & self.services.keys():
+            assert self.processes.pop(earlier).wait(180) == 0, self.log(earlier)
         entrypoint = service.get("entrypoint") or json.loads(instruction("ENTRYPOINT"))
         command = [word.replace("shop-", f"{self.app}-") for word in service["command"]]
         self._start(name, [*entrypoint, *command], self.environment(name))
@@ -134,7 +136,7 @@ def stack(kafka, tmp_path_factory):
         stack = Stack(kafka, folder, cleanup)
         tool("prometheus")
         install(folder)
-        for name in stack.services:
+        for name in sorted(stack.services):
             stack.start_service(name)
         stack.start_prometheus()
         stack.until(lambda: stack.values("sum(stream_miner_ready)") == [3], "all to be ready")
