@@ -25,7 +25,12 @@ _LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _EXCEL_DAYS_TO_EPOCH = 25_569
 
 # An epoch number is in the first unit whose bound is above it: (bound, nanoseconds in the unit).
-_UNITS = ((10**11, 10**9), (10**14, 10**6), (10**17, 10**3), (10**20, 1))
+_UNITS: tuple[tuple[int, int], ...] = (
+    (10**11, 10**9),
+    (10**14, 10**6),
+    (10**17, 10**3),
+    (10**20, 1),
+)
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]{0,20})?([eE]\+?[0-9]{1,2})?")
 _BASIC_DATE = re.compile(r"(19|20)[0-9]{2}[01][0-9][0-3][0-9]")
