@@ -25,7 +25,7 @@ _LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _EXCEL_DAYS_TO_EPOCH = 25_569
 
 # An epoch number is in the first unit whose bound is above it: (bound, nanoseconds in the unit).
-_UNITS: tuple[tuple[int, int], ...] = (
+_UNITS = (
     (10**11, 10**9),
     (10**14, 10**6),
     (10**17, 10**3),
@@ -100,7 +100,7 @@ def _all_alike(values: Sequence[Any]) -> Longs:
 
 def _unit(number: int | Decimal) -> int:
     for bound, nanoseconds in _UNITS:
-        if abs(number) < bound:
+        if -bound < number < bound:
             return nanoseconds
     raise ValueError
 
