@@ -9,27 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.events.messages import encode
+from stream_miner.service.mined import Published
 from stream_miner.settings.window import WindowSettings
-from stream_miner.window.changes import Changes
 from stream_miner.window.windows import KeyState, Windows
 
 MAX_CHANGES = 100_000  # of one transaction, give or take a step
 SLOW = 0.1  # seconds of processor time
 _COPY_SECONDS = 1e-6  # for each transaction: what the background costs the foreground
 _MOST_WAITING = 1_000_000
-
-
-class Published(NamedTuple):
-    messages: list[tuple[str, bytes]]
-    added: int
-    updated: int
-    removed: int
-
-    @staticmethod
-    def of(changes: Changes, max_bytes: int | None) -> "Published":
-        messages = encode(changes, max_bytes) if len(changes) else []
-        return Published(messages, changes.added, changes.updated, changes.removed)
 
 
 class Stepped(NamedTuple):
@@ -60,9 +47,8 @@ class DenseKeys:
         """Find the keys that made a call slow, given the seq that each had before it."""
         if seconds < SLOW or not self._background:
             return
-        status = self._windows.status()
-        before = np.array([stepped.get(key, -1) for key in status.keys])
-        taken = np.where(before < 0, 0, status.seq - before)
+        status = self._windows.status(stepped)
+        taken = status.seq - np.array([stepped[key] for key in status.keys], np.int64)
         steps = taken / self._settings.slide if self._settings.slide else taken > 0
         work = status.work * steps
         slow = seconds * work / max(work.sum(), 1) > SLOW + _COPY_SECONDS * status.size
@@ -105,11 +91,8 @@ class DenseKeys:
 
     def swamped(self) -> bool:
         """Whether input must wait, because too much is queued for keys that cannot keep up."""
-        if not self.running:
-            return False
-        status = self._windows.status()
-        pairs = zip(status.keys, status.waiting.tolist(), strict=True)
-        return sum(waiting for key, waiting in pairs if key in self.running) > _MOST_WAITING
+        waiting = self._windows.status(self.running).waiting.sum() if self.running else 0
+        return bool(waiting > _MOST_WAITING)
 
     def abandon(self) -> None:
         for future in list(self.running.values()):

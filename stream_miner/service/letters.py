@@ -1,8 +1,15 @@
 """Dead letters: what was refused, where it came from, and why. See docs/formats.md."""
 
+import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import msgspec
+import numpy as np
+
+from stream_miner.arrays.transactions import NO_TIME, Transactions
 from stream_miner.events.parts import Headers, Write, count_parts
+from stream_miner.window.windows import Windows
 
 _LONGEST_DETAIL = 300
 
@@ -40,6 +47,20 @@ class Letter(NamedTuple):
             )
             for index in range(parts)
         ]
+
+
+def refusals(
+    transactions: Transactions, refused: dict[int, str], offsets: list[int], known: Windows
+) -> Iterator[Letter]:
+    """Letters for rows that no window took, in the default shape: their own bytes are gone."""
+    taken, now = transactions.take(np.array(list(refused))), int(time.time() * 1000)
+    keys = taken.keys.to_list()
+    columns = taken.key_numbers.tolist(), taken.times.tolist(), taken.baskets()
+    for (row, detail), number, micros, items in zip(refused.items(), *columns, strict=True):
+        key = keys[number]
+        event = {"items": items} if micros == NO_TIME else {"items": items, "time": micros}
+        reason = "window_full" if key in known else "too_many_keys"
+        yield Letter(reason, detail, offsets[row], now, key.encode(), msgspec.json.encode(event))
 
 
 def _as_headers(notes: dict[str, object]) -> list[tuple[str, bytes]]:

@@ -3,20 +3,16 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
 from datetime import timedelta
 
-import msgspec
 import numpy as np
 
-from stream_miner.arrays.transactions import NO_TIME, Transactions
 from stream_miner.events import parts, segments, snapshots
-from stream_miner.events.parts import Write
 from stream_miner.events.progress import MineProgress, Revision
-from stream_miner.monitoring.metrics import WorkerMetrics
-from stream_miner.service.dense import MAX_CHANGES, DenseKeys, Published
+from stream_miner.service.dense import MAX_CHANGES, DenseKeys
 from stream_miner.service.ledger import Ledger
-from stream_miner.service.letters import Letter
+from stream_miner.service.letters import refusals
+from stream_miner.service.mined import Mined, Published
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.window.windows import Windows
 
@@ -25,35 +21,6 @@ _CHORE_SECONDS = 0.05  # of one transaction, for each of snapshots, restating an
 _CHORE_BYTES = 4 * 2**20
 
 Log = Sequence[tuple[int, bytes]]  # segments with their offsets
-
-
-@dataclass
-class Mined:
-    """What one transaction is to hold."""
-
-    published: list[Published] = field(default_factory=list)
-    snapshots: list[Write] = field(default_factory=list)
-    letters: list[Letter] = field(default_factory=list)
-    stored: int = 0
-    taken: int = 0
-    late: int = 0
-    expired: int = 0
-    size: int = 0  # bytes of restatements and snapshots
-
-    def messages(self) -> list[tuple[str, bytes]]:
-        return [message for each in self.published for message in each.messages]
-
-    def tally(self, metrics: WorkerMetrics) -> None:
-        for each in self.published:
-            metrics.messages.inc(len(each.messages))
-            for kind in ("added", "updated", "removed"):
-                metrics.changes[kind].inc(getattr(each, kind))
-        for letter in self.letters:
-            metrics.dropped[letter.reason].inc()
-        metrics.dropped["late"].inc(self.late)
-        metrics.transactions.inc(self.taken)
-        metrics.snapshots.inc(self.stored)
-        metrics.expired_keys.inc(self.expired)
 
 
 class Miner:
@@ -99,8 +66,9 @@ class Miner:
             self._adopt(revision)
             self.take_stock()
 
-    def take_stock(self) -> None:
-        self.behind = self.windows.behind()
+    def take_stock(self, active: list[str] | None = None) -> None:
+        """Note which keys have steps to come, if need be among a few only."""
+        self.behind = self.windows.behind(active)
         self.hurried = bool(self.retired or self.behind.keys() - self.dense.running.keys())
         self.accepting = not self.hurried and not self.dense.swamped()
         for windows in self.retired.values():
@@ -127,18 +95,24 @@ class Miner:
         self.position = position
         if self.retired:
             self._switch(mined, now)
-        else:
-            born = self._append(log, mined, now) if log else []
-            restated: list[str] = []
-            if not closing:
-                restated = self._step(mined, born, now)
-                self._drop(mined)
-                restated += self._restate(mined, now)
-            # The time of a restatement is kept in the snapshot.
-            owed = [key for key in dict.fromkeys(born + restated) if key in self.windows]
-            self._store(owed, mined, now)
-            self._store(self._budgeted(self.ledger.to_snapshot(now, closing), mined), mined, now)
-        self.take_stock()
+            self.take_stock()
+            return mined
+
+        fed, born = self._append(log, mined, now) if log else ([], [])
+        active = [*self.behind, *fed]
+        restated: list[str] = []
+        if not closing:
+            restated = self._collect(mined, now)
+            self._step(active, mined, now)
+            if not self.windows.settings.slide:
+                self.ledger.restated(born, now)  # their one message so far is the whole table
+            self._drop(mined)
+            restated += self._restate(mined, now)
+        # The time of a restatement is kept in the snapshot.
+        owed = [key for key in dict.fromkeys(born + restated) if key in self.windows]
+        self._store(owed, mined, now)
+        self._store(self._budgeted(self.ledger.to_snapshot(now, closing), mined), mined, now)
+        self.take_stock(active)
         return mined
 
     def progress(self) -> MineProgress:
@@ -146,8 +120,8 @@ class Miner:
         keys = len(self.ledger)
         return MineProgress(self.position, floor, keys, self.behind, self.clock, self.revision)
 
-    def _append(self, log: Log, mined: Mined, now: float) -> list[str]:
-        """Queue the transactions, and return the keys that are new."""
+    def _append(self, log: Log, mined: Mined, now: float) -> tuple[list[str], list[str]]:
+        """Queue the transactions. Returns their keys, and those of them that are new."""
         transactions, sizes = segments.decode([segment for _, segment in log])
         intake = self.windows.append(transactions)
         keys = transactions.keys.to_list()
@@ -164,25 +138,11 @@ class Miner:
         mined.taken = len(transactions) - intake.late - len(intake.refused)
         if intake.refused:
             offsets = np.repeat([offset for offset, _ in log], sizes).tolist()
-            mined.letters = list(self._letters(transactions, intake.refused, offsets, now))
-        return born
+            mined.letters = list(refusals(transactions, intake.refused, offsets, self.windows))
+        return keys, born
 
-    def _letters(
-        self, transactions: Transactions, refused: dict[int, str], offsets: list[int], now: float
-    ) -> Iterator[Letter]:
-        """The event's own bytes are gone by now, so it is written in the default shape."""
-        taken = transactions.take(np.array(list(refused)))
-        keys = taken.keys.to_list()
-        columns = taken.key_numbers.tolist(), taken.times.tolist(), taken.baskets()
-        for (row, detail), number, micros, items in zip(refused.items(), *columns, strict=True):
-            key = keys[number]
-            event = {"items": items} if micros == NO_TIME else {"items": items, "time": micros}
-            reason = "window_full" if key in self.windows else "too_many_keys"
-            value = msgspec.json.encode(event)
-            yield Letter(reason, detail, offsets[row], int(now * 1000), key.encode(), value)
-
-    def _step(self, mined: Mined, born: list[str], now: float) -> list[str]:
-        """Step the keys that are ready. Returns those that the background has restated."""
+    def _collect(self, mined: Mined, now: float) -> list[str]:
+        """Publish what the background has finished. Returns the keys that it restated."""
         restated = []
         for result in self.dense.collect():
             self._publish(result.steps, mined, now)
@@ -190,21 +150,20 @@ class Miner:
                 mined.published.append(result.restatement)
                 restated.append(result.state.key)
         self.ledger.restated(restated, now)
+        return restated
 
-        ready = self.windows.behind()
+    def _step(self, active: list[str], mined: Mined, now: float) -> None:
+        ready = self.windows.behind(active)
         dense = self.dense.keys & ready.keys()
         started = time.thread_time()
-        quick = [key for key in ready if key not in dense] if dense else None
+        quick = [key for key in ready if key not in dense]
         changes = self.windows.step(quick, max_changes=MAX_CHANGES)
         self._publish(Published.of(changes, self._max_bytes), mined, now)
         self.dense.blame(ready, time.thread_time() - started)
-        if not self.revision.window.slide:
-            self.ledger.restated(born, now)  # their one message so far is the whole table
 
         stale = self.ledger.to_restate(now) if dense else ()
         for key in dense:
             self.dense.start(key, restate=key in stale)
-        return restated
 
     def _publish(self, published: Published, mined: Mined, now: float) -> None:
         mined.published.append(published)

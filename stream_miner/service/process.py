@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from stream_miner.kafka.clients import running, start_admin
@@ -40,7 +41,9 @@ def run_worker(
         async with http.serving(metrics, serving):
             async with running(start_admin(kafka)) as admin:
                 app = await deploy(admin, kafka, settings, window)
-            await asyncio.to_thread(warm_up, mapping, app.terms.revision.window)
+            # Not in the loop's own threads: a signal would have to wait for the compiler.
+            compiling = ThreadPoolExecutor(1).submit(warm_up, mapping, app.terms.revision.window)
+            await asyncio.wrap_future(compiling)
             _tune_interpreter()
             await Worker(app, mapping, metrics).run()
 

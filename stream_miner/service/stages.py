@@ -19,10 +19,12 @@ from stream_miner.service import restoring
 from stream_miner.service.agents import Agents
 from stream_miner.service.gauges import Gauges
 from stream_miner.service.letters import Letter
-from stream_miner.service.miner import Log, Mined, Miner
+from stream_miner.service.mined import Mined
+from stream_miner.service.miner import Log, Miner
 from stream_miner.service.router import Router
 from stream_miner.service.terms import Deployment
 
+_GAUGE_SECONDS = 2.0
 _OLDEST = "oldest"  # a segment's header: the Kafka timestamp of the first event of its commit
 
 log = logging.getLogger(__name__)
@@ -113,6 +115,7 @@ class MineStage:
         self.miner = self._new_miner(app.terms.revision)
         self.committed = self.miner.progress()
         self.gauges = Gauges()
+        self._gauged, self._moved = 0.0, False
 
     def _new_miner(self, revision: Revision) -> Miner:
         app = self._app
@@ -141,6 +144,7 @@ class MineStage:
 
     def due(self, closing: bool) -> bool:
         miner = self.miner
+        self._note_gauges()
         # The clock is saved now and then, or restarts would keep a quiet key from ever expiring.
         unsaved = miner.clock - self.committed.clock if miner.ttl and len(miner.ledger) else 0
         patience = 0 if closing else self._app.settings.snapshot_interval.total_seconds()
@@ -175,8 +179,14 @@ class MineStage:
         _add_letters(writes, mined.letters, app, app.kafka.routed, self._partition)
         progress = self.miner.progress()
         self._bookmark.write(writes, progress, position)
-        self.gauges = Gauges.of(self.miner)
+        self._moved = True
+        self._note_gauges()
         return mined, progress, writes
+
+    def _note_gauges(self) -> None:
+        """This visits every key, so it is not done for each commit."""
+        if self._moved and time.monotonic() - self._gauged > _GAUGE_SECONDS:
+            self.gauges, self._gauged, self._moved = Gauges.of(self.miner), time.monotonic(), False
 
     def close(self) -> None:
         self.miner.dense.abandon()

@@ -6,8 +6,8 @@ from stream_miner.events import segments, snapshots
 from stream_miner.events.mapping import Event
 from stream_miner.events.progress import Revision
 from stream_miner.events.stored_settings import encode_settings
-from stream_miner.service.dense import Published
 from stream_miner.service.gauges import Gauges
+from stream_miner.service.mined import Published
 from stream_miner.service.miner import Miner
 from stream_miner.service.router import Router
 from stream_miner.settings.mapping import MappingSettings

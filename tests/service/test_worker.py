@@ -42,10 +42,11 @@ def test_tables_metrics_offsets_and_a_clean_restart(app):
     app.send(random_events(2, 50))
     app.settles(30)
     app.until(lambda: worker.metrics()["transactions_total"] == 350, "the metrics")
+    itemsets = sum(map(len, folded(app.messages()).values()))
+    app.until(lambda: worker.metrics()["itemsets"] == itemsets, "the gauges")
     metrics, messages = worker.metrics(), app.messages()
     assert metrics["events_total"] == 350
     assert (metrics["keys"], metrics["window_transactions"]) == (4, 120)
-    assert metrics["itemsets"] == sum(map(len, folded(messages).values()))
     assert metrics['changes_total{kind="added"}'] == sum(len(m["added"]) for m in messages)
     assert metrics["latency_seconds_count"] > 0
     assert worker.get("/readyz") == worker.get("/healthz") == "ok\n"
@@ -159,3 +160,13 @@ def test_reset_asks_first_and_spares_a_running_app(app):
 def test_bad_topics_are_refused(kafka, options, words):
     result = run("worker", "--brokers", kafka.address, "--port", 0, *options)
     assert result.returncode == 2 and words in result.stderr
+
+
+def test_an_idle_key_is_dropped_with_its_snapshot(app):
+    app.send([("a", ["p"])] * 2)
+    worker = app.start(*WINDOW, "--key-ttl", "1s")
+    app.until(lambda: len(app.messages()) == 2, "the key's first and last message")
+    first, last = app.messages()
+    assert (first["total"], last["total"], last["reset"]) == (1, 0, True)
+    app.until(lambda: stored_snapshots(app) == {}, "the tombstone")
+    app.until(lambda: worker.metrics()["keys_expired_total"] == 1, "the metric")
