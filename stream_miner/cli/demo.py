@@ -1,5 +1,6 @@
 """`stream-miner demo`."""
 
+import subprocess
 import sys
 from contextlib import aclosing
 
@@ -36,8 +37,10 @@ def _compile(window: DemoWindow) -> None:
     from stream_miner.view import server
 
     announce_compiling()
-    warming.warm_up(MappingSettings(), window)
-    server.warm_up()
+    # numba compiles on one core, so a second process fills its cache with the view's kernels.
+    beside = [sys.executable, "-P", "-c", f"import {server.__name__} as server; server.warm_up()"]
+    with subprocess.Popen(beside, stderr=subprocess.DEVNULL):
+        warming.warm_up(MappingSettings(), window)
 
 
 async def _print_events(shop: DemoSettings) -> None:

@@ -13,7 +13,7 @@ SHOP_WINDOW = 2000  # baskets: a window of this size sees each of the shop's cra
 @dataclass(frozen=True)
 class DemoSettings(Settings):
     rate: int = setting(600, whole(1, 10_000_000), "Baskets a second, over all stores.", "N")
-    duration: timedelta | None = setting(  # noqa: RUF009
+    duration: timedelta | None = setting(
         None, declare.duration, "Stop after so long. Default: at Ctrl-C.", "SPAN"
     )
     events: int | None = setting(None, whole(1, 2**62), "Stop after N baskets.", "N")

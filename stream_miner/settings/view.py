@@ -21,7 +21,7 @@ def starting_point(value: Any) -> str | timedelta:
 @dataclass(frozen=True)
 class FollowSettings(Settings):
     output: str | None = setting(None, topic_name, "The worker's output topic.", "TOPIC")
-    start: str | timedelta | None = setting(  # noqa: RUF009
+    start: str | timedelta | None = setting(
         None,
         starting_point,
         "Read from the beginning, the end, or a span ago: 25h. "

@@ -11,8 +11,6 @@ from stream_miner.arrays.texts import Texts, take_runs
 from stream_miner.errors import InputError
 from stream_miner.view import scans, store
 
-_ITEM_SHIFT = 2  # an item number takes four bytes
-
 
 class Rows:
     """Every itemset that has been in a table, in order of first arrival."""
@@ -88,14 +86,19 @@ class Rows:
 
     def items_of(self, row: int) -> tuple[str, ...]:
         items, offsets, _ = self.columns
-        return tuple(map(self._names.__getitem__, items[offsets[row] : offsets[row + 1]].tolist()))
+        numbers = items[offsets[row] >> scans.ITEM_SHIFT : offsets[row + 1] >> scans.ITEM_SHIFT]
+        return tuple(map(self._names.__getitem__, numbers.tolist()))
+
+    def lengths(self, rows: Longs) -> Longs:
+        offsets = self.columns.offsets
+        return (offsets[1:][rows] - offsets[rows]) >> scans.ITEM_SHIFT
 
     def closure_of(self, names: Sequence[str], counts: Ints) -> int:
         """The row of the closure of some sorted names, under past or present counts, or NO_ROW."""
         numbers = [self.number_of(name) for name in names]
         if None in numbers:
             return scans.NO_ROW
-        itemset = np.array(numbers, np.uint32), np.array([0, len(numbers)])
+        itemset = np.array(numbers, np.uint32), np.array([0, len(numbers) << scans.ITEM_SHIFT])
         return int(scans.closures(self.columns._replace(counts=counts), self.slices, *itemset)[0])
 
     def counts_under(self, counts: Ints, rows: Longs) -> Ints:
@@ -104,8 +107,8 @@ class Rows:
         Zero for one that was not frequent then.
         """
         then = self.columns._replace(counts=counts)
-        itemsets = take_runs(then.items, then.offsets, rows.astype(np.int32))  # type: ignore[arg-type]
-        closures = scans.closures(then, self.slices, *itemsets)  # type: ignore[arg-type]
+        items, offsets = take_runs(then.items.view(np.uint8), then.offsets, rows.astype(np.int32))
+        closures = scans.closures(then, self.slices, items.view(np.uint32), offsets)
         found = np.zeros(len(rows), np.int32)
         found[closures != scans.NO_ROW] = counts[closures[closures != scans.NO_ROW]]
         return found
@@ -122,7 +125,7 @@ class Rows:
             self._numbers.update(zip(names, count(len(self._names))))
             self._names += names
         items = items[: offsets[-1]].view(np.uint32)
-        self._columns = scans.Columns(items, offsets >> _ITEM_SHIFT, self.counts)
+        self._columns = scans.Columns(items, offsets, self.counts)
         rows = len(offsets) - 1
         if rows > 64 * self._slices.shape[1]:
             self._slices = np.pad(self._slices, ((0, 0), (0, rows // 64 + 1)))

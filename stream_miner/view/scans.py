@@ -25,12 +25,13 @@ from stream_miner.arrays.jit import (
 Unsigned = NDArray[np.uint32]
 
 NO_ROW = -1
+ITEM_SHIFT = 2  # an item takes four bytes
 SLICES = 128
 Z = 1.96  # a 95% interval
 
 
 class Columns(NamedTuple):
-    """Row `n` holds `items[offsets[n]:offsets[n + 1]]`. Rows whose count is zero have left."""
+    """Row `n` holds the items from byte `offsets[n]` on. Rows whose count is zero have left."""
 
     items: Unsigned
     offsets: Longs
@@ -51,7 +52,7 @@ def closures(table: Columns, slices: Words, items: Unsigned, offsets: Longs) -> 
     found = np.empty(len(offsets) - 1, np.int64)
     candidates = np.empty(words_for(len(table.counts)), np.uint64)
     for index in range(len(found)):
-        itemset = items[offsets[index] : offsets[index + 1]]
+        itemset = items[offsets[index] >> ITEM_SHIFT : offsets[index + 1] >> ITEM_SHIFT]
         copy(candidates, slices[itemset[0] % SLICES], len(candidates))
         for item in itemset[1:]:
             holders = slices[item % SLICES]
@@ -190,7 +191,8 @@ def _antecedents(table: Columns, rows: Longs, cart: Words) -> tuple[Unsigned, In
 @inline
 def _places(table: Columns, row: int) -> range:
     """Where a row's items are. Unsigned, so that indexing needs no test for a negative."""
-    return range(np.uint64(table.offsets[row]), np.uint64(table.offsets[row + 1]))
+    start, end = table.offsets[np.uint64(row)], table.offsets[np.uint64(row + 1)]
+    return range(np.uint64(start >> ITEM_SHIFT), np.uint64(end >> ITEM_SHIFT))
 
 
 @inline

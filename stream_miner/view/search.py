@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -43,7 +42,7 @@ EVERYTHING = Where()
 def matching(rows: Rows, where: Where, among: Longs) -> Longs:
     columns = rows.columns
     if where.min_length > 1:
-        among = among[_lengths(rows, among) >= where.min_length]
+        among = among[rows.lengths(among) >= where.min_length]
     if where.items:
         weights = np.zeros(len(rows.names))
         weights[[number for number in map(rows.number_of, where.items) if number is not None]] = 1
@@ -54,10 +53,6 @@ def matching(rows: Rows, where: Where, among: Longs) -> Longs:
             weights = np.array([word in name for name in folded], np.float64)
             among = among[scans.row_sums(columns, among, weights) > 0]
     return among
-
-
-def _lengths(rows: Rows, of: Longs) -> Longs:
-    return np.diff(rows.columns.offsets)[of]
 
 
 def largest(values: NDArray[Any], limit: int) -> Longs:
@@ -82,7 +77,7 @@ def page(
 
     measures: dict[Sort, Callable[[Longs], NDArray[Any]]] = {
         "count": counts.take,
-        "length": partial(_lengths, rows),
+        "length": rows.lengths,
         "lift": log_lifts,
     }
     values = measures[sort](found)
