@@ -58,10 +58,8 @@ def _derive(
 ) -> Rules:
     rows = np.flatnonzero(_reportable(itemsets, settings))
     index = index_of(itemsets.items, itemsets.offsets, itemsets.counts, itemsets.names.size)
-    least = (float(each) * _ROUNDING for each in (settings.min_confidence, settings.min_lift))
-    bounds = Bounds(
-        predicted, settings.max_consequent, next(least), next(least), itemsets.transactions
-    )
+    confidence, lift = _ROUNDING * settings.min_confidence, _ROUNDING * settings.min_lift
+    bounds = Bounds(predicted, settings.max_consequent, confidence, lift, itemsets.transactions)
     found = np.empty(3 << 18, np.int32)
     parts = [found[:0].reshape(-1, 3)]
     start = total = 0

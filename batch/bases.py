@@ -11,7 +11,7 @@ from batch.instructions import claim
 from batch.negfin import DONE, Walk, begin, go_on, make_room, new_walk
 from batch.projection import Projection, new_projection, project, tree_of
 from batch.ranking import Holders, Numbers, Ranking
-from stream_miner.arrays.jit import Flags, Ints, Longs, copy, kernel, subroutine
+from stream_miner.arrays.jit import Flags, Ints, Longs, kernel, subroutine
 from stream_miner.arrays.structs import struct
 
 _ITEM_COST = 40  # of reading an item into a tree, in the walk's unit of budget
@@ -40,8 +40,12 @@ class Searcher:
 @kernel
 def advance(
     job: Job, shared: BMCTree, searcher: Searcher, listing: bool, budget: int
-) -> tuple[bool, int, int, Ints, Ints]:
-    """Search for a while. Returns: no base is left, itemsets, items, the log, vast families."""
+) -> tuple[bool, int, int, int, int]:
+    """Search for a while.
+
+    Returns whether no base is left, the itemsets and items found, and how much of the log and of
+    `vast` is written. It returns no array: numba would turn a pending Ctrl-C into a SystemError.
+    """
     walk, findings = searcher.walk, searcher.findings
     findings.listing = listing
     findings.kept = findings.logged = findings.vast_size = 0
@@ -65,16 +69,14 @@ def advance(
         job.items[findings.base] += findings.items
         itemsets, items = itemsets + findings.itemsets, items + findings.items
         findings.itemsets = findings.items = 0
-    log, vast = findings.log[: findings.logged], findings.vast[: findings.vast_size]
-    return finished, itemsets, items, log, vast
+    return finished, itemsets, items, findings.logged, findings.vast_size
 
 
 @kernel
-def new_searcher(prefix: Ints, ranks: int) -> Searcher:
+def new_searcher(prefix: Ints, ranks: int, log: Ints, vast: Ints) -> Searcher:
     searcher = Searcher()
     searcher.walk = new_walk(ranks)
-    searcher.findings = new_findings(len(prefix) + ranks)
-    copy(searcher.findings.path, prefix, len(prefix))
+    searcher.findings = new_findings(prefix, ranks, log, vast)
     searcher.projection = new_projection(ranks)
     return searcher
 
@@ -93,9 +95,9 @@ def _begin_in_own_tree(job: Job, searcher: Searcher, base: int) -> None:
     rows = len(projection.rows)
     columns = ones = earlier = 0
     promotes = False
-    for rank in ranks:
+    for index, rank in enumerate(ranks):
         if rank >= base or goal.kind != ALL:
-            count = projection.counts[rank]
+            count = projection.counts[index]
             if count == rows and rank < base:
                 return  # nothing under this base is closed
             ranks[columns] = rank

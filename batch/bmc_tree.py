@@ -19,7 +19,7 @@ _DIGITS = 32
 
 @struct
 class BMCTree:
-    names: Ints  # the item of each column. Column 0 takes the items left out
+    names: Ints  # the item of each column. Column 0 is a blank for the items left out
     words: int  # in a column
     columns: Words
     shifts: Words  # a position in word `n` stands for `1 << shifts[n]` transactions
@@ -47,13 +47,13 @@ def plant(
 
 
 @subroutine
-def plant_unmerged(entries: Words, rows: int, column_of: Numbers, names: Ints) -> BMCTree:
-    """A node for each row, from entries `row << 32 | item`: for rows that seldom repeat."""
+def plant_unmerged(entries: Words, rows: int, names: Ints) -> BMCTree:
+    """A node for each row, from entries `row << 32 | column`: for rows that seldom repeat."""
     tree = _blank_tree(names, rows)
     columns, words = tree.columns, np.uint64(tree.words)
     for entry in entries:
-        row = np.int64(entry) >> 32
-        columns[column_of[np.uint32(entry)] * words + np.uint64(row >> 6)] |= bit(row)
+        row = int(np.int64(entry)) >> 32
+        columns[np.uint32(entry) * words + np.uint64(row >> 6)] |= bit(row)
     return tree
 
 

@@ -44,11 +44,11 @@ class Findings:
 
 
 @subroutine
-def new_findings(longest_path: int) -> Findings:
+def new_findings(prefix: Ints, ranks: int, log: Ints, vast: Ints) -> Findings:
     findings = Findings()
-    findings.path = np.empty(longest_path + 1, np.int32)
-    findings.log = np.empty((1 << 18) + longest_path, np.int32)
-    findings.vast = np.empty(1 << 12, np.int32)
+    findings.path = np.empty(len(prefix) + ranks + 1, np.int32)
+    copy(findings.path, prefix, len(prefix))
+    findings.log, findings.vast = log, vast
     return findings
 
 

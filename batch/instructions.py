@@ -60,9 +60,9 @@ def _load(builder: Any, vector: Any, block: Any) -> Any:
     return builder.load(builder.gep(vector, [block]), align=8)
 
 
-def _call(builder: Any, name: str, result: Any, block: Any) -> Any:
-    signature = ir.FunctionType(result, [_BLOCK])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [block])
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
 def _blocks(builder: Any, count: Any, body: Callable[[Any], None]) -> None:
@@ -112,6 +112,16 @@ def _declare_claim(typing_context: Any, counter: Any) -> Any:
     return types.int64(counter), generate
 
 
+def _declare_prefetch(typing_context: Any, values: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(values)(context, builder, arguments[0])
+        address = builder.bitcast(builder.gep(array.data, [arguments[1]]), cgutils.voidptr_t)
+        for_reading_data_soon = [cgutils.int32_t(hint) for hint in (0, 3, 1)]
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *for_reading_data_soon)
+
+    return types.void(values, types.int64), generate
+
+
 # (nodeset, column, shifts, words): the sum of popcount(nodeset & ~column) << shift, word by word.
 weigh_lacking = _instruction(_emit_weigh, types.int64, "weigh_lacking")
 
@@ -120,3 +130,6 @@ intersect = _instruction(_emit_intersect, types.void, "intersect")
 
 # (counter): counter[0]++ as one step, so that no two threads get the same number.
 claim: Callable[..., int] = intrinsic(_declare_claim)
+
+# (values, index): start to bring an element into the cache.
+prefetch: Callable[..., None] = intrinsic(_declare_prefetch)

@@ -122,4 +122,5 @@ class Rules:
 
 def _ratio(numerators: Longs, denominators: Longs, over_zero: float) -> Floats:
     ratios = np.full(len(numerators), float(over_zero))
-    return np.divide(numerators, denominators, out=ratios, where=denominators != 0)
+    np.divide(numerators, denominators, out=ratios, where=denominators != 0)
+    return ratios

@@ -6,11 +6,13 @@ Its codes then stay short, however many frequent items there are in all.
 import numpy as np
 
 from batch.bmc_tree import BMCTree, plant, plant_unmerged
+from batch.instructions import prefetch
 from batch.ranking import STRIDE, Holders, Numbers
 from stream_miner.arrays.jit import Ints, Words, grown, hot, subroutine
 from stream_miner.arrays.sorting import sort_range
 from stream_miner.arrays.structs import struct
 
+_AHEAD = 8  # rows lie far apart, so they are fetched before they are needed
 _WORTH_MERGING = 4096  # rows
 
 
@@ -21,9 +23,9 @@ class Projection:
     rows: Numbers
     entries: Words  # `position in rows << 32 | rank`, for each item of each row
     size: int
-    counts: Numbers  # by rank
     frequent: Numbers  # ranks, in no order
-    column_of: Numbers  # by rank; all zero between calls
+    counts: Numbers  # of those
+    by_rank: Numbers  # counts or columns for a moment, and otherwise all zero
 
 
 @subroutine
@@ -31,14 +33,13 @@ def new_projection(ranks: int) -> Projection:
     projection = Projection()
     projection.counts = np.zeros(ranks, np.uint32)
     projection.frequent = np.zeros(ranks, np.uint32)
-    projection.column_of = np.zeros(ranks, np.uint32)
+    projection.by_rank = np.zeros(ranks, np.uint32)
     return projection
 
 
 @subroutine
 def project(projection: Projection, holders: Holders, base: int, min_count: int) -> Numbers:
     """Read and count a base's rows. Returns the ranks that are frequent in them."""
-    _forget_counts(projection.counts, projection.entries[: projection.size])
     projection.rows = holders.rows[holders.row_offsets[base] : holders.row_offsets[base + 1]]
     projection.size = 0
     done = _gather(projection, holders, 0)
@@ -54,28 +55,18 @@ def tree_of(
 ) -> BMCTree:
     """The tree over some of the frequent ranks, whose columns keep the ranks' order."""
     sort_range(ranks, 0, len(ranks))
-    rows, column_of = projection.rows, projection.column_of
+    rows, column_of = projection.rows, projection.by_rank
     column_names = np.zeros(len(ranks) + 1, np.int32)
     for index, rank in enumerate(ranks):
         column_of[rank], column_names[index + 1] = index + 1, names[rank]
     if dense and len(rows) >= _WORTH_MERGING:
         tree = plant(holders.ranks, holders.offsets, rows, column_of, column_names)
     else:
-        entries = projection.entries[: projection.size]
-        tree = plant_unmerged(entries, len(rows), column_of, column_names)
+        entries = projection.entries[: _recode(projection.entries[: projection.size], column_of)]
+        tree = plant_unmerged(entries, len(rows), column_names)
     for rank in ranks:
         column_of[rank] = 0
     return tree
-
-
-@hot
-def _forget_counts(counts: Numbers, entries: Words) -> None:
-    if len(counts) < 16 * len(entries):
-        for rank in range(len(counts)):
-            counts[rank] = 0
-    else:
-        for entry in entries:
-            counts[np.uint32(entry)] = 0
 
 
 @hot
@@ -85,6 +76,11 @@ def _gather(projection: Projection, holders: Holders, first: int) -> int:
     ranks, offsets = holders.ranks, holders.offsets
     position = first
     while position < len(rows):
+        if position + 2 * _AHEAD < len(rows):
+            prefetch(offsets, rows[np.uint64(position + 2 * _AHEAD)])
+            upcoming = offsets[rows[np.uint64(position + _AHEAD)]]
+            prefetch(ranks, upcoming)
+            prefetch(ranks, upcoming + STRIDE)
         row = rows[np.uint64(position)]
         start, length = offsets[row], offsets[np.uint64(row + 1)] - offsets[row]
         if size + length + STRIDE > len(entries):
@@ -103,12 +99,33 @@ def _gather(projection: Projection, holders: Holders, first: int) -> int:
 
 @hot
 def _count(projection: Projection, min_count: int) -> int:
-    counts, frequent = projection.counts, projection.frequent
+    """Note the frequent ranks and their counts. Returns how many there are."""
+    tally, frequent = projection.by_rank, projection.frequent
+    entries = projection.entries[: projection.size]
     found = 0
-    for entry in projection.entries[: projection.size]:
+    for entry in entries:
         rank = np.uint32(entry)
-        counts[rank] += 1
-        if counts[rank] == min_count:
+        tally[rank] += 1
+        if tally[rank] == min_count:
             frequent[found] = rank
             found += 1
+    for index in range(found):
+        projection.counts[index] = tally[frequent[index]]
+    if len(tally) < 16 * len(entries):  # clear whichever way is shorter
+        for index in range(len(tally)):
+            tally[index] = 0
+    else:
+        for entry in entries:
+            tally[np.uint32(entry)] = 0
     return found
+
+
+@hot
+def _recode(entries: Words, column_of: Numbers) -> int:
+    """Put columns for ranks, and close up over the ranks that have none. Returns the new size."""
+    size = 0
+    for entry in entries:
+        rank = np.uint32(entry)
+        entries[np.uint64(size)] = entry - rank + column_of[rank]
+        size += column_of[rank] != 0
+    return size

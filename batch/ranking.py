@@ -43,8 +43,8 @@ def rank_items(
     divide = 1 + int(np.count_nonzero(early[order]))
     bases = (1, divide) if bases_early else (divide, len(order) + 1)
     blank = np.zeros(1, np.int32)
-    ranked = (np.concatenate([blank, column[order]]) for column in (names, counts))
-    return Ranking(prefix, next(ranked), next(ranked), rank_of, *bases)
+    names, counts = np.concatenate([blank, names[order]]), np.concatenate([blank, counts[order]])
+    return Ranking(prefix, names, counts, rank_of, *bases)
 
 
 def find_holders(items: Numbers, offsets: Longs, ranking: Ranking) -> Holders:

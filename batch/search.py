@@ -29,7 +29,8 @@ Progress = Callable[[float], None]
 # Budgets count words read. Other threads start only if the first slice does not finish the work.
 FIRST_SLICE = 2_000_000  # about 0.1 ms
 LONGEST_SLICE = 300_000_000
-SPARSEST_SHARED_TREE = 8  # bits for each one that is set
+SPARSEST_SHARED_TREE = 8  # bits for each one that is set; four times that if columns are short
+SHORT_COLUMN = 16_384
 LARGEST_SPARSE_TREE = 1 << 24  # bits
 
 _MOST_ROWS = 2**31 - 1
@@ -105,24 +106,27 @@ class Search:
         )
         # A few bases could not keep the threads busy, but each can be a search of its own.
         split = bool(containing) and len(containing) <= 8
-        pending = [self._search(items, transactions.offsets, ranking, split, self._progress)]
+        pending = [self._search(items, transactions.offsets, ranking, split)]
         while pending and not self._stopped:
             if (part := next(pending[-1], None)) is None:
                 pending.pop()
             else:
-                pending.append(self._search(*part, False, self._progress))
+                pending.append(self._search(*part, False))
 
     def _search(
-        self, items: Numbers, offsets: Longs, ranking: Ranking, split: bool, progress: Progress
+        self, items: Numbers, offsets: Longs, ranking: Ranking, split: bool
     ) -> Iterator[tuple[Numbers, Longs, Ranking]]:
         """Search under each base, then yield the transactions of those that were put off."""
         ranks, rows = len(ranking.names), len(offsets) - 1
-        if not split and (ranks - 1) * rows <= SPARSEST_SHARED_TREE * ranking.counts.sum():
+        sparsest = SPARSEST_SHARED_TREE * (4 if rows <= SHORT_COLUMN else 1)
+        if not split and (ranks - 1) * rows <= sparsest * ranking.counts.sum():
             holders, shared_rows = _NO_HOLDERS, np.arange(rows, dtype=np.uint32)
         else:
             holders, shared_rows = find_holders(items, offsets, ranking), _NO_ROWS
         tree = shared_tree(items, offsets, shared_rows, ranking)
-        found = _Found(*np.zeros((2, ranks), np.int64), len(ranking.prefix) + ranks)
+        found = _Found(
+            np.zeros(ranks, np.int64), np.zeros(ranks, np.int64), len(ranking.prefix) + ranks
+        )
         self._found.append(found)
         job = Job(
             self._goal,
@@ -134,11 +138,11 @@ class Search:
             found.items,
             np.zeros(ranks, np.bool_),
         )
-        self._share(lambda: self._slices(job, tree, found), lambda: progress(_share_claimed(job)))
+        self._share(lambda: self._slices(job, tree, found), job)
         for base in np.flatnonzero(job.put_off).tolist():
             yield _under(base, job)
 
-    def _share(self, work: Callable[[], Iterator[None]], between: Callable[[], None]) -> None:
+    def _share(self, work: Callable[[], Iterator[None]], job: Job) -> None:
         """Do work in slices, on the other threads too if it takes more than one."""
         helpers = []
         with ThreadPoolExecutor(self._threads, "negfin") as pool:
@@ -146,7 +150,7 @@ class Search:
                 for number, _ in enumerate(work()):
                     if number == 0:
                         helpers = [pool.submit(list, work()) for _ in range(self._threads - 1)]
-                    between()
+                    self._progress(_share_claimed(job))
                 for helper in helpers:
                     helper.result()
             except BaseException:
@@ -154,20 +158,21 @@ class Search:
                 raise
 
     def _slices(self, job: Job, tree: BMCTree, found: _Found) -> Iterator[None]:
-        searcher = new_searcher(job.ranking.prefix, len(job.ranking.names))
+        log, vast = np.empty((1 << 18) + found.longest_path, np.int32), np.empty(4096, np.int32)
+        searcher = new_searcher(job.ranking.prefix, len(job.ranking.names), log, vast)
         logs: list[Ints] = []
         found.logs.append(logs)
         budget = FIRST_SLICE
         while not self._stopped:
-            finished, itemsets, items, log, vast = advance(
+            finished, itemsets, items, logged, vast_end = advance(
                 job, tree, searcher, self._listing, budget
             )
-            if len(log):
-                logs.append(log.copy())
-            if len(vast):
-                shapes = Counter(zip(vast[::2].tolist(), vast[1::2].tolist(), strict=True))
+            if logged:
+                logs.append(log[:logged].copy())
+            if vast_end:
+                shapes = Counter(map(tuple, vast[:vast_end].reshape(-1, 2).tolist()))
                 itemsets += sum(n * vast_size(job.goal, *shape) for shape, n in shapes.items())
-            self._add(itemsets, 16 * itemsets + 4 * items + log.nbytes)
+            self._add(itemsets, 16 * itemsets + 4 * (items + logged))
             if finished:
                 return
             if self._itemsets >= self._enough or time.monotonic() > self._deadline:
@@ -213,7 +218,7 @@ def _under(base: int, job: Job) -> tuple[Numbers, Longs, Ranking]:
     """The transactions that hold a base, ranked for a search of the itemsets that extend it."""
     holders, ranking = job.holders, job.ranking
     rows = holders.rows[holders.row_offsets[base] : holders.row_offsets[base + 1]]
-    taken, offsets = take_runs(holders.ranks.view(np.int32), holders.offsets, rows.view(np.int32))  # type: ignore[arg-type]
+    taken, offsets = take_runs(holders.ranks.view(np.int32), holders.offsets, rows.view(np.int32))
     items = taken.view(np.uint32)
     counts = count_items(items, len(ranking.names))
     counts[0 if job.goal.kind == ALL else base : base + 1] = 0

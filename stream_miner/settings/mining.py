@@ -48,13 +48,13 @@ class MineSettings(SearchSettings):
 
 @dataclass(frozen=True)
 class RuleSettings(SearchSettings):
-    min_confidence: Fraction = setting(  # noqa: RUF009
+    min_confidence: Fraction = setting(
         Fraction(1, 4),
         _confidence,
         "Least share of the antecedent's transactions that hold the consequent.",
         "SHARE",
     )
-    min_lift: Fraction = setting(  # noqa: RUF009
+    min_lift: Fraction = setting(
         Fraction(1), exact, "Least ratio of confidence to the consequent's support.", "RATIO"
     )
     consequent: tuple[str, ...] = setting(

@@ -1,0 +1,168 @@
+"""The batch miner beside its peers, in wall time, once their results are known to be equal.
+
+Python packages start from the same lists of strings as `batch.mine`, except rusket, which is
+handed its sparse matrix for free. C programs read the file, and so do we when compared with them;
+they only count, while we also list the closed itemsets.
+"x" is a peer's time over ours on all cores.
+"""
+
+import argparse
+import gc
+import re
+import shlex
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import fim
+import numpy as np
+import rusket
+from scipy.sparse import csr_matrix
+
+import batch
+from batch.mining import count_itemsets, mine_transactions
+from stream_miner.events.files import read_all
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mining import MineSettings
+from tests.benchmarks.batch_rows import ROWS
+from tests.benchmarks.report import print_table, save
+from tests.support import data_file, read_dat
+
+# A task's kind, and whether it only counts.
+TASKS = {
+    "count all": ("all", True),
+    "list all": ("all", False),
+    "list closed": ("closed", False),
+    "list maximal": ("maximal", False),
+}
+MOST_LISTED = 5_000_000  # beyond this, a peer's Python objects take gigabytes
+MOST_COMPARED = 300_000  # item by item; larger results are compared by their number
+
+
+def timed(work):
+    """The result, and the least milliseconds of up to seven runs that fit in a second."""
+    seconds = []
+    while len(seconds) < 7 and sum(seconds) < 1:
+        result = None  # freeing the last result is no part of the next run
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return result, 1000 * min(seconds)
+
+
+def size(result):
+    return result if isinstance(result, int) else len(result)
+
+
+def ours(work, expected, column):
+    result, together = timed(partial(work, threads=None))
+    alone, one_thread = timed(partial(work, threads=1))
+    assert size(result) == size(alone) == expected
+    return result, {f"{column} ms": together, f"{column}, 1 thread ms": one_thread}
+
+
+def pyfim(miner, baskets, row, kind, count_only):
+    found = miner(baskets, target=kind[0], supp=-row.min_count, report="#" if count_only else "a")
+    return int(sum(found.values())) if count_only else found
+
+
+def check_pyfim(found, result, baskets):
+    """pyfim leaves out the itemsets that are in every basket, and only those."""
+    everywhere = set(baskets[0]).intersection(*baskets)
+    if isinstance(result, int):
+        assert found == result - (2 ** len(everywhere) - 1)
+    elif len(result) > MOST_COMPARED:
+        assert len(found) == np.count_nonzero(result.counts < len(baskets))
+    else:
+        expected = {each for each in result if each.count < len(baskets)}
+        assert {(tuple(sorted(items)), count) for items, count in found} == expected
+
+
+def python_peers(baskets, row, kind, count_only, result):
+    times = {}
+    # pyfim's Eclat is sometimes the quicker on sparse data, and on dense data far slower.
+    for miner in (fim.fpgrowth, fim.eclat)[: 1 if row.min_count > len(baskets) / 50 else 2]:
+        found, milliseconds = timed(partial(pyfim, miner, baskets, row, kind, count_only))
+        check_pyfim(found, result, baskets)
+        times["pyfim ms"] = min(milliseconds, times.get("pyfim ms", milliseconds))
+    if kind == "all" and not count_only:
+        items = np.array([int(item) for basket in baskets for item in basket], np.int32)
+        starts = np.cumsum([0, *map(len, baskets)])
+        matrix = csr_matrix((np.ones(len(items), bool), items, starts))
+        support = (row.min_count - 0.5) / len(baskets)
+        found, times["rusket ms"] = timed(partial(rusket.mine, matrix, support, use_colnames=False))
+        assert len(found) == row.all
+    return times
+
+
+def from_file(path, row, kind, count_only, threads):
+    settings = MineSettings(min_count=row.min_count, kind=kind, threads=threads)
+    search = count_itemsets if count_only else mine_transactions
+    return search(read_all(str(path), FileSettings()), settings)
+
+
+def program(command, path, row, transactions, expected):
+    """A C peer's milliseconds, or None where it fails or its count is wrong."""
+    # Such programs round support times size down.
+    values = {"file": path, "count": row.min_count, "support": (row.min_count + 0.5) / transactions}
+    words = [word.format(**values) for word in shlex.split(command)]
+    done, milliseconds = timed(partial(subprocess.run, words, capture_output=True))
+    printed = {int(number) for number in re.findall(rb"\d+", done.stdout)}
+    # LCM counts the empty set, unless some item is in every transaction and it is not closed.
+    return milliseconds if done.returncode == 0 and printed & {expected, expected + 1} else None
+
+
+def measure(row, task, baskets, programs):
+    kind, count_only = TASKS[task]
+    expected = getattr(row, kind)
+    settings = {"min_count": row.min_count, "kind": kind, "count_only": count_only}
+    result, times = ours(partial(batch.mine, baskets, **settings), expected, "ours")
+    peers = python_peers(baskets, row, kind, count_only, result)
+    line = {"data": str(row), "task": task, "itemsets": expected, **times, **peers}
+    line["Python x"] = min(peers.values()) / times["ours ms"]
+    if programs:
+        path = data_file(f"fimi/{row.data}.dat")
+        line |= ours(partial(from_file, path, row, kind, count_only), expected, "from file")[1]
+        for name, command in programs.items():
+            milliseconds = program(command, path, row, len(baskets), expected)
+            line[f"{name} ms"] = milliseconds or "wrong"
+            if milliseconds:
+                line[f"{name} x"] = milliseconds / line["from file ms"]
+    return line
+
+
+def main(argv):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lcm-all", help="its command, such as 'fim_all {file} {count}'")
+    parser.add_argument("--lcm-closed", help="such as 'fim_closed {file} {count}'")
+    parser.add_argument("--negfin", help="such as 'negfin {file} {support} 0 0'")
+    parser.add_argument("--only", default="", help="the rows whose data and task hold this text")
+    parser.add_argument("--json", type=Path)
+    options = parser.parse_args(argv)
+    commands = {
+        "count all": {"LCM": options.lcm_all, "negFIN": options.negfin},
+        "list closed": {"LCM": options.lcm_closed},
+    }
+    batch.mine([["compile"]])
+    gc.disable()  # or its passes over the baskets would be charged to whoever makes objects
+    lines = []
+    for row in ROWS:
+        tasks = [
+            task
+            for task, (kind, count_only) in TASKS.items()
+            if options.only in f"{row} {task}" and (count_only or getattr(row, kind) <= MOST_LISTED)
+        ]
+        baskets = read_dat(row.data) if tasks else []
+        for task in tasks:
+            programs = {name: each for name, each in commands.get(task, {}).items() if each}
+            lines.append(measure(row, task, baskets, programs))
+    for task in TASKS:
+        if of_task := [line for line in lines if line["task"] == task]:
+            print_table(of_task)
+            print()
+    for ratio in ("Python x", "LCM x", "negFIN x"):
+        if ratios := [line[ratio] for line in lines if ratio in line]:
+            print(f"{ratio}: geometric mean {geometric_mean(ratios):.2f}, least {min(ratios):.2f}")
+    save(lines, options.json)
