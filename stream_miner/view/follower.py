@@ -19,11 +19,7 @@ _TURN_SECONDS = 0.001  # requests get their turn after so much folding
 
 
 class Follower:
-    """
-    >>> follower = Follower(KafkaSettings(brokers="localhost:9092"), "patterns")
-    >>> async for keys in follower.follow():
-    ...     print([len(follower.tables.get(key, ())) for key in keys])
-    """
+    """Reads committed, and folds what it reads into `tables`."""
 
     def __init__(
         self,
@@ -43,7 +39,10 @@ class Follower:
         self._keys_of: defaultdict[int, set[str]] = defaultdict(set)
 
     async def follow(self) -> AsyncGenerator[set[str], None]:
-        """Yields the keys that have changed, several times a second and for ever."""
+        """Yields the keys that have changed, several times a second and for ever.
+
+        To leave early, use `contextlib.aclosing`, which closes the connections.
+        """
         async with aclosing(self.reader.polls()) as polls:
             async for poll in polls:
                 changed = {key for lost in poll.skipped for key in self._keys_of.pop(lost, ())}
