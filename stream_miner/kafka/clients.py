@@ -54,7 +54,10 @@ async def start_consumer(settings: KafkaSettings, **options: Any) -> AIOKafkaCon
 async def start_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaProducer:
     """An idempotent producer. With a `transactional_id`, it has fenced that id's last owner."""
     options = {"enable_idempotence": True, "compression_type": "zstd", **options}
-    return await _start(AIOKafkaProducer, settings, **options)
+    producer = await _start(AIOKafkaProducer, settings, **options)
+    if options.get("transactional_id"):
+        mends.keep_failure(producer)
+    return producer
 
 
 async def start_admin(settings: KafkaSettings, **options: Any) -> AIOKafkaAdminClient:
@@ -110,7 +113,9 @@ def forbidden(error: BaseException | None) -> Forbidden | None:
     """The missing permission behind an error, if that is what it comes from."""
     while error is not None:
         if resource := _RESOURCES.get(type(error)):
-            return Forbidden(f"the {resource} {error.args[0]}" if error.args else f"a {resource}")
+            named = error.args[0] if error.args else ""
+            names = ", ".join(sorted(named)) if isinstance(named, set) else named
+            return Forbidden(f"the {resource} {names}" if names else f"a {resource}")
         error = error.__cause__
     return None
 

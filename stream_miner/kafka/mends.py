@@ -3,13 +3,20 @@
 import asyncio
 import copy
 import logging
+import time
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer.fetcher import READ_UNCOMMITTED, PartitionRecords
+from aiokafka.errors import KafkaError
+from aiokafka.producer.transaction_manager import TransactionManager, TransactionState
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
+from aiokafka.util import create_future
+
+_REPEAT_SECONDS = 10
+_RETRYING = ("", ".consumer.fetcher", ".consumer.group_coordinator", ".producer.sender")
 
 
 def install() -> None:
@@ -18,12 +25,74 @@ def install() -> None:
     logging.getLogger("aiokafka.conn").addFilter(lambda record: record.levelno > logging.DEBUG)
     # A command that sets up no logging prints our one message, without aiokafka's retries.
     logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+    for name in _RETRYING:
+        logging.getLogger(f"aiokafka{name}").addFilter(_Repeats())
+    logging.getLogger("asyncio").addFilter(_is_not_an_abandoned_request)
+
+
+class _Repeats(logging.Filter):
+    """While a broker is down, aiokafka says so at each retry: a hundred lines a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._quiet_until: dict[int, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        now = time.monotonic()
+        if record.levelno >= logging.WARNING:
+            if now < self._quiet_until.get(record.lineno, now):
+                return False
+            self._quiet_until[record.lineno] = now + _REPEAT_SECONDS
+        return True
+
+
+def _is_not_an_abandoned_request(record: logging.LogRecord) -> bool:
+    """A call that passed its deadline can leave a request behind, to fail with nobody waiting."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not (isinstance(error, KafkaError) and "never retrieved" in record.getMessage())
 
 
 def _contains_abort_marker(_: Any, batch: Any) -> bool:
     """Compaction can leave a control batch empty. It marks nothing, but aiokafka raises."""
     record = next(batch, None)
     return record is not None and bool(ControlRecord.parse(record.key) == ABORT_MARKER)
+
+
+class _Transactions(TransactionManager):  # type: ignore[misc]
+    """Once a transaction has failed, every later call raises the error that it failed with.
+
+    aiokafka would raise IllegalOperation or AssertionError, which look like faults of ours.
+    """
+
+    accumulator: Any
+    _transaction_waiter: Any
+    _failure: Exception | None = None
+
+    def error_transaction(self, error: Exception) -> None:
+        # A topic was denied. aiokafka would still send the waiting batches, in no transaction.
+        self.accumulator.fail_all(error)
+        self.accumulator._batches.clear()
+        self.fatal_error(error)
+
+    def fatal_error(self, error: Exception) -> None:
+        self._failure = self._failure or error
+        self._transaction_waiter = self._transaction_waiter or create_future()
+        super().fatal_error(error)
+
+    def is_in_transaction(self) -> bool:
+        if self._failure:
+            raise self._failure
+        return bool(super().is_in_transaction())
+
+    def _transition_to(self, target: TransactionState) -> None:
+        if self._failure and target is not TransactionState.FATAL_ERROR:
+            raise self._failure
+        super()._transition_to(target)
+
+
+def keep_failure(producer: AIOKafkaProducer) -> None:
+    producer._txn_manager.__class__ = _Transactions
+    producer._txn_manager.accumulator = producer._message_accumulator
 
 
 async def high_watermarks(

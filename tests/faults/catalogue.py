@@ -33,8 +33,19 @@ def kill_in_commit(trial, stage, step):
 
 def kill_in_restore(trial, stage, step):
     trial.kill(trial.rng.choice(trial.workers))
-    _await_death(trial, trial.start_doomed(Trap(stage, step)))
-    trial.start()
+    for _ in range(20):
+        # A restore that finds no log to replay skips that step. Then try the next one.
+        with trial.start_doomed(Trap(stage, step)) as worker:
+            trial.wait(lambda w=worker: SPRUNG in w.log or _has_restored(w), "a restore")
+            if SPRUNG in worker.log:
+                _await_death(trial, worker)
+                return trial.start()
+    raise AssertionError(f"no restore reached {step}")
+
+
+def _has_restored(worker):
+    assert worker.exit_code in (None, -signal.SIGKILL), worker.log[-3000:]
+    return worker.get("/readyz")
 
 
 def _await_death(trial, worker):

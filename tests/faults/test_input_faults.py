@@ -54,13 +54,14 @@ def test_a_dense_key_at_the_limit_does_not_hold_up_quiet_keys(kafka):
     rng, backlog = random.Random(1), 100_000
     dense = [[f"item-{n}" for n in range(12) if rng.random() < 0.8] for _ in range(1000)]
     rules = Rules(window=200, max_itemsets=1000, slide=10)
-    with Trial(kafka, rules, sample=50, partitions=1) as trial:
+    with Trial(kafka, rules, sample=50, partitions=1, output=kafka.topic(1)) as trial:
         trial.start().wait_until_ready()
         trial.feed.send_baskets("dense", rng.choices(dense, k=backlog), partition=0)
-        accounts = trial.ledger.accounts
-        trial.wait(lambda: accounts["dense"].limited, "the limit")
-        for round in range(3):
-            trial.feed.send(f"quiet-{round}", 100, partition=1)
-            trial.settle([f"quiet-{round}"])
-        # Three times over, a quiet key went through the same routed partition past the backlog.
-        assert accounts["dense"].seq < backlog / 2
+        trial.feed.flush()
+        for key in ("quiet-0", "quiet-1"):
+            trial.feed.send(key, 100, partition=0)
+        trial.settle(["quiet-0", "quiet-1"])
+        # They came in behind the whole backlog, on the same partitions, and overtook most of it.
+        # The output has one partition, so this compares places in its log and no clocks.
+        account = trial.ledger.accounts["dense"]
+        assert account.limited and account.seq < backlog / 2

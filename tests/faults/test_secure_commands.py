@@ -1,5 +1,6 @@
 """Every command works over TLS and SASL with the documented ACLs, and needs each of them."""
 
+import operator
 import signal
 from contextlib import contextmanager
 
@@ -33,6 +34,7 @@ class App:
     def __init__(self, broker, folder):
         self.broker, self.folder, self.names = broker, folder, broker.settings()
         self.input, self.output = broker.topic(), broker.name()
+        self.uses = 0
         self.baskets = folder / "baskets.dat"
         self.baskets.write_text("milk bread\n" * 30)
 
@@ -69,31 +71,48 @@ class App:
 
     def use(self, command):
         """Run a command until it has done its job, or has been denied. Returns its output."""
-        jobs = {
-            "worker": lambda _: self.broker.read(self.output) and self._log_is_trimmed(),
-            "batch": lambda _: self.broker.read(self.names.results),
-            "view": lambda process: process.get("/readyz") and process.metric("view_itemsets"),
+        names = self.names
+        # Of the commands that would run for ever, what shows that they have done something.
+        marks = {
+            "worker": lambda: (len(self.broker.read(self.output)), self._log_start()),
+            "batch": lambda: (len(self.broker.read(names.results)),),
         }
+        before = (
+            marks[command]() if command in marks and self.broker.partitions(self.output) else ()
+        )
         if command == "worker":
-            self.broker.produce(self.input, [("shop", ["milk"])] * 30 + [("shop", "bad")])
+            self.uses += 1
+            events = [("shop", ["milk", self.uses])] * 30 + [("shop", "bad")]
+            self.broker.produce(self.input, events)
         with self.running(command) as process:
 
-            def over():
-                ended = process.exit_code is not None or DENIED in process.log
-                return ended or (command in jobs and jobs[command](process))
+            def done():
+                if command in marks:
+                    return all(map(operator.gt, marks[command](), before or (0, 0)))
+                return (
+                    command == "view" and process.get("/readyz") and process.metric("view_itemsets")
+                )
 
-            wait_for(over, command)
-            if command in jobs and DENIED not in process.log:
-                process.signal(signal.SIGTERM)
+            wait_for(
+                lambda: process.exit_code is not None or DENIED in process.log or done(), seconds=60
+            )
             if DENIED not in process.log:
-                assert process.wait() == 0, process.log[-3000:]
+                process.signal(signal.SIGTERM)
+                assert process.wait() == 0 or DENIED in process.error, process.log[-3000:]
+            elif "cannot be trimmed" not in process.log:
+                assert process.wait() == 1
+                assert DENIED in process.error
         return process.log
 
-    def _log_is_trimmed(self):
+    def is_denied(self, command):
+        """Stored state is read only from the second run on."""
+        return any(DENIED in self.use(command) for _ in range(2))
+
+    def _log_start(self):
         consumer = self.broker.consumer(self.names.routed)
         first, _ = consumer.get_watermark_offsets(consumer.assignment()[0], 60)
         consumer.close()
-        return first > 0
+        return first
 
     def create_topics(self):
         names = self.names
@@ -116,14 +135,11 @@ def test_a_wrong_password_is_named_and_not_shown(app, command):
     assert "refused the user name or password" in process.error
 
 
-def test_each_command_needs_its_documented_acls_and_no_more(app):
+def test_each_command_works_with_its_documented_acls(app):
     app.create_topics()
     for command in COMMANDS:
         acls = list(documented_acls(command))
         assert acls
-        for missing in acls if command != "worker" else ():
-            app.grant(set(acls) - {missing})
-            assert DENIED in app.use(command), f"{command} does not need {missing}"
         app.grant(acls)
         output = app.use(command)
         assert DENIED not in output, output[-2000:]
@@ -132,16 +148,23 @@ def test_each_command_needs_its_documented_acls_and_no_more(app):
     assert not app.broker.partitions(app.names.snapshots)
 
 
-@pytest.mark.parametrize("missing", documented_acls("worker"), ids=" ".join)
-def test_a_worker_that_lacks_an_acl_says_so(app, missing):
+@pytest.mark.parametrize(
+    ("command", "missing"),
+    [
+        pytest.param(command, acl, id=" ".join((command, *acl)))
+        for command in COMMANDS
+        for acl in documented_acls(command)
+    ],
+)
+def test_a_command_that_lacks_an_acl_says_so(app, command, missing):
     app.create_topics()
-    app.grant(set(documented_acls("worker")) - {missing})
-    app.broker.produce(app.input, [("shop", ["milk"])] * 30 + [("shop", "bad")])
-    with app.running("worker") as worker:
-        wait_for(lambda: DENIED in worker.log, "the denial")
-        if missing[2] != "DELETE":
-            assert worker.wait() == 1
-            assert DENIED in worker.error
+    if command == "check":
+        app.broker.produce(app.input, [("shop", ["milk"])])
+    elif command in ("batch", "tail", "view"):
+        app.grant(documented_acls("worker"))
+        app.use("worker")
+    app.grant(set(documented_acls(command)) - {missing})
+    assert app.is_denied(command)
 
 
 def test_a_worker_that_may_create_its_topics_does(app):

@@ -21,7 +21,7 @@ def test_kill_at_each_step_of_a_commit_and_of_a_restore(kafka):
 
 @pytest.mark.parametrize("stage", ["route", "mine"])
 def test_the_same_kill_is_caught_when_transactions_are_switched_off(kafka, stage):
-    with pytest.raises(Violation), Trial(kafka) as trial:
+    with pytest.raises(Violation, match="after seq"), Trial(kafka) as trial:
         with trial.start_doomed(NoTransactions()) as worker, trial.flowing():
             worker.wait_until_ready()
             trial.recover()

@@ -45,6 +45,7 @@ class Trial:
         self.workers = []
         self.folder = Path(tempfile.mkdtemp(prefix="faults-"))
         self._failures = []
+        self._finishing = False
         self._reading = ExitStack()
 
     def __enter__(self):
@@ -136,6 +137,7 @@ class Trial:
         self.settle()
         for worker in list(self.workers):
             self.terminate(worker)
+        self._finishing = True
         self._reading.close()
         self.check_health()
         letters = Counter(letter.value() for letter in self.kafka.read(self.names.dead_letters))
@@ -158,7 +160,7 @@ class Trial:
         consumer = self.kafka.consumer(self.settings["output"])
         try:
             quiet = 0
-            while quiet < 5:
+            while quiet < 5 and (self._finishing or not stopped.is_set()):
                 records = [record for record in consumer.consume(1000, 0.05) if not record.error()]
                 quiet = quiet + 1 if stopped.is_set() and not records else 0
                 for record in records:

@@ -6,6 +6,7 @@ import socket
 
 import pytest
 from aiokafka import TopicPartition
+from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from stream_miner.errors import InputError
 from stream_miner.kafka import clients
@@ -71,6 +72,41 @@ def test_settings_take_a_list_of_brokers_and_do_not_show_secrets():
     )
     assert settings.brokers == "a:1,b,[::1]:2"
     assert "hunter2" not in repr(settings)
+
+
+def test_retries_are_logged_once_and_an_abandoned_request_not_at_all(closed_port, caplog):
+    async def retry():
+        for _ in range(20):
+            with pytest.raises(Unreachable):
+                await clients.start_admin(settings_for(closed_port))
+        for error in (KafkaConnectionError("given up"), ZeroDivisionError("a real fault")):
+            asyncio.get_running_loop().create_future().set_exception(error)
+
+    asyncio.run(retry())
+    assert caplog.text.count("Unable connect") < 10
+    assert "given up" not in caplog.text
+    assert "a real fault" in caplog.text
+
+
+def test_a_fenced_producer_raises_a_kafka_error_from_every_later_call(kafka):
+    topic, settings = kafka.topic(), kafka.settings()
+
+    async def scenario():
+        async with running(clients.start_producer(settings, transactional_id=topic)) as zombie:
+            kafka.producer(transactional_id=topic)
+            await zombie.begin_transaction()
+            with pytest.raises(KafkaError):
+                await zombie.send_and_wait(topic, b"refused")
+            for call in (
+                lambda: zombie.send(topic, b"too late"),
+                lambda: zombie.send_batch(zombie.create_batch(), topic, partition=0),
+                zombie.commit_transaction,
+                zombie.begin_transaction,
+            ):
+                with pytest.raises(KafkaError):
+                    await call()
+
+    asyncio.run(scenario())
 
 
 def test_stopping_flushes_a_producer(kafka):
