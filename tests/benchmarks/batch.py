@@ -1,13 +1,13 @@
 """The batch miner beside its peers, in wall time, once their results are known to be equal.
 
 Python packages start from the same lists of strings as `batch.mine`, except rusket, which is
-handed its sparse matrix for free. C programs read the file, and so do we when compared with them;
-they only count, while we also list the closed itemsets.
+handed its matrix for free. C programs read the file, and so do we when compared with them.
 "x" is a peer's time over ours on all cores.
 """
 
 import argparse
 import gc
+import os
 import re
 import shlex
 import subprocess
@@ -42,9 +42,9 @@ MOST_COMPARED = 300_000  # item by item; larger results are compared by their nu
 
 
 def timed(work):
-    """The result, and the least milliseconds of up to seven runs that fit in a second."""
+    """The result, and the least milliseconds of three to seven runs; fewer if they are slow."""
     seconds = []
-    while len(seconds) < 7 and sum(seconds) < 1:
+    while len(seconds) < 7 and sum(seconds) < (2.5 if len(seconds) < 3 else 0.5):
         result = None  # freeing the last result is no part of the next run
         start = time.perf_counter()
         result = work()
@@ -91,6 +91,8 @@ def python_peers(baskets, row, kind, count_only, result):
         items = np.array([int(item) for basket in baskets for item in basket], np.int32)
         starts = np.cumsum([0, *map(len, baskets)])
         matrix = csr_matrix((np.ones(len(items), bool), items, starts))
+        if matrix.shape[1] < 1000 and matrix.nnz > np.prod(matrix.shape) / 10:
+            matrix = matrix.toarray()  # its quicker form for dense data
         support = (row.min_count - 0.5) / len(baskets)
         found, times["rusket ms"] = timed(partial(rusket.mine, matrix, support, use_colnames=False))
         assert len(found) == row.all
@@ -108,7 +110,10 @@ def program(command, path, row, transactions, expected):
     # Such programs round support times size down.
     values = {"file": path, "count": row.min_count, "support": (row.min_count + 0.5) / transactions}
     words = [word.format(**values) for word in shlex.split(command)]
-    done, milliseconds = timed(partial(subprocess.run, words, capture_output=True))
+    # Left alone, glibc grows and trims the heap around each of LCM's itemsets: ten times the work.
+    patient = dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), "1000000000")
+    environment = os.environ | patient
+    done, milliseconds = timed(partial(subprocess.run, words, capture_output=True, env=environment))
     printed = {int(number) for number in re.findall(rb"\d+", done.stdout)}
     # LCM counts the empty set, unless some item is in every transaction and it is not closed.
     return milliseconds if done.returncode == 0 and printed & {expected, expected + 1} else None
@@ -136,7 +141,7 @@ def measure(row, task, baskets, programs):
 def main(argv):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lcm-all", help="its command, such as 'fim_all {file} {count}'")
-    parser.add_argument("--lcm-closed", help="such as 'fim_closed {file} {count}'")
+    parser.add_argument("--lcm-closed", help="such as 'fim_closed {file} {count} /dev/null'")
     parser.add_argument("--negfin", help="such as 'negfin {file} {support} 0 0'")
     parser.add_argument("--only", default="", help="the rows whose data and task hold this text")
     parser.add_argument("--json", type=Path)
@@ -147,17 +152,18 @@ def main(argv):
     }
     batch.mine([["compile"]])
     gc.disable()  # or its passes over the baskets would be charged to whoever makes objects
+    cases = [
+        (row, task)
+        for row in ROWS
+        for task, (kind, count_only) in TASKS.items()
+        if options.only in f"{row} {task}" and (count_only or getattr(row, kind) <= MOST_LISTED)
+    ]
+    # Read first: strings made later would be scattered among the peers' freed results.
+    baskets = {name: read_dat(name) for name in sorted({row.data for row, _ in cases})}
     lines = []
-    for row in ROWS:
-        tasks = [
-            task
-            for task, (kind, count_only) in TASKS.items()
-            if options.only in f"{row} {task}" and (count_only or getattr(row, kind) <= MOST_LISTED)
-        ]
-        baskets = read_dat(row.data) if tasks else []
-        for task in tasks:
-            programs = {name: each for name, each in commands.get(task, {}).items() if each}
-            lines.append(measure(row, task, baskets, programs))
+    for row, task in cases:
+        programs = {name: each for name, each in commands.get(task, {}).items() if each}
+        lines.append(measure(row, task, baskets[row.data], programs))
     for task in TASKS:
         if of_task := [line for line in lines if line["task"] == task]:
             print_table(of_task)
