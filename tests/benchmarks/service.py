@@ -37,6 +37,7 @@ def faust(kafka, scale):
 def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1):
     """From the commit of a backlog until its last change has been read."""
     events = int(events * scale)
+    keys = min(keys, events // 15)  # with fewer each, tables stay empty and nothing is published
     with Rig(kafka, partitions, **windows) as rig:
         rig.start(workers)
         rig.warm_up()
@@ -50,6 +51,7 @@ def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1):
             sender.producer.commit_transaction(120)
             rig.await_more(events)
             cpu = rig.cpu_seconds() - cpu
+        assert arrivals[-1][0] > rig.last_seen_busy - 0.1, "the last steps were silent"
         _check_tables(arrivals, sender, windows)
         return {
             "events": events,

@@ -54,6 +54,7 @@ class Rig(ExitStack):
     def __init__(self, kafka, partitions=16, **settings):
         super().__init__()
         self.kafka, self.workers, self.taken = kafka, [], 0
+        self.last_seen_busy = 0.0
         self.names = kafka.settings()
         self.input, self.output = kafka.topic(partitions), kafka.topic(partitions)
         self.folder = self.enter_context(tempfile.TemporaryDirectory())
@@ -91,9 +92,13 @@ class Rig(ExitStack):
         self.taken += events
 
         def taken():
+            asked = time.monotonic()
             for worker in self.workers:
                 assert worker.exit_code is None, worker.log[-3000:]
-            return sum(worker.metric("transactions_total") for worker in self.workers)
+            count = sum(worker.metric("transactions_total") for worker in self.workers)
+            if count < self.taken:
+                self.last_seen_busy = asked
+            return count
 
         wait_for(lambda: taken() >= self.taken, "the backlog", PATIENCE_SECONDS, pause=1)
         assert taken() == self.taken
