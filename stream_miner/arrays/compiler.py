@@ -1,4 +1,4 @@
-"""Adjusts numba for deep call trees: they compile sooner, and their cache cannot go stale."""
+"""Adjusts numba for deep call trees: they compile and load sooner, and are never stale."""
 
 import hashlib
 from collections.abc import Callable
@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 
 
 def entry_point(function: Callable[..., Any], **options: bool) -> Any:
     """Compile a function for Python to call, and cache it on disk."""
-    dispatcher = numba.njit(function, cache=True, **_SHARED, **options)
-    # numba's own stamp covers one file, and so would keep a callee that changed in another.
-    folders = (Path(function.__code__.co_filename).parent, Path(__file__).parent)
-    stamp = (*map(_fingerprint, folders), numba.config.BOUNDSCHECK)
-    dispatcher._cache._cache_file._source_stamp = stamp
+    dispatcher = numba.njit(function, **_SHARED, **options)
+    dispatcher._cache = _Cache(function)
     return dispatcher
 
 
@@ -35,6 +34,19 @@ def callee(function: Callable[..., Any], **options: bool) -> Any:
 _SHARED = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # numba's own stamp covers one file, and so would keep a callee that changed in another.
+        folders = (Path(function.__code__.co_filename).parent, Path(__file__).parent)
+        self._cache_file._source_stamp = (*map(_fingerprint, folders), numba.config.BOUNDSCHECK)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load without first importing all of the compiler, which is most of a short run."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A callee is linked into its entry point, so only that need be optimised and assembled."""
 
@@ -47,7 +59,7 @@ class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 class _CalleeCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        # There is no code to call, but numba files a callee under some built-in function of its own.
+        # There is no code to call, but numba files each callee under a built-in function.
         self.state.targetctx.get_executable = lambda *_: object().__sizeof__
         self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)

@@ -105,8 +105,8 @@ class Itemsets:
 
     def take(self, rows: Ints | Longs) -> "Itemsets":
         rows = np.ascontiguousarray(rows, np.int32)
-        items, offsets = take_runs(self.items, self.offsets, rows)  # type: ignore[arg-type]
-        return Itemsets(self.names, items, offsets, self.counts[rows], self.transactions)  # type: ignore[arg-type]
+        items, offsets = take_runs(self.items, self.offsets, rows)
+        return Itemsets(self.names, items, offsets, self.counts[rows], self.transactions)
 
     def digest(self) -> int:
         """A 64-bit sum over the itemsets and their counts, whatever their order and numbering."""

@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
-from numba.core import cgutils, imputils, types
+from numba import types
+from numba.core import cgutils, imputils
 from numba.core.datamodel import default_manager, models
 from numba.core.typing.templates import AttributeTemplate
 from numba.experimental import structref

@@ -1,13 +1,16 @@
 """Many strings in two arrays, so that compiled code can read them."""
 
 from collections.abc import Collection, Iterable
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_miner.arrays.bits import ZERO, mix
 from stream_miner.arrays.jit import Bytes, Flags, Ints, Longs, Words, copy, inline, kernel_with_gil
+
+T = TypeVar("T", bound=np.generic)
 
 
 class Texts(NamedTuple):
@@ -18,9 +21,8 @@ class Texts(NamedTuple):
 
     @staticmethod
     def of(strings: Iterable[str]) -> "Texts":
-        encoded = [string.encode() for string in strings]
-        offsets = np.zeros(len(encoded) + 1, np.int64)
-        np.cumsum([len(text) for text in encoded], out=offsets[1:])
+        encoded = list(map(str.encode, strings))
+        offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
         return Texts(np.frombuffer(bytearray().join(encoded), np.uint8), offsets)
 
     @property
@@ -49,8 +51,8 @@ class Texts(NamedTuple):
 
 
 @kernel_with_gil
-def take_runs(values: Bytes, offsets: Longs, numbers: Ints) -> tuple[Bytes, Longs]:
-    """Gather the runs `values[offsets[n]:offsets[n + 1]]`, for values of any type."""
+def take_runs(values: NDArray[T], offsets: Longs, numbers: Ints) -> tuple[NDArray[T], Longs]:
+    """Gather the runs `values[offsets[n]:offsets[n + 1]]`."""
     ends = np.zeros(len(numbers) + 1, np.int64)
     for index, number in enumerate(numbers):
         ends[index + 1] = ends[index] + offsets[number + 1] - offsets[number]
@@ -74,17 +76,6 @@ def text_hash(text: Bytes) -> np.uint64:
     for index in range(whole, len(text)):
         tail = (tail << np.uint64(8)) | np.uint64(text[np.uint64(index)])
     return mix(state ^ tail)
-
-
-@inline
-def precedes(utf8: Bytes, offsets: Longs, first: int, second: int) -> bool:
-    """Compare two texts by code point, which is the order of their bytes."""
-    left = utf8[offsets[first] : offsets[first + 1]]
-    right = utf8[offsets[second] : offsets[second + 1]]
-    for index in range(min(len(left), len(right))):
-        if left[index] != right[index]:
-            return bool(left[index] < right[index])
-    return len(left) < len(right)
 
 
 @kernel_with_gil

@@ -60,11 +60,11 @@ class Transactions:
     def take(self, rows: Ints | Longs) -> "Transactions":
         """These transactions in this order, with only the names and keys that they use."""
         rows = np.ascontiguousarray(rows, np.int32)
-        items, offsets = take_runs(self.items, self.offsets, rows)  # type: ignore[arg-type]
+        items, offsets = take_runs(self.items, self.offsets, rows)
         key_numbers = self.key_numbers[rows]
-        names = self.names.take(renumber(items, self.names.size))  # type: ignore[arg-type]
+        names = self.names.take(renumber(items, self.names.size))
         keys = self.keys.take(renumber(key_numbers, self.keys.size))
-        return Transactions(names, items, offsets, keys, key_numbers, self.times[rows])  # type: ignore[arg-type]
+        return Transactions(names, items, offsets, keys, key_numbers, self.times[rows])
 
     def baskets(self) -> list[list[str]]:
         names = self.names.to_list()
@@ -96,10 +96,10 @@ def _chain(offsets: Sequence[Longs]) -> Longs:
 
 def _merge(columns: Sequence[tuple[Texts, Ints]]) -> tuple[Texts, Ints]:
     utf8 = np.concatenate([texts.utf8[: texts.offsets[-1]] for texts, _ in columns])
-    *merged, numbers = distinct(utf8, _chain([texts.offsets for texts, _ in columns]))
+    utf8, offsets, numbers = distinct(utf8, _chain([texts.offsets for texts, _ in columns]))
     starts = np.cumsum([0] + [texts.size for texts, _ in columns])
     parts = [numbers[start:].take(used) for (_, used), start in zip(columns, starts, strict=False)]
-    return Texts(merged[0], merged[1]), np.concatenate(parts)  # type: ignore[arg-type]
+    return Texts(utf8, offsets), np.concatenate(parts)
 
 
 @kernel_with_gil

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from stream_miner.arrays.jit import Bytes, Ints, Longs, copy, grown, hot, inline, kernel
-from stream_miner.arrays.texts import precedes
+from stream_miner.arrays.jit import Bytes, Ints, Longs, copy, grown, hot, inline, kernel_with_gil
 
 
 def literal(text: str) -> Bytes:
@@ -53,7 +52,7 @@ def _put_string(text: Bytes, at: int, string: Bytes) -> int:
     return at + 1
 
 
-@kernel
+@kernel_with_gil
 def quoted_lists(
     utf8: Bytes, name_offsets: Longs, items: Ints, offsets: Longs, chosen: Ints
 ) -> tuple[Bytes, Longs]:
@@ -83,12 +82,23 @@ def _sort_names(utf8: Bytes, offsets: Longs, items: Ints) -> int:
     while gap:
         for start in range(gap, len(items)):
             at, item = start, items[start]
-            while at >= gap and precedes(utf8, offsets, item, items[at - gap]):
+            while at >= gap and _precedes(utf8, offsets, item, items[at - gap]):
                 items[at] = items[at - gap]
                 at -= gap
             items[at] = item
         gap //= 3
     return room
+
+
+@inline
+def _precedes(utf8: Bytes, offsets: Longs, first: int, second: int) -> bool:
+    """Compare two texts by code point, which is the order of their bytes."""
+    left = utf8[offsets[first] : offsets[first + 1]]
+    right = utf8[offsets[second] : offsets[second + 1]]
+    for index in range(min(len(left), len(right))):
+        if left[index] != right[index]:
+            return bool(left[index] < right[index])
+    return len(left) < len(right)
 
 
 @hot

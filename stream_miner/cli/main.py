@@ -1,5 +1,6 @@
 """The `stream-miner` program: finds the command, and turns errors into messages and exit codes."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -46,6 +47,8 @@ def printable(text: str) -> str:
 def main() -> None:
     # Nothing here multiplies matrices, and OpenBLAS's idle threads spin as numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Batches allocate many short-lived lists and no cycles, so frequent collection is wasted.
+    gc.set_threshold(100_000)
     try:
         program(prog_name="stream-miner")
     except MinerError as error:

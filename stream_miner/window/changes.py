@@ -7,7 +7,6 @@ import numpy as np
 from stream_miner.arrays.itemsets import Itemsets
 from stream_miner.arrays.jit import Bytes, Ints, Longs, Records
 from stream_miner.arrays.texts import Texts, take_runs
-from stream_miner.arrays.transactions import renumber
 
 
 @dataclass(slots=True)
@@ -38,9 +37,10 @@ class Changes:
     def removed(self) -> int:
         return int((self.reports["end"] - self.reports["removed"]).sum())
 
-    def itemsets(self, rows: Records, transactions: int) -> Itemsets:
-        """The itemsets of some rows of `changes`, with their new counts."""
+    def itemsets(self, numbers: Ints, counts: Ints | int = 0, transactions: int = 0) -> Itemsets:
+        """The itemsets of these numbers, as in `changes["itemset"]`."""
         names = Texts(self.name_utf8, self.name_offsets)
-        items, offsets = take_runs(self.items, self.offsets, rows["itemset"].copy())
-        used = names.take(renumber(items, names.size))
-        return Itemsets(used, items, offsets, rows["count"].astype(np.int64), transactions)
+        items, offsets = take_runs(self.items, self.offsets, np.array(numbers))
+        return Itemsets(
+            names, items, offsets, np.full(len(numbers), counts, np.int64), transactions
+        )

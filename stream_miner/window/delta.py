@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 from typing import Any, NamedTuple
 
+from stream_miner.arrays.itemsets import ROWS_AT_ONCE
 from stream_miner.arrays.jit import Records
 from stream_miner.arrays.transactions import NO_TIME
 from stream_miner.window.changes import Changes
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_COUNTS = ("count", "previous")
 
 
 class Change(NamedTuple):
@@ -27,11 +30,13 @@ class ChangeList:
         return len(self._rows)
 
     def __iter__(self) -> Iterator[Change]:
-        if len(self._rows):
-            itemsets = self._changes.itemsets(self._rows, transactions=0)
-            previous = self._rows["previous"].tolist()
-            for (items, count), before in zip(itemsets, previous, strict=True):
-                yield Change(items, count or None, before or None)
+        for start in range(0, len(self._rows), ROWS_AT_ONCE):
+            rows = self._rows[start : start + ROWS_AT_ONCE]
+            items = self._changes.itemsets(rows["itemset"]).tuples()
+            # A list is of one kind, so a count is zero in all of its rows or in none.
+            counts = [rows[name].tolist() if rows[name][0] else repeat(None) for name in _COUNTS]
+            # This is what Change() does, without a Python frame for each.
+            yield from map(tuple.__new__, repeat(Change), zip(items, *counts, strict=False))
 
     def __repr__(self) -> str:
         return repr(list(self))

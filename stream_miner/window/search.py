@@ -185,7 +185,7 @@ def _pair_tests(search: Search, matrix: Matrix, depth: int, first: int, end: int
 
 @inline
 def pair_test(search: Search, matrix: Matrix, at: int, slot: int) -> tuple[int, int]:
-    """The staying columns that a vector shares with an item, and their count at any step at most."""
+    """The staying columns that a vector shares with an item, and a bound on their count."""
     stack, bits, split, moving = (
         matrix.stack,
         matrix.moving_bits,

@@ -96,7 +96,7 @@ def _by_changes(miner: Miner, window: KeyWindow, seqs: Longs, log: Log) -> int:
 
 @inline
 def _within_limit(plan: Plan, window: KeyWindow, max_itemsets: int) -> int:
-    """How many steps have the count that was planned: the table fits, and at one lower would not."""
+    """How many steps have the planned count: their table fits, and at one lower would not."""
     closed, near = window.closed, window.near
     for step in range(1, len(plan.steps)):
         closed += plan.steps[step].closed

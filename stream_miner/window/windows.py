@@ -123,7 +123,8 @@ class Windows:
 
     def itemsets(self, key: str) -> Itemsets:
         listing = self.restate([key])
-        return listing.itemsets(listing.changes, int(listing.reports["size"][0]))
+        rows, size = listing.changes, int(listing.reports["size"][0])
+        return listing.itemsets(rows["itemset"], rows["count"], size)
 
     def drop(self, keys: Iterable[str]) -> Changes:
         """Forget keys, with an empty reset for each."""
@@ -222,7 +223,7 @@ class Windows:
         ):
             return Intake(0, {}, verdicts)
         reasons = {
-            FULL: f"the window holds {self.settings.max_window_size} transactions (--max-window-size)",
+            FULL: f"the window is full at {self.settings.max_window_size} (--max-window-size)",
             miner.TOO_MANY_KEYS: "there are too many keys (--max-keys)",
         }
         refused = {row: reasons[verdicts[row]] for row in np.flatnonzero(verdicts > LATE).tolist()}
