@@ -19,12 +19,10 @@ def batch(
     import asyncio
 
     from batch.worker.running import run_in_group, run_once
-    from stream_miner.cli.progress import announce_compiling
     from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
 
     start_logging(serving)
-    announce_compiling()
     if not pace.once:
         run_until_stopped(run_in_group(kafka, settings, pace, serving))
     elif keys := asyncio.run(run_once(kafka, settings, pace)):

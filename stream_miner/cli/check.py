@@ -31,11 +31,9 @@ def check(
     import msgspec
 
     from stream_miner.cli.output import RowWriter, format_of, write_bytes
-    from stream_miner.cli.progress import announce_compiling
     from stream_miner.events.survey.report import report_on
     from stream_miner.events.survey.samples import sample_file
 
-    announce_compiling()
     if file is not None:
         sample = sample_file(file, files, window.timed, source.sample)
     else:

@@ -31,12 +31,10 @@ def demo(
 
 def _compile(window: DemoWindow) -> None:
     """Before the event loop starts, which would hold back a Ctrl-C until this is over."""
-    from stream_miner.cli.progress import announce_compiling
     from stream_miner.service import warming
     from stream_miner.settings.mapping import MappingSettings
     from stream_miner.view import server
 
-    announce_compiling()
     # numba compiles on one core, so a second process fills its cache with the view's kernels.
     beside = [sys.executable, "-P", "-c", f"import {server.__name__} as server; server.warm_up()"]
     with subprocess.Popen(beside, stderr=subprocess.DEVNULL):

@@ -51,6 +51,14 @@ def main() -> None:
     gc.set_threshold(100_000)
     try:
         program(prog_name="stream-miner")
+    except SystemError as error:
+        # numba reports a Ctrl-C that comes while it hands back a result as the cause of this.
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, KeyboardInterrupt):
+            cause = cause.__cause__
+        if cause is None:
+            raise
+        sys.exit("Aborted!")
     except MinerError as error:
         message = "\n".join(map(printable, str(error).split("\n")))
         click.echo(f"stream-miner: {message}", err=True)

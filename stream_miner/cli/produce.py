@@ -19,13 +19,12 @@ def produce(file: str, target: ProduceSettings, kafka: KafkaSettings, files: Fil
     """
     import asyncio
 
-    from stream_miner.cli.progress import announce_compiling, progress_bar
+    from stream_miner.cli.progress import progress_bar
     from stream_miner.events.files import read_file
     from stream_miner.kafka.loading import load
 
     if not target.topic or not kafka.brokers:
         raise InputError("produce needs --brokers and --topic")
-    announce_compiling()
     sent = 0
     with progress_bar("reading") as report:
         chunks = None if file == "-" else list(read_file(file, files, progress=report))

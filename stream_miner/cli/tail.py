@@ -19,13 +19,11 @@ def tail(settings: TailSettings, printing: OutputSettings, kafka: KafkaSettings)
 
     On a terminal, --table KEY is redrawn as it changes. In a pipe it is printed once.
     """
-    from stream_miner.cli.progress import announce_compiling
     from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.settings.serving import ServingSettings
 
     start_logging(ServingSettings())
-    announce_compiling()
     if settings.table is None:
         run_until_stopped(_print_changes(settings, printing, kafka))
     else:

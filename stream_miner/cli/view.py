@@ -12,11 +12,9 @@ def view(follow: FollowSettings, serving: ServingSettings, kafka: KafkaSettings)
 
     It answers what is frequent, what goes with a cart, and what is rising.
     """
-    from stream_miner.cli.progress import announce_compiling
     from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.view.service import run_view
 
     start_logging(serving)
-    announce_compiling()
     run_until_stopped(run_view(kafka, follow, serving))

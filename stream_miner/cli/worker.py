@@ -20,10 +20,8 @@ def worker(
     """
     settings.require_topics()
 
-    from stream_miner.cli.progress import announce_compiling
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.service.process import run_worker
 
     start_logging(serving)
-    announce_compiling()
     run_worker(kafka, settings, window, mapping, serving)

@@ -9,6 +9,8 @@ from typing import Any
 from aiokafka.consumer.fetcher import FetchResult
 from aiokafka.errors import CorruptRecordException
 
+from stream_miner.errors import InputError
+
 _getall = FetchResult.getall
 
 
@@ -31,11 +33,22 @@ def _getall_bare(result: Any, max_records: int | None = None) -> Any:
         if _is_committed_data(fetch, batch):
             # Only the first batch can begin before the position.
             whole = batch.base_offset >= start
-            records += batch if whole else [record for record in batch if record.offset >= start]
+            try:
+                records += batch if whole else [each for each in batch if each.offset >= start]
+            except UnicodeDecodeError:
+                raise _bad_header(result._topic_partition, batch) from None
         fetch.next_fetch_offset = batch.next_offset
     result._update_position()
     result._partition_records = None
     return records
+
+
+def _bad_header(where: Any, batch: Any) -> InputError:
+    return InputError(
+        f"a header's name is not UTF-8, as Kafka's protocol demands, in offsets {batch.base_offset} "
+        f"to {batch.next_offset - 1} of partition {where.partition} of {where.topic}. Delete the "
+        "records up to there, and start with --skip-lost-input"
+    )
 
 
 def _is_committed_data(fetch: Any, batch: Any) -> bool:

@@ -1,4 +1,4 @@
-"""What we change in aiokafka, or reach into it for. Nothing else touches its private parts."""
+"""What we change in aiokafka, or reach into it for. Only this and bare.py touch its internals."""
 
 import asyncio
 import copy

@@ -54,6 +54,14 @@ class DenseKeys:
         slow = seconds * work / max(work.sum(), 1) > SLOW + _COPY_SECONDS * status.size
         self.keys.update(status.keys[row] for row in np.flatnonzero(slow))
 
+    def blame_flood(self, changes: Changes) -> None:
+        """Find a key whose steps are quick, but so many that they fill the transactions."""
+        if len(changes.changes) >= MAX_CHANGES and self._background:
+            reports, last = changes.reports, changes.keys[-1]
+            own = len(changes.changes) - reports["added"][changes.keys.index(last)]
+            if own > MAX_CHANGES // 2:
+                self.keys.add(last)
+
     def start(self, key: str, restate: bool) -> None:
         assert self._background
         if key not in self.running:
@@ -84,7 +92,7 @@ class DenseKeys:
             waiting = self._windows.export(key).waiting
             rest = waiting.take(np.arange(result.taken, len(waiting)))
             self._windows.load(replace(result.state, waiting=rest))
-            if result.seconds < SLOW / 2:
+            if result.seconds < SLOW / 2 and sum(result.steps[1:]) < MAX_CHANGES // 2:
                 self.keys.discard(key)
             changes += sum(sum(each[1:]) for each in (result.steps, result.restatement) if each)
             yield result

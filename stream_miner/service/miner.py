@@ -160,6 +160,7 @@ class Miner:
         changes = self.windows.step(quick, max_changes=MAX_CHANGES)
         self._publish(Published.of(changes, self._max_bytes), mined, now)
         self.dense.blame(ready, time.thread_time() - started)
+        self.dense.blame_flood(changes)
 
         stale = self.ledger.to_restate(now) if dense else ()
         for key in dense:

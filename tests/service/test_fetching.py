@@ -1,9 +1,11 @@
 import asyncio
 
+import pytest
 from aiokafka import TopicPartition
 
 from stream_miner.events.mapping import Event
 from stream_miner.kafka.backlog import BUDGET, Backlog
+from stream_miner.errors import InputError
 from stream_miner.kafka.bare import bare
 from stream_miner.kafka.clients import running, start_consumer
 
@@ -56,3 +58,18 @@ def test_a_backlog_is_taken_in_bounded_slices_with_their_positions():
         assert 0 < len(part) <= 20
         assert position == (2 * len(taken) if backlog else 199)
     assert taken == records and not backlog.full
+
+
+def test_a_header_name_that_is_not_utf8_is_reported_with_its_place(kafka):
+    topic, producer = kafka.topic(1), kafka.producer()
+    producer.produce(topic, b"[]", headers=[(b"\xff", b"")])
+    assert producer.flush(60) == 0
+
+    async def fetch():
+        async with running(start_consumer(kafka.settings(), key_deserializer=bare)) as consumer:
+            consumer.assign([TopicPartition(topic, 0)])
+            await consumer.seek_to_beginning()
+            await consumer.getmany(timeout_ms=30_000)
+
+    with pytest.raises(InputError, match="not UTF-8.* offsets 0 to 0 of partition 0"):
+        asyncio.run(fetch())
