@@ -37,12 +37,20 @@ def _declare_pointer(typing_context: Any, address: Any) -> Any:
     return types.voidptr(_ADDRESS), generate
 
 
-_pointer = intrinsic(_declare_pointer)
+def _declare_word_at(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = context.get_value_type(types.int64)
+        return builder.load(builder.inttoptr(arguments[0], word.as_pointer()), align=1, typ=word)
+
+    return types.int64(_ADDRESS), generate
 
 
-@subroutine
+_pointer, _word_at = intrinsic(_declare_pointer), intrinsic(_declare_word_at)
+
+
+@inline
 def type_of(value: int) -> int:
-    return int(numba.carray(_pointer(value), 2, numba.intp)[1])
+    return int(_word_at(value + 8))
 
 
 @subroutine
@@ -52,6 +60,22 @@ def utf8_of(string: int, scratch: Longs) -> tuple[bool, Bytes]:
     if not address:
         clear_error()
     return address != 0, numba.carray(_pointer(address), scratch[0] if address else 0, numba.uint8)
+
+
+@inline
+def short_code(string: int, scratch: Longs) -> int:
+    """An ASCII string of up to seven bytes, above its length in the lowest byte; else zero.
+
+    Such a string's text follows its header, so the word that ends with it can be read at once.
+    """
+    address = _utf8(string, scratch.ctypes.data)
+    if not address:
+        clear_error()
+    length = scratch[0]
+    if not (16 <= address - string <= 64 and 0 < length < 8):
+        return 0
+    word = _word_at(address + length - 8)
+    return int(word >> (64 - 8 * length) << 8 | length)
 
 
 @inline

@@ -6,8 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_miner.arrays import cpython
-from stream_miner.arrays.bits import leading_zeros
-from stream_miner.arrays.dictionary import ABSENT, Dictionary, find, new_dictionary, number_of
+from stream_miner.arrays.bits import ONE, leading_zeros
+from stream_miner.arrays.dictionary import (
+    ABSENT,
+    Dictionary,
+    append,
+    find,
+    new_dictionary,
+    number_of,
+)
 from stream_miner.arrays.items import item_name, item_names
 from stream_miner.arrays.jit import Bytes, Flags, Ints, Longs, inline, kernel_with_gil, subroutine
 from stream_miner.arrays.texts import Texts
@@ -19,6 +26,7 @@ NO_ITEM = -1
 BAD_ITEM = -2
 
 _KEPT, _SKIPPED, _HAS_BAD_ITEM, _HAS_LONG_ITEM, _HAS_TOO_MANY = range(5)
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Packed(NamedTuple):
@@ -95,55 +103,48 @@ def _number_items(
 
     items = np.empty(offsets[-1], np.int32)
     scratch = np.zeros(1, np.int64)
-    memo = np.zeros(2 * _memo_size(len(items)), np.int64)
+    # Most items are short and have come before. The memo pairs their codes with their numbers.
+    memo_bits = min(16, 66 - leading_zeros(np.uint64(len(items) // 16)))
+    memo = np.zeros(2 << memo_bits, np.int64)
     for row in range(len(offsets) - 1):
         basket = cpython.list_item(baskets, row)
-        numbers = items[offsets[row] : offsets[row + 1]]
-        for index in range(len(numbers)):
+        for index in range(offsets[row + 1] - offsets[row]):
             value = cpython.list_item(basket, index)
-            if not value:  # another thread has shortened the list
-                cpython.clear_error()
-                numbers[index] = BAD_ITEM
-            elif cpython.type_of(value) == str_type:
-                numbers[index] = _number_string(names, value, namer, scratch)
-            else:
-                integer = -1
-                if cpython.type_of(value) == int_type:
-                    integer = cpython.value_of(value, scratch)
-                numbers[index] = _number_value(names, value, integer, namer, scratch, memo)
+            code = _code(value, str_type, int_type, scratch)
+            slot = np.uint64(code) * _SCATTER >> np.uint64(64 - memo_bits) << ONE
+            if not code or memo[slot] != code:
+                memo[slot] = code
+                memo[slot + ONE] = _number(names, value, str_type, namer, scratch)
+            items[np.uint64(offsets[row] + index)] = memo[slot + ONE]
     ends = names.offsets[: names.size + 1]
     return names.utf8[: ends[-1]], ends, items, offsets
 
 
 @inline
-def _memo_size(items: int) -> int:
-    return 1 << min(16, 64 - leading_zeros(np.uint64(items // 8)))
+def _code(value: int, str_type: int, int_type: int, scratch: Longs) -> int:
+    """A number that only this short string or small integer has; zero for any other value."""
+    if value and cpython.type_of(value) == str_type:
+        return cpython.short_code(value, scratch)
+    if value and cpython.type_of(value) == int_type:
+        integer = cpython.value_of(value, scratch)
+        return integer << 8 | 0x80 if 0 <= integer < 2**55 else 0
+    return 0
 
 
-@inline
-def _number_string(names: Dictionary, string: int, namer: int, scratch: Longs) -> int:
-    encodable, text = cpython.utf8_of(string, scratch)
-    if encodable and len(text):
-        number = find(names, text)
-        if number != ABSENT:
-            return number
-        if 32 < text[0] < 128 and 32 < text[-1] < 128:  # nothing to trim
-            return number_of(names, text)
-    return _number_by_rule(names, string, namer, scratch)
-
-
-@inline
-def _number_value(
-    names: Dictionary, value: int, integer: int, namer: int, scratch: Longs, memo: Longs
-) -> int:
-    """Whole numbers are common as items, so a memo holds pairs of one plus one, and its number."""
-    if integer < 0:
-        return _number_by_rule(names, value, namer, scratch)
-    slot = (2 * integer) & (len(memo) - 1)
-    if memo[slot] != integer + 1:
-        memo[slot] = integer + 1
-        memo[slot + 1] = _number_by_rule(names, value, namer, scratch)
-    return int(memo[slot + 1])
+@subroutine
+def _number(names: Dictionary, value: int, str_type: int, namer: int, scratch: Longs) -> int:
+    if not value:  # another thread has shortened the list
+        cpython.clear_error()
+        return BAD_ITEM
+    if cpython.type_of(value) == str_type:
+        encodable, text = cpython.utf8_of(value, scratch)
+        if encodable and len(text):
+            number = find(names, text)
+            if number != ABSENT:
+                return number
+            if 32 < text[0] < 128 and 32 < text[-1] < 128:  # nothing to trim
+                return append(names, text)
+    return _number_by_rule(names, value, namer, scratch)
 
 
 @subroutine

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_miner.arrays.jit import Bytes, Ints, Longs, copy, grown, hot, inline, kernel_with_gil
+from stream_miner.arrays.sorting import sorter
 
 
 def literal(text: str) -> Bytes:
@@ -73,32 +74,27 @@ def quoted_lists(
 
 @hot
 def _sort_names(utf8: Bytes, offsets: Longs, items: Ints) -> int:
-    """Shell's sort. Returns the most bytes that the names can take when written."""
-    gap, room = 1, 0
+    """Sort them, and return the most bytes that the names can take when written."""
+    _sort_by_text(items, 0, len(items), (utf8, offsets))
+    room = 0
     for item in items:
         room += 3 + 6 * (offsets[item + 1] - offsets[item])
-    while gap < len(items) // 6:
-        gap = 3 * gap + 1
-    while gap:
-        for start in range(gap, len(items)):
-            at, item = start, items[start]
-            while at >= gap and _precedes(utf8, offsets, item, items[at - gap]):
-                items[at] = items[at - gap]
-                at -= gap
-            items[at] = item
-        gap //= 3
     return room
 
 
 @inline
-def _precedes(utf8: Bytes, offsets: Longs, first: int, second: int) -> bool:
+def _precedes(first: int, second: int, texts: tuple[Bytes, Longs]) -> bool:
     """Compare two texts by code point, which is the order of their bytes."""
+    utf8, offsets = texts
     left = utf8[offsets[first] : offsets[first + 1]]
     right = utf8[offsets[second] : offsets[second + 1]]
     for index in range(min(len(left), len(right))):
         if left[index] != right[index]:
             return bool(left[index] < right[index])
     return len(left) < len(right)
+
+
+_sort_by_text = sorter(_precedes)
 
 
 @hot

@@ -27,6 +27,8 @@ from stream_miner.settings.mapping import NONE, MappingSettings
 
 __all__ = ["REASONS", "Event", "Mapped", "Mapper", "Record", "Reject"]
 
+_RECORDS_AT_ONCE = 2048  # so that their decoded objects stay in the processor's cache
+
 
 class Mapped(NamedTuple):
     transactions: Transactions
@@ -67,6 +69,18 @@ class Mapper:
             self._decoder = msgspec.json.Decoder()
 
     def map(self, records: Sequence[Record]) -> Mapped:
+        starts = range(0, len(records) or 1, _RECORDS_AT_ONCE)
+        parts = [self._map(records[start : start + _RECORDS_AT_ONCE]) for start in starts]
+        placed = list(zip(starts, parts, strict=True))
+        return Mapped(
+            Transactions.concat([part.transactions for part in parts]),
+            np.concatenate([part.sources + start for start, part in placed]),
+            [Reject(start + each[0], *each[1:]) for start, part in placed for each in part.rejects],
+            sum(part.filtered for part in parts),
+            sum(part.skipped for part in parts),
+        )
+
+    def _map(self, records: Sequence[Record]) -> Mapped:
         events = self._decode(records)
         if "--split" in self._columns:
             events = split(events, self._columns["--split"](events), self._inherited)

@@ -45,7 +45,7 @@ def _getall_bare(result: Any, max_records: int | None = None) -> Any:
 
 def _bad_header(where: Any, batch: Any) -> InputError:
     return InputError(
-        f"a header's name is not UTF-8, as Kafka's protocol demands, in offsets {batch.base_offset} "
+        f"a header's name is not UTF-8, which Kafka requires, in offsets {batch.base_offset} "
         f"to {batch.next_offset - 1} of partition {where.partition} of {where.topic}. Delete the "
         "records up to there, and start with --skip-lost-input"
     )

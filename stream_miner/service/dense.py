@@ -11,6 +11,7 @@ import numpy as np
 
 from stream_miner.service.mined import Published
 from stream_miner.settings.window import WindowSettings
+from stream_miner.window.changes import Changes
 from stream_miner.window.windows import KeyState, Windows
 
 MAX_CHANGES = 100_000  # of one transaction, give or take a step

@@ -1,6 +1,7 @@
 """The life of a worker's process: compile, agree on the terms, work, and stop in time."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
@@ -23,6 +24,7 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 
 _STOP_SECONDS = 13.0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _EXIT_SECONDS = 2.0
 
 
@@ -83,3 +85,7 @@ def _tune_interpreter() -> None:
     gc.disable()
     # A thread that comes back from a kernel or a socket waits this long for the GIL.
     sys.setswitchinterval(0.001)
+    # glibc would hand each batch's buffers back to the system, and fault them in again.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)

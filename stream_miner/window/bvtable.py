@@ -40,10 +40,11 @@ class BVTable:
 
 @struct
 class RowIndex:
-    """Each item's row in the table that is being worked on. All keys share this one array."""
+    """Each item's row in the table that is being worked on. All keys share these arrays."""
 
     row_of: Ints
     row_items: Ints
+    counts: Ints  # room to count every item in; all zero between uses
 
 
 @subroutine
@@ -160,7 +161,7 @@ def ensure_rows(table: BVTable, index: RowIndex, end: int, min_count: int, thrif
         _index_columns(table, index, end)
     if not len(table.row_items) or table.highest_tally >= min_count:
         # Rows for the nearly frequent too, so that this is not done again at once.
-        _choose_rows(table, end, min_count - (min_count + 2) // 4, thrift)
+        _choose_rows(table, index, end, min_count - (min_count + 2) // 4, thrift)
         table.rows = np.zeros(table.dense * len(table.live), np.uint64)
         table.indexed = table.highest_tally = 0
         point_at(index, table.row_items)
@@ -190,36 +191,35 @@ def _index_columns(table: BVTable, index: RowIndex, end: int) -> None:
 
 
 @subroutine
-def _choose_rows(table: BVTable, end: int, least: int, thrift: Thrift) -> None:
-    """Give a row to each item whose tally reaches `least`, and start the tallies again."""
+def _choose_rows(table: BVTable, index: RowIndex, end: int, least: int, thrift: Thrift) -> None:
+    """Give a row to each item whose count reaches `least`, and start the tallies again."""
     # Columns that have left may be counted: that can only give a row too many.
-    items = table.items[table.offsets[table.first] : table.offsets[end]]
-    largest = 0
+    items, counts = table.items[table.offsets[table.first] : table.offsets[end]], index.counts
     for item in items:
-        largest = max(largest, item)
-    slots = 1 << (64 - leading_zeros(np.uint64(min(largest + 16, 4 * len(items) // least + 16))))
+        counts[np.uint64(item)] += 1
+    slots = 1 << (64 - leading_zeros(np.uint64(min(len(counts), 4 * len(items) // least + 16))))
     tallies = np.zeros(slots, np.int32)
     for item in items:
-        tallies[np.uint64(item & (slots - 1))] += 1
+        tallies[np.uint64(item & (slots - 1))] += counts[np.uint64(item)] < least
 
-    chosen = np.zeros(min(len(items), largest + 1) + 1, np.int32)
-    seen = np.zeros((largest >> 6) + 1, np.uint64)
+    # Rare items that fill a tally between them need rows too, or it would stay full.
+    chosen = np.empty(min(len(items), len(counts)) + 2, np.int32)
+    chosen_counts = np.empty(len(chosen), np.int32)
     size = 1
     for item in items:
-        if (tallies[np.uint64(item & (slots - 1))] >= least) & (not has_bit(seen, item)):
-            set_bit(seen, item)
-            chosen[size] = item
-            size += 1
+        count, counts[np.uint64(item)] = counts[np.uint64(item)], 0
+        chosen[size], chosen_counts[size] = item, count
+        size += (count >= least) | ((count > 0) & (tallies[np.uint64(item & (slots - 1))] >= least))
 
     free_words, sparsity = thrift
     costly = size * len(table.live) > max(free_words, len(items) * sparsity // 64)
     least_dense = (end - table.first) // sparsity if costly else 0
     table.row_items, table.dense, scarce = np.zeros(size, np.int32), 1, size
-    for item in chosen[1:size]:
-        if tallies[item & (slots - 1)] >= least_dense:
-            table.row_items[table.dense] = item
+    for position in range(1, size):
+        if chosen_counts[position] >= least_dense:
+            table.row_items[table.dense] = chosen[position]
             table.dense += 1
         else:
             scarce -= 1
-            table.row_items[scarce] = item
+            table.row_items[scarce] = chosen[position]
     table.tallies = np.zeros(slots, np.int32)

@@ -108,5 +108,5 @@ def status_of(miner: Miner, slots: Ints) -> tuple[Records, int]:
             len(table.items) + len(table.tallies) + len(table.row_items)
         )
     names = miner.names
-    shared = 16 * len(names.hashes) + 4 * (len(names.slots) + len(miner.index.row_of))
+    shared = 16 * len(names.hashes) + 4 * (len(names.slots) + 2 * len(miner.index.row_of))
     return status, shared + len(names.utf8)

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from stream_miner.arrays.bits import bit, words_for
-from stream_miner.arrays.jit import Flags, Ints, Longs, Records, Words, hot, inline, subroutine
+from stream_miner.arrays.jit import Flags, Ints, Longs, Records, Words, inline, subroutine
 from stream_miner.arrays.structs import struct
 from stream_miner.window.bvtable import BVTable
 from stream_miner.window.log import Log
@@ -17,8 +17,6 @@ from stream_miner.window.state import Rules
 
 EARLIER = -1  # the rank of an item that cannot extend any itemset of this matrix
 
-# An item that may extend an itemset: the staying columns they share, and their greatest count.
-CANDIDATE = np.dtype([("slot", np.int32), ("stays", np.int32), ("bound", np.int32)])
 # A level of the search: its candidates, the next one to try, and the length of its itemset.
 LEVEL = np.dtype([(name, np.int64) for name in ("start", "next", "end", "length")])
 # The steps `start:end`, at which another item is in every transaction that holds the itemset.
@@ -60,7 +58,7 @@ class Search:
     holders: Ints  # of scarce row r: holders[holder_starts[r]:holder_starts[r + 1]]
     holder_starts: Longs
 
-    candidates: Annotated[Records, CANDIDATE]
+    candidates: Longs
     levels: Annotated[Records, LEVEL]
     itemset: Ints  # BVTable rows
     length: int
@@ -116,24 +114,17 @@ def set_moving_columns(search: Search, matrix: Matrix) -> None:
         set_column(search, matrix, bits, stride, 64 * matrix.leaving_words + at, move.column)
 
 
-@hot
-def sort_by_bound(candidates: Records) -> None:
-    """Rarest first, by Shell's method: short to write and to compile, and quick on short lists."""
-    gap = 1
-    while gap < len(candidates) // 3:
-        gap = 3 * gap + 1
-    while gap:
-        for start in range(gap, len(candidates)):
-            at, moved = start, candidates[start]
-            slot, stays, bound = moved.slot, moved.stays, moved.bound
-            while at >= gap and candidates[at - gap].bound > bound:
-                candidates[at] = candidates[at - gap]
-                at -= gap
-            put_candidate(candidates, at, slot, stays, bound)
-        gap //= 3
+@inline
+def candidate(slot: int, bound: int) -> int:
+    """An item that may extend an itemset, with their greatest count. These sort rarest first."""
+    return bound << 32 | slot
 
 
 @inline
-def put_candidate(candidates: Records, at: int, slot: int, stays: int, bound: int) -> None:
-    candidate = candidates[np.uint64(at)]
-    candidate.slot, candidate.stays, candidate.bound = slot, stays, bound
+def slot_of(candidate: int) -> int:
+    return candidate & 0xFFFFFFFF
+
+
+@inline
+def bound_of(candidate: int) -> int:
+    return candidate >> 32

@@ -90,6 +90,7 @@ def _number_names(miner: Miner, utf8: Bytes, offsets: Longs) -> Ints:
         numbers[name] = number_of(names, utf8[offsets[name] : offsets[name + 1]])
     if names.size >= len(index.row_of):
         index.row_of = np.zeros(len(names.hashes) + 1, np.int32)
+        index.counts = np.zeros(len(index.row_of), np.int32)
         index.row_items = np.zeros(1, np.int32)
     return numbers
 

@@ -7,17 +7,19 @@ import numpy as np
 
 from stream_miner.arrays.bits import trailing_zeros, words_for
 from stream_miner.arrays.jit import Ints, Longs, Records, grown, hot, inline, subroutine
+from stream_miner.arrays.sorting import sort_range
 from stream_miner.arrays.structs import struct
 from stream_miner.window.bvtable import NO_ROW
 from stream_miner.window.matrix import (
     EARLIER,
     Matrix,
     Search,
-    put_candidate,
+    bound_of,
+    candidate,
     set_column,
     set_moving_columns,
     shape,
-    sort_by_bound,
+    slot_of,
     width,
 )
 from stream_miner.window.plan import MOVE, mark_runs
@@ -37,13 +39,13 @@ class Projection:
 @subroutine
 def project(search: Search, whole: Matrix, projection: Projection, position: int, end: int) -> int:
     """Pack for a candidate of the root. It and its own candidates go from `end` to the result."""
-    row, stays = search.candidates[position].slot, search.candidates[position].stays
+    row, bound = slot_of(search.candidates[position]), bound_of(search.candidates[position])
     if not projection.used:
         _prepare(projection, len(whole.rows))
     packed = projection.matrix
     scarce = row >= search.table.dense
     stays = (
-        unpack_holders(search, row, packed) if scarce else _unpack_row(whole, row, stays, packed)
+        unpack_holders(search, row, packed) if scarce else _unpack_row(whole, row, bound, packed)
     )
     projection.rows = len(whole.rows) if scarce else search.table.dense
     shape(packed, words_for(stays))
@@ -67,9 +69,7 @@ def project(search: Search, whole: Matrix, projection: Projection, position: int
     fill(packed.stack, packed.leaving_words, len(packed.arriving))
     fill(packed.stack, packed.moving_words, stays)
 
-    put_candidate(
-        search.candidates, end, packed.slots[row], stays, search.candidates[position].bound
-    )
+    search.candidates[end] = candidate(packed.slots[row], bound)
     return _rank_slots(search, whole, projection, row, end)
 
 
@@ -85,19 +85,18 @@ def _prepare(projection: Projection, rows: int) -> None:
 
 
 @subroutine
-def _unpack_row(whole: Matrix, row: int, stays: int, packed: Matrix) -> int:
+def _unpack_row(whole: Matrix, row: int, bound: int, packed: Matrix) -> int:
     """Give a matrix the columns of a row of bits. Returns how many of them stay."""
-    if stays > len(packed.columns):
-        packed.columns = grown(packed.columns, stays)
-    _list_staying(whole, row, packed.columns)
+    if bound > len(packed.columns):
+        packed.columns = grown(packed.columns, bound)
     moving_at = row * whole.moving_words
     packed.leaving = _moves_with(whole, whole.leaving, moving_at)
     packed.arriving = _moves_with(whole, whole.arriving, moving_at + whole.leaving_words)
-    return stays
+    return _list_staying(whole, row, packed.columns)
 
 
 @hot
-def _list_staying(whole: Matrix, row: int, columns: Ints) -> None:
+def _list_staying(whole: Matrix, row: int, columns: Ints) -> int:
     bits, stack, row_at, at = (
         whole.staying_bits,
         whole.stack,
@@ -111,6 +110,7 @@ def _list_staying(whole: Matrix, row: int, columns: Ints) -> None:
             columns[np.uint64(listed)] = first_column + 64 * word + trailing_zeros(rest)
             listed += 1
             rest &= rest - np.uint64(1)
+    return listed
 
 
 @subroutine
@@ -169,9 +169,9 @@ def _rank_slots(search: Search, whole: Matrix, projection: Projection, row: int,
         other = packed.rows[slot]
         packed.ranks[slot] = EARLIER
         if whole.ranks[other] > whole.ranks[row]:
-            put_candidate(candidates, end, slot, 0, projection.counts[other] - projection.floor)
+            candidates[end] = candidate(slot, projection.counts[other] - projection.floor)
             end += 1
-    sort_by_bound(candidates[first + 1 : end])
+    sort_range(candidates, first + 1, end)
     for position in range(first, end):
-        packed.ranks[candidates[position].slot] = position
+        packed.ranks[slot_of(candidates[position])] = position
     return end

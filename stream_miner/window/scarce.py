@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_miner.arrays.bits import has_bit
 from stream_miner.arrays.jit import Ints, Longs, Records, grown, hot, inline, subroutine
-from stream_miner.window.matrix import Matrix, Search, put_candidate, staying_column
+from stream_miner.window.matrix import Matrix, Search, candidate, staying_column
 from stream_miner.window.plan import MOVE, NEVER, mark_runs
 from stream_miner.window.vectors import next_bit
 
@@ -58,7 +58,7 @@ def scarce_candidates(search: Search) -> int:
     for row in range(search.table.dense, len(search.table.row_items)):
         count, first = holder_count(search, row), search.holders[search.holder_starts[row]]
         moves = first < len(plan.leaving) + len(plan.arriving)
-        put_candidate(search.candidates, listed, row, 0, count)
+        search.candidates[listed] = candidate(row, count)
         listed += count >= plan.lowest and (moves or not search.moving_only)
     return listed
 

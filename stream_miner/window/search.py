@@ -8,19 +8,20 @@ import numpy as np
 
 from stream_miner.arrays.bits import words_for
 from stream_miner.arrays.jit import copy, grown, hot, inline, subroutine
+from stream_miner.arrays.sorting import sort_range
 from stream_miner.window.closure import close, join, shorten
 from stream_miner.window.history import trace
 from stream_miner.window.matrix import (
-    CANDIDATE,
     EARLIER,
     ECLIPSE,
     LEVEL,
     Matrix,
     Search,
-    put_candidate,
+    bound_of,
+    candidate,
     set_moving_columns,
     shape,
-    sort_by_bound,
+    slot_of,
     width,
 )
 from stream_miner.window.projection import Projection, project
@@ -38,7 +39,7 @@ def run(search: Search) -> None:
     rows = len(table.row_items)
     search.moving_only = plan.steps[0].next_move >= len(plan.steps)
     search.levels = np.empty(min(rows, table.longest) + 2, LEVEL)
-    search.candidates = np.empty(4 * rows, CANDIDATE)
+    search.candidates = np.empty(4 * rows, np.int64)
     search.itemset = np.empty(rows, np.int32)
     search.members = np.zeros(rows, np.bool_)
     search.eclipses = np.empty(2 * rows, ECLIPSE)
@@ -50,14 +51,11 @@ def run(search: Search) -> None:
     projection, deeper_tests = Projection(), 0
     # The most frequent branch goes first, so that a rising threshold rises early.
     for position in range(end - 1, -1, -1):
-        candidate = search.candidates[position]
-        if search.gave_up or candidate.bound < plan.lowest:
+        if search.gave_up or bound_of(search.candidates[position]) < plan.lowest:
             continue
-        shorten(search, 0)
         matrix, first, last = whole, position, end
-        if candidate.slot >= table.dense or _worth_packing(
-            search, whole, position, end, deeper_tests
-        ):
+        scarce = slot_of(search.candidates[position]) >= table.dense
+        if scarce or _worth_packing(search, whole, position, end, deeper_tests):
             last = project(search, whole, projection, position, end)
             matrix, first = projection.matrix, end
         deeper_tests = _explore(search, matrix, first, last)
@@ -92,15 +90,15 @@ def _rank_items(search: Search, whole: Matrix) -> int:
     """Make the root's candidates, scarce and then rarest first, and return how many there are."""
     scarce = listed = scarce_candidates(search)
     for row in range(1, search.table.dense):
-        put_candidate(search.candidates, listed, row, 0, 0)
+        search.candidates[listed] = candidate(row, 0)
         listed += whole.moving_words > 2 or not search.moving_only or _moves(whole, row)
     passed = _pair_tests(search, whole, 0, scarce, listed) - listed
     candidates = search.candidates
     copy(candidates[scarce:], candidates[listed:], passed)
-    sort_by_bound(candidates[:scarce])
-    sort_by_bound(candidates[scarce : scarce + passed])
+    sort_range(candidates, 0, scarce)
+    sort_range(candidates, scarce, scarce + passed)
     for position in range(scarce + passed):
-        whole.ranks[candidates[position].slot] = position
+        whole.ranks[slot_of(candidates[position])] = position
     return scarce + passed
 
 
@@ -114,16 +112,15 @@ def _moves(whole: Matrix, row: int) -> bool:
 @inline
 def _worth_packing(search: Search, whole: Matrix, position: int, end: int, deeper: int) -> bool:
     """Compare rough costs in nanoseconds. The previous branch tells how deep this one will go."""
-    table, candidate, later = search.table, search.candidates[position], end - position - 1
-    length = (table.offsets[table.indexed] - table.offsets[table.first]) / (
-        table.indexed - table.first
-    )
-    tested = later
+    table, later, moving = search.table, end - position - 1, whole.moving_words
+    row, bound = slot_of(search.candidates[position]), bound_of(search.candidates[position])
+    items = table.offsets[table.indexed] - table.offsets[table.first]
+    length, tested = items / (table.indexed - table.first), later
     if search.moving_only:
-        tested = min(later, (candidate.bound - candidate.stays + 1) * length)
-    saved_words = width(whole) - candidate.bound / 64
-    direct = later * (3 + whole.moving_words / 6) + (tested + deeper) * saved_words / 6
-    return bool(direct > 300 + width(whole) + candidate.bound * (12 + 2 * length))
+        moves = count_shared(whole.stack, 0, whole.moving_bits, row * moving, moving)
+        tested = min(later, int(moves * length))
+    direct = later * (3 + moving / 6) + (tested + deeper) * (width(whole) - bound / 64) / 6
+    return bool(direct > 300 + width(whole) + bound * (12 + 2 * length))
 
 
 @hot
@@ -131,7 +128,7 @@ def _explore(search: Search, matrix: Matrix, first: int, end: int) -> int:
     """Search the branch of candidate `first`. Returns the pair-tests made below its first row."""
     levels, words, moving = search.levels, width(matrix), matrix.moving_words
     level = levels[0]
-    level.start, level.next, level.end, level.length = first, first, end, search.length
+    level.start, level.next, level.end, level.length = first, first, end, 0
     depth = deeper_tests = 0
     while depth >= 0 and not search.gave_up:
         level = levels[np.uint64(depth)]
@@ -140,15 +137,14 @@ def _explore(search: Search, matrix: Matrix, first: int, end: int) -> int:
             continue
         position = level.next
         level.next -= 1
-        candidate = search.candidates[np.uint64(position)]
-        slot, stays = candidate.slot, candidate.stays
-        if candidate.bound < search.plan.lowest:
+        slot = slot_of(search.candidates[np.uint64(position)])
+        if bound_of(search.candidates[np.uint64(position)]) < search.plan.lowest:
             continue
 
         stack, parent, at = matrix.stack, depth * words, (depth + 1) * words
         intersect(stack, at, parent, matrix.moving_bits, slot * moving, moving)
         bits, row_at = matrix.staying_bits, slot * matrix.stride
-        intersect(stack, at + moving, parent + moving, bits, row_at, matrix.staying_words)
+        stays = intersect(stack, at + moving, parent + moving, bits, row_at, words - moving)
         shorten(search, level.length)
         join(search, matrix.rows[np.uint64(slot)])
         if close(search, matrix, depth + 1, matrix.ranks[np.uint64(slot)], stays):
@@ -167,40 +163,30 @@ def _pair_tests(search: Search, matrix: Matrix, depth: int, first: int, end: int
     """Test candidates `first:end` with a row. Those that pass follow them, up to the result."""
     if 2 * end - first > len(search.candidates):
         _grow_candidates(search, 2 * end - first)
-    candidates, members, rows, lowest = (
-        search.candidates,
-        search.members,
-        matrix.rows,
-        search.plan.lowest,
-    )
-    passed = end
+    candidates, members, rows = search.candidates, search.members, matrix.rows
+    passed, lowest = end, search.plan.lowest
     for position in range(first, end):
-        slot = candidates[np.uint64(position)].slot
+        slot = slot_of(candidates[np.uint64(position)])
         if not members[np.uint64(rows[np.uint64(slot)])]:
-            stays, bound = pair_test(search, matrix, depth * width(matrix), slot)
-            put_candidate(candidates, passed, slot, stays, bound)
+            bound = pair_test(search, matrix, depth * width(matrix), slot)
+            candidates[np.uint64(passed)] = candidate(slot, bound)
             passed += bound >= lowest
     return passed
 
 
 @inline
-def pair_test(search: Search, matrix: Matrix, at: int, slot: int) -> tuple[int, int]:
-    """The staying columns that a vector shares with an item, and a bound on their count."""
-    stack, bits, split, moving = (
-        matrix.stack,
-        matrix.moving_bits,
-        matrix.leaving_words,
-        matrix.moving_words,
-    )
+def pair_test(search: Search, matrix: Matrix, at: int, slot: int) -> int:
+    """A bound on the count of a vector and an item together; zero if no step can change it."""
+    stack, bits = matrix.stack, matrix.moving_bits
+    split, moving = matrix.leaving_words, matrix.moving_words
     leaves = count_shared(stack, at, bits, slot * moving, split)
     arrives = count_shared(stack, at + split, bits, slot * moving + split, moving - split)
     if search.moving_only and leaves + arrives == 0:
-        return 0, 0
+        return 0
     bits, row_at = matrix.staying_bits, slot * matrix.stride
     stays = count_shared(stack, at + moving, bits, row_at, matrix.staying_words)
-    return stays, stays + (
-        max(leaves, arrives) if len(search.plan.steps) == 2 else leaves + arrives
-    )
+    one_step = len(search.plan.steps) == 2
+    return stays + (max(leaves, arrives) if one_step else leaves + arrives)
 
 
 @subroutine

@@ -21,11 +21,14 @@ def count_shared(left: Words, left_at: int, right: Words, right_at: int, words: 
 
 
 @inline
-def intersect(stack: Words, at: int, source: int, row: Words, row_at: int, words: int) -> None:
-    """Write the bits that a vector on the stack shares with a row to another place on it."""
+def intersect(stack: Words, at: int, source: int, row: Words, row_at: int, words: int) -> int:
+    """Write what a vector on the stack shares with a row to another place on it, and count that."""
+    count = 0
     for word in range(words):
         shared = stack[np.uint64(source + word)] & row[np.uint64(row_at + word)]
         stack[np.uint64(at + word)] = shared
+        count += popcount(shared)
+    return count
 
 
 @inline

@@ -165,7 +165,7 @@ def new_items(kafka, scale):
     return {"events": sender.sent, "megabytes": megabytes, "second_half_to_first": growth}
 
 
-_few_keys = partial(drain, events=2_000_000, keys=16, windows=LARGE_WINDOWS)
+_few_keys = partial(drain, events=4_000_000, keys=16, windows=LARGE_WINDOWS)
 SCENARIOS = {
     "faust": faust,
     "drain-16-keys": _few_keys,

@@ -112,7 +112,7 @@ def results():
     """What it costs to take a result out of its arrays."""
     window, baskets = Window(8000), read_dat("mushroom")
     window.extend(baskets[:8000])
-    delta, table = window.extend(baskets[:800]), window.itemsets()
+    delta, table = window.extend(baskets[4000:4800]), window.itemsets()
     calls = {
         "itemsets()": (window.itemsets, len(table)),
         "iterate a table": (lambda: deque(table, 0), len(table)),

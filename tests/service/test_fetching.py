@@ -3,9 +3,9 @@ import asyncio
 import pytest
 from aiokafka import TopicPartition
 
+from stream_miner.errors import InputError
 from stream_miner.events.mapping import Event
 from stream_miner.kafka.backlog import BUDGET, Backlog
-from stream_miner.errors import InputError
 from stream_miner.kafka.bare import bare
 from stream_miner.kafka.clients import running, start_consumer
 
@@ -71,5 +71,5 @@ def test_a_header_name_that_is_not_utf8_is_reported_with_its_place(kafka):
             await consumer.seek_to_beginning()
             await consumer.getmany(timeout_ms=30_000)
 
-    with pytest.raises(InputError, match="not UTF-8.* offsets 0 to 0 of partition 0"):
+    with pytest.raises(InputError, match=r"not UTF-8.* offsets 0 to 0 of partition 0"):
         asyncio.run(fetch())
