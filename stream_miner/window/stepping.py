@@ -68,7 +68,8 @@ def _by_changes(miner: Miner, window: KeyWindow, seqs: Longs, log: Log) -> int:
     while True:
         plan = plan_steps(window, rules, seqs)
         planned = len(plan.steps) - 1
-        if planned == 0 or plan.stays == 0:
+        # Between counts that are far apart, the search would have to go down to the lower one.
+        if planned == 0 or plan.stays == 0 or 2 * plan.highest > 3 * plan.lowest + 4:
             return 0
         if not _search(miner, window, plan, log).gave_up:
             break
