@@ -39,7 +39,8 @@ def _getall_bare(result: Any, max_records: int | None = None) -> Any:
                 raise _bad_header(result._topic_partition, batch) from None
         fetch.next_fetch_offset = batch.next_offset
     result._update_position()
-    result._partition_records = None
+    # The unused generator refers back to the fetch, which would keep its bytes until a collection.
+    result._partition_records = fetch._records_iterator = None
     return records
 
 

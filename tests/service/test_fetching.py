@@ -1,7 +1,9 @@
 import asyncio
+import gc
 
 import pytest
 from aiokafka import TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
 
 from stream_miner.errors import InputError
 from stream_miner.events.mapping import Event
@@ -58,6 +60,25 @@ def test_a_backlog_is_taken_in_bounded_slices_with_their_positions():
         assert 0 < len(part) <= 20
         assert position == (2 * len(taken) if backlog else 199)
     assert taken == records and not backlog.full
+
+
+def test_a_fetch_is_freed_without_the_cycle_collector(kafka):
+    topic = kafka.topic(1)
+    kafka.produce(topic, [("key", [])])
+
+    async def fetches_left():
+        async with running(start_consumer(kafka.settings(), key_deserializer=bare)) as consumer:
+            consumer.assign([TopicPartition(topic, 0)])
+            await consumer.seek_to_beginning()
+            assert await consumer.getmany(timeout_ms=30_000)
+            return [each for each in gc.get_objects() if type(each) is PartitionRecords]
+
+    gc.collect()
+    gc.disable()  # as in the worker
+    try:
+        assert asyncio.run(fetches_left()) == []
+    finally:
+        gc.enable()
 
 
 def test_a_header_name_that_is_not_utf8_is_reported_with_its_place(kafka):
