@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 from stream_miner.arrays.jit import Bytes, Longs, inline, subroutine
 
 _ADDRESS = types.intp
+_LONG_WORK = 30_000  # items, which take about as long as getting the GIL back may
 
 
 def _function(name: str, result: Any, *arguments: Any) -> Callable[..., int]:
@@ -26,6 +27,8 @@ list_item = _function("PyList_GetItem", _ADDRESS, _ADDRESS, types.intp)
 call = _function("PyObject_CallOneArg", _ADDRESS, _ADDRESS, _ADDRESS)
 release = _function("Py_DecRef", types.void, _ADDRESS)
 clear_error = _function("PyErr_Clear", types.void)
+_save_thread = _function("PyEval_SaveThread", _ADDRESS)
+_restore_thread = _function("PyEval_RestoreThread", types.void, _ADDRESS)
 _utf8 = _function("PyUnicode_AsUTF8AndSize", _ADDRESS, _ADDRESS, _ADDRESS)
 _long = _function("PyLong_AsLongLongAndOverflow", types.int64, _ADDRESS, _ADDRESS)
 
@@ -82,3 +85,15 @@ def short_code(string: int, scratch: Longs) -> int:
 def value_of(integer: int, scratch: Longs) -> int:
     """An integer's value, or -1 where it does not fit."""
     return _long(integer, scratch.ctypes.data)
+
+
+@inline
+def give_up_gil(items: int) -> int:
+    """Let other threads run if there is much work to do. Pass the result to `regain_gil`."""
+    return _save_thread() if items > _LONG_WORK else 0
+
+
+@inline
+def regain_gil(thread: int) -> None:
+    if thread:
+        _restore_thread(thread)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_miner.arrays import cpython
-from stream_miner.arrays.bits import ONE, leading_zeros
+from stream_miner.arrays.bits import ONE, leading_zeros, trailing_zeros
 from stream_miner.arrays.dictionary import (
     ABSENT,
     Dictionary,
@@ -17,6 +17,7 @@ from stream_miner.arrays.dictionary import (
 )
 from stream_miner.arrays.items import item_name, item_names
 from stream_miner.arrays.jit import Bytes, Flags, Ints, Longs, inline, kernel_with_gil, subroutine
+from stream_miner.arrays.structs import struct
 from stream_miner.arrays.texts import Texts
 from stream_miner.arrays.transactions import Transactions
 from stream_miner.errors import InputError
@@ -26,6 +27,7 @@ NO_ITEM = -1
 BAD_ITEM = -2
 
 _KEPT, _SKIPPED, _HAS_BAD_ITEM, _HAS_LONG_ITEM, _HAS_TOO_MANY = range(5)
+_ADDRESSES = id(list), id(str), id(int), id(item_name)
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -40,13 +42,29 @@ class Packed(NamedTuple):
         return self.transactions
 
 
-def pack(baskets: Iterable[Iterable[Any]], settings: BasketSettings) -> Packed:
-    """Pack baskets under the key "", without times."""
+@struct
+class Numbering:
+    names: Dictionary
+    memo: Longs  # pairs: the code of a short item that has come before, and its number
+
+
+@kernel_with_gil
+def new_numbering() -> Numbering:
+    numbering = Numbering()
+    numbering.names = new_dictionary()
+    return numbering
+
+
+def pack(
+    baskets: Iterable[Iterable[Any]], settings: BasketSettings, numbering: Numbering | None = None
+) -> Packed:
+    """Pack baskets under the key "", without times. Batches that share a numbering join sooner."""
+    numbering = numbering or new_numbering()
     lists = baskets if type(baskets) is list else list(baskets)
-    numbered = _number_items(id(lists), id(list), id(str), id(int), id(item_name))
+    numbered = _number_items(numbering, id(lists), *_ADDRESSES)
     if not len(numbered[3]):
         lists = [_as_list(row, basket) for row, basket in enumerate(lists)]
-        numbered = _number_items(id(lists), id(list), id(str), id(int), id(item_name))
+        numbered = _number_items(numbering, id(lists), *_ADDRESSES)
     utf8, name_offsets, items, offsets = numbered
     packed = clean(Texts(utf8, name_offsets), items, offsets, settings)
     for row in packed.refused:
@@ -90,10 +108,10 @@ def _as_list(row: int, basket: Any) -> list[Any]:
 
 @kernel_with_gil
 def _number_items(
-    baskets: int, list_type: int, str_type: int, int_type: int, namer: int
+    numbering: Numbering, baskets: int, list_type: int, str_type: int, int_type: int, namer: int
 ) -> tuple[Bytes, Longs, Ints, Longs]:
     """Names and numbered baskets from a list of lists; no offsets if a basket is not a list."""
-    names = new_dictionary()
+    names = numbering.names
     offsets = np.zeros(cpython.list_size(baskets) + 1, np.int64)
     for row in range(len(offsets) - 1):
         basket = cpython.list_item(baskets, row)
@@ -103,9 +121,10 @@ def _number_items(
 
     items = np.empty(offsets[-1], np.int32)
     scratch = np.zeros(1, np.int64)
-    # Most items are short and have come before. The memo pairs their codes with their numbers.
-    memo_bits = min(16, 66 - leading_zeros(np.uint64(len(items) // 16)))
-    memo = np.zeros(2 << memo_bits, np.int64)
+    if not len(numbering.memo):
+        bits = min(16, 68 - leading_zeros(np.uint64(len(items) // 16)))
+        numbering.memo = np.zeros(2 << bits, np.int64)
+    memo, memo_bits = numbering.memo, trailing_zeros(np.uint64(len(numbering.memo))) - 1
     for row in range(len(offsets) - 1):
         basket = cpython.list_item(baskets, row)
         for index in range(offsets[row + 1] - offsets[row]):

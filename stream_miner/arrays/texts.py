@@ -36,6 +36,12 @@ class Texts(NamedTuple):
         utf8 = self.utf8[: self.offsets[-1]].tobytes()
         return [utf8[start:end].decode() for start, end in pairwise(self.offsets.tolist())]
 
+    def starts_with(self, other: "Texts") -> bool:
+        ends, size = self.offsets[: len(other.offsets)], other.offsets[-1]
+        return np.array_equal(ends, other.offsets) and np.array_equal(
+            self.utf8[:size], other.utf8[:size]
+        )
+
     def take(self, numbers: Ints) -> "Texts":
         return Texts(*take_runs(self.utf8, self.offsets, numbers))
 

@@ -95,6 +95,9 @@ def _chain(offsets: Sequence[Longs]) -> Longs:
 
 
 def _merge(columns: Sequence[tuple[Texts, Ints]]) -> tuple[Texts, Ints]:
+    last = columns[-1][0]
+    if all(last.starts_with(texts) for texts, _ in columns[:-1]):
+        return last, np.concatenate([numbers for _, numbers in columns])
     utf8 = np.concatenate([texts.utf8[: texts.offsets[-1]] for texts, _ in columns])
     utf8, offsets, numbers = distinct(utf8, _chain([texts.offsets for texts, _ in columns]))
     starts = np.cumsum([0] + [texts.size for texts, _ in columns])

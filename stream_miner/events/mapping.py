@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from stream_miner.arrays.jit import Longs
-from stream_miner.arrays.packing import pack
+from stream_miner.arrays.packing import Numbering, new_numbering, pack
 from stream_miner.arrays.transactions import NO_TIME, Transactions
 from stream_miner.errors import InputError
 from stream_miner.events.expressions import is_true, parse
@@ -70,7 +70,8 @@ class Mapper:
 
     def map(self, records: Sequence[Record]) -> Mapped:
         starts = range(0, len(records) or 1, _RECORDS_AT_ONCE)
-        parts = [self._map(records[start : start + _RECORDS_AT_ONCE]) for start in starts]
+        numbering = new_numbering()
+        parts = [self._map(records[at : at + _RECORDS_AT_ONCE], numbering) for at in starts]
         placed = list(zip(starts, parts, strict=True))
         return Mapped(
             Transactions.concat([part.transactions for part in parts]),
@@ -80,12 +81,12 @@ class Mapper:
             sum(part.skipped for part in parts),
         )
 
-    def _map(self, records: Sequence[Record]) -> Mapped:
+    def _map(self, records: Sequence[Record], numbering: Numbering) -> Mapped:
         events = self._decode(records)
         if "--split" in self._columns:
             events = split(events, self._columns["--split"](events), self._inherited)
         batch = self._filter(events) if "--where" in self._columns else events
-        transactions, rows, refused = pack(self._baskets(batch), self._settings)
+        transactions, rows, refused = pack(self._baskets(batch), self._settings, numbering)
         for event, detail in refused.items():
             batch.reject(event, "bad_items", detail)
         kept = batch if len(rows) == len(batch.sources) else batch.take(rows.tolist())

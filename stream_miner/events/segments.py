@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_miner.arrays.cpython import give_up_gil, regain_gil
 from stream_miner.arrays.dictionary import Dictionary, new_dictionary, number_of
 from stream_miner.arrays.jit import Bytes, Ints, Longs, copy, inline, kernel_with_gil
 from stream_miner.arrays.texts import Texts
@@ -80,7 +81,7 @@ def _encode(
     groups: Ints,
     enough: int,
 ) -> tuple[Bytes, Longs, Ints]:
-    room = 0
+    thread, room = give_up_gil(len(names[2])), 0
     for row in rows:
         room += 2 * _LONGEST_NUMBER + _room_for(keys, row)
         for index in range(offsets[row], offsets[row + 1]):
@@ -106,6 +107,7 @@ def _encode(
             segments += 1
             ends[segments] = at
             key_serials[-2], name_serials[-2], time = key_serials[-1], name_serials[-1], 0
+    regain_gil(thread)
     return data, ends[: segments + 1], labels[:segments]
 
 
@@ -152,7 +154,7 @@ def _zigzag(number: int) -> np.uint64:
 @kernel_with_gil
 def _decode(data: Bytes, ends: Longs, header: int) -> tuple[Column, Column, Longs, Longs, Longs]:
     """Stops at a damaged segment, and then returns fewer row counts than there are segments."""
-    most_rows = len(data) // 3
+    thread, most_rows = give_up_gil(len(data) // 4), len(data) // 3
     keys, key_numbers = new_dictionary(), np.empty(most_rows, np.int32)
     names, items = new_dictionary(), np.empty(len(data), np.int32)
     offsets, times = np.empty(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
@@ -182,6 +184,7 @@ def _decode(data: Bytes, ends: Longs, header: int) -> tuple[Column, Column, Long
         if at > end:
             break
         segment += 1
+    regain_gil(thread)
     return (
         (keys.utf8[: keys.offsets[keys.size]], keys.offsets[: keys.size + 1], key_numbers[:row]),
         (names.utf8[: names.offsets[names.size]], names.offsets[: names.size + 1], items[:item]),

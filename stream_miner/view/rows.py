@@ -124,8 +124,8 @@ class Rows:
             names = msgspec.json.decode("[" + ",".join(spelt) + "]")
             self._numbers.update(zip(names, count(len(self._names))))
             self._names += names
-        items = items[: offsets[-1]].view(np.uint32)
-        self._columns = scans.Columns(items, offsets, self.counts)
+        numbers = items[: offsets[-1]].view(np.uint32)
+        self._columns = scans.Columns(numbers, offsets, self.counts)
         rows = len(offsets) - 1
         if rows > 64 * self._slices.shape[1]:
             self._slices = np.pad(self._slices, ((0, 0), (0, rows // 64 + 1)))

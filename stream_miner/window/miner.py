@@ -4,6 +4,7 @@ import numpy as np
 from numba.typed import List
 
 from stream_miner.arrays.bits import has_bit
+from stream_miner.arrays.cpython import give_up_gil, regain_gil
 from stream_miner.arrays.dictionary import Dictionary, new_dictionary, number_of, text_of
 from stream_miner.arrays.jit import Bytes, Ints, Longs, kernel_with_gil, subroutine
 from stream_miner.arrays.structs import numba_type, struct
@@ -57,9 +58,10 @@ def append(
     verdicts: Bytes,
 ) -> int:
     """Queue transactions in the slots of their keys. Returns how many were not admitted."""
+    items, offsets = baskets
+    thread = give_up_gil(len(items))
     if miner.names.size > miner.sweep_at:
         _sweep(miner)
-    items, offsets = baskets
     numbers = _number_names(miner, names[0], names[1])
     columns, lengths = np.zeros(len(slots), np.int64), np.zeros(len(slots), np.int64)
     for row, key in enumerate(key_numbers):
@@ -79,6 +81,7 @@ def append(
                 store(window.table, items[offsets[row] : offsets[row + 1]], numbers, times[row])
         verdicts[row] = verdict
         refused += verdict != ADMITTED
+    regain_gil(thread)
     return refused
 
 

@@ -212,3 +212,15 @@ def test_no_record_affects_another(options):
     assert rows(together.transactions) == [row for each in alone for row in rows(each.transactions)]
     assert [r[1:] for r in together.rejects] == [r[1:] for each in alone for r in each.rejects]
     assert len(together.transactions) > 5
+
+
+def test_a_long_batch_keeps_each_record_in_its_place():
+    values = [b"{" if n in (5, 4999) else b'["%d", "x"]' % (n % 3000) for n in range(7000)]
+    events = [Event(b"%d" % (n // 2500), value, 0, ()) for n, value in enumerate(values)]
+    for batch, first in ((events, 0), (events[6:4999], 6)):
+        mapped = Mapper(MappingSettings(), timed=False).map(batch)
+        found, good = mapped.transactions, (mapped.sources + first).tolist()
+        assert [reject.index for reject in mapped.rejects] == ([] if first else [5, 4999])
+        assert len(good) == len(batch) - len(mapped.rejects)
+        assert found.baskets() == [[str(n % 3000), "x"] for n in good]
+        assert [found.keys.at(key) for key in found.key_numbers] == [str(n // 2500) for n in good]

@@ -1,0 +1,49 @@
+"""Draws the chart of docs/performance.md from the other benchmarks' --json files."""
+
+import argparse
+import json
+from collections import defaultdict
+from pathlib import Path
+from statistics import geometric_mean
+
+import matplotlib.pyplot as plt
+
+
+def bars(axes, title, values, unit, log=False):
+    drawn = axes.barh(list(values), list(values.values()), color="#2f6f9f", log=log)
+    axes.bar_label(
+        drawn, fmt=lambda value: f"{value:.0f}" if value >= 10 else f"{value:.1f}", padding=3
+    )
+    axes.set(
+        title=title,
+        xlabel=unit,
+        xlim=(1 if log else 0, max(values.values()) * (2 if log else 1.15)),
+    )
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def main(argv):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds window.json, batch.json and service.json")
+    parser.add_argument("picture", type=Path)
+    options = parser.parse_args(argv)
+    window, batch, service = (
+        json.loads((options.folder / f"{name}.json").read_text())
+        for name in ("window", "batch", "service")
+    )
+    figure, axes = plt.subplots(1, 3, figsize=(15, 5), layout="constrained")
+    slides = {row["row"]: row["slide x"] for row in window}
+    bars(axes[0], "A delta for every transaction", slides, "times as fast as Moment", log=True)
+    ratios = defaultdict(list)
+    for row in batch:
+        ratios[row["data"]].append(row["Python x"])
+    means = {data: geometric_mean(each) for data, each in ratios.items()}
+    bars(axes[1], "Batch mining, mean of the tasks", means, "times the fastest Python package")
+    rates = {
+        name: figures["events_per_second"] / 1000
+        for name, figures in service.items()
+        if "events_per_second" in figures
+    }
+    bars(axes[2], "Draining a Kafka backlog", rates, "thousand events a second")
+    figure.savefig(options.picture, dpi=90)
