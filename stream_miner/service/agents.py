@@ -47,7 +47,8 @@ class Agent:
         self._channel = app.channel()
         self._step_time = metrics.step_time[name]
 
-        @app.agent(self._channel, name=name, concurrency=threads)
+        # One more than there are threads, so that a thread finds its next batch waiting.
+        @app.agent(self._channel, name=name, concurrency=threads + 1)
         async def agent(batches: Any) -> None:
             async for batch in batches:
                 await self._work_on(batch)

@@ -84,7 +84,7 @@ def _tune_interpreter() -> None:
     gc.freeze()
     gc.disable()
     # A thread that comes back from a kernel or a socket waits this long for the GIL.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0002)
     # glibc would hand each batch's buffers back to the system, and fault them in again.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)

@@ -165,7 +165,7 @@ def new_items(kafka, scale):
     return {"events": sender.sent, "megabytes": megabytes, "second_half_to_first": growth}
 
 
-_few_keys = partial(drain, events=4_000_000, keys=16, windows=LARGE_WINDOWS)
+_few_keys = partial(drain, events=2_000_000, keys=16, windows=LARGE_WINDOWS)
 SCENARIOS = {
     "faust": faust,
     "drain-16-keys": _few_keys,
@@ -180,11 +180,22 @@ SCENARIOS = {
 }
 
 
+def _median_run(name, kafka, arguments):
+    runs = [SCENARIOS[name](kafka, arguments.scale)]
+    if "events_per_second" not in runs[0]:
+        return runs[0]
+    runs += [SCENARIOS[name](kafka, arguments.scale) for _ in range(arguments.repeat - 1)]
+    runs.sort(key=lambda run: run["events_per_second"])
+    rates = {"least": runs[0]["events_per_second"], "most": runs[-1]["events_per_second"]}
+    return {**runs[len(runs) // 2], **rates}
+
+
 def main(argv=None):
     parser = argparse.ArgumentParser(description="Time the worker on real Kafka.")
     parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)}; default: all")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     parser.add_argument("--scale", type=float, default=1, help="multiplies events and durations")
+    parser.add_argument("--repeat", type=int, default=1, help="report the median of so many rates")
     parser.add_argument("--brokers", help="use these in place of a new broker")
     arguments = parser.parse_args(argv)
     if unknown := set(arguments.scenarios) - set(SCENARIOS):
@@ -192,7 +203,7 @@ def main(argv=None):
     results = {}
     with closing(Kafka(arguments.brokers)) if arguments.brokers else Cluster(jvm=()) as kafka:
         for name in filter((arguments.scenarios or SCENARIOS).__contains__, SCENARIOS):
-            results[name] = figures = SCENARIOS[name](kafka, arguments.scale)
+            results[name] = figures = _median_run(name, kafka, arguments)
             if name.startswith("drain") and "faust" in results:
                 baseline = results["faust"]["events_per_second"]
                 figures["times_faust"] = figures["events_per_second"] / baseline

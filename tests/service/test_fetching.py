@@ -3,7 +3,9 @@ import gc
 
 import pytest
 from aiokafka import TopicPartition
-from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer.fetcher import FetchResult, PartitionRecords
+from aiokafka.record import MemoryRecords
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from stream_miner.errors import InputError
 from stream_miner.events.mapping import Event
@@ -81,16 +83,17 @@ def test_a_fetch_is_freed_without_the_cycle_collector(kafka):
         gc.enable()
 
 
-def test_a_header_name_that_is_not_utf8_is_reported_with_its_place(kafka):
-    topic, producer = kafka.topic(1), kafka.producer()
-    producer.produce(topic, b"[]", headers=[(b"\xff", b"")])
-    assert producer.flush(60) == 0
+def test_a_header_name_that_is_not_utf8_is_reported_with_its_place():
+    class BadName(str):  # no client here will send one, so the fetched bytes are built by hand
+        def encode(self, *_):
+            return b"\xff"
 
-    async def fetch():
-        async with running(start_consumer(kafka.settings(), key_deserializer=bare)) as consumer:
-            consumer.assign([TopicPartition(topic, 0)])
-            await consumer.seek_to_beginning()
-            await consumer.getmany(timeout_ms=30_000)
-
+    builder, where = _DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, -1, 1000), TopicPartition("t", 0)
+    builder.append(0, 0, None, b"[]", [(BadName(), b"")])
+    fetch = PartitionRecords(
+        where, MemoryRecords(bytes(builder.build())), [], 0, bare, None, True, 1
+    )
+    result = FetchResult(where, assignment=None, partition_records=fetch, backoff=0)
+    result.check_assignment = lambda _: True
     with pytest.raises(InputError, match=r"not UTF-8.* offsets 0 to 0 of partition 0"):
-        asyncio.run(fetch())
+        result.getall()
