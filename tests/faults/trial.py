@@ -148,11 +148,16 @@ class Trial:
     def flowing(self, keys=12, rate=2000, allowance=lambda: float("inf")):
         """While in this `with`, send so many events a second. Past the allowance, only a few."""
 
+        at_first = self.feed.partitions
+
         def send(stopped):
             while not stopped.wait(0.05):
                 count = max(1, rate // 20 // keys) if self.feed.total < allowance() else 1
                 for number in range(keys):
                     self.feed.send(f"shop-{number}", count)
+                # A worker that holds only an added partition must have commits to be caught in.
+                for partition in range(at_first, self.feed.partitions):
+                    self.feed.send(f"added-{partition}", 1, partition)
 
         return self._in_background(send)
 
