@@ -1,4 +1,4 @@
-"""/metrics, /healthz and /readyz: handlers for any aiohttp server, and a server of their own."""
+"""/metrics, /healthz and /readyz: and the server that every long-running command has."""
 
 import errno
 import logging
@@ -18,8 +18,6 @@ log = logging.getLogger(__name__)
 
 
 def routes(metrics: Metrics) -> list[web.RouteDef]:
-    """For `Application.add_routes`. Faust's application is `app.web.web_app`."""
-
     async def scrape(_: web.Request) -> web.Response:
         headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
         return web.Response(body=metrics.scrape(), headers=headers)

@@ -101,3 +101,4 @@ class Feed:
         self.sent[key].extend(numbers)
         for number in numbers:
             producer.produce(self.topic, self._values[number], key, partition)
+        producer.poll(0)  # a delivered record holds its place in the queue until it is polled
