@@ -174,7 +174,9 @@ def broker_properties(size):
         "log.cleaner.backoff.ms": 500,
         "log.cleaner.dedupe.buffer.size": 16 * 2**20,
         "log.index.size.max.bytes": 2**20,
-        "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+        # Kafka's default. With less, a lone broker can time a transaction out while it is still
+        # starting, write no abort marker, and so leave that transaction open for good.
+        "transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000,
         "broker.session.timeout.ms": 3000,
         "broker.heartbeat.interval.ms": 500,
     }
