@@ -6,21 +6,23 @@ import logging
 import time
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer.fetcher import READ_UNCOMMITTED, PartitionRecords
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, NodeNotReadyError
 from aiokafka.producer.transaction_manager import TransactionManager, TransactionState
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.util import create_future
 
+_random_node = AIOKafkaClient.get_random_node
 _REPEAT_SECONDS = 10
 _RETRYING = ("", ".consumer.fetcher", ".consumer.group_coordinator", ".producer.sender")
 
 
 def install() -> None:
     PartitionRecords._contains_abort_marker = _contains_abort_marker
+    AIOKafkaClient.get_random_node = _any_node
     # At DEBUG, aiokafka logs each request in full, the one with the SASL password included.
     logging.getLogger("aiokafka.conn").addFilter(lambda record: record.levelno > logging.DEBUG)
     # A command that sets up no logging prints our one message, without aiokafka's retries.
@@ -50,6 +52,14 @@ def _is_not_an_abandoned_request(record: logging.LogRecord) -> bool:
     """A call that passed its deadline can leave a request behind, to fail with nobody waiting."""
     error = record.exc_info[1] if record.exc_info else None
     return not (isinstance(error, KafkaError) and "never retrieved" in record.getMessage())
+
+
+def _any_node(client: Any) -> Any:
+    """A broker that is coming back can list no brokers at all. aiokafka asserts that it cannot."""
+    node = _random_node(client)
+    if node is None:
+        raise NodeNotReadyError("the cluster lists no brokers")
+    return node
 
 
 def _contains_abort_marker(_: Any, batch: Any) -> bool:

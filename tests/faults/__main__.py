@@ -29,7 +29,7 @@ def run(cluster, faults, events, seed):
         trial.start().wait_until_ready()
         # Each fault gets its share of the events, within a few seconds.
         share = events / faults
-        with trial.flowing(KEYS, int(share / 3), allowance=lambda: share * (done + 1)):
+        with trial.flowing(KEYS, int(share / 2), allowance=lambda: share * (done + 1)):
             for name in schedule(trial.rng, faults):
                 print(
                     f"{time.monotonic() - started:6.0f} s {trial.feed.total:>10,} events "

@@ -5,12 +5,13 @@ import signal
 import socket
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaClient, TopicPartition
 from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from stream_miner.errors import InputError
 from stream_miner.kafka import clients
 from stream_miner.kafka.clients import Unreachable, running, stop
+from stream_miner.kafka.transaction import incurable
 from stream_miner.settings.kafka import KafkaSettings
 from tests.broker.cluster import Cluster
 
@@ -145,3 +146,13 @@ def test_stopping_leaves_no_task_whether_the_broker_is_frozen_or_dead():
 
     with Cluster() as cluster:
         asyncio.run(scenario(cluster))
+
+
+def test_a_cluster_that_lists_no_brokers_is_an_error_that_may_heal():
+    async def look_up():
+        await AIOKafkaClient(bootstrap_servers=[]).coordinator_lookup(0, "group")
+
+    with pytest.raises(KafkaError, match="lists no brokers") as raised:
+        asyncio.run(look_up())
+    assert raised.value.retriable
+    assert incurable(raised.value) is None
