@@ -143,8 +143,10 @@ class Partition:
 
     async def restore(self, stage: Stage) -> None:
         started = time.monotonic()
-        first, end = await self._owner.extent(self.where)
+        first, _ = await self._owner.extent(self.where)
         position = await stage.restore(first)
+        # Asked again: if this worker was frozen meanwhile, another has read on past the old end.
+        _, end = await self._owner.extent(self.where)
         if position > end:
             raise MinerError(
                 f"{self._name} ends at offset {end}, but was read up to {position}. "
