@@ -90,6 +90,16 @@ def exact(value: Any) -> Fraction:
     return Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text)
 
 
+def share(advice: str = "") -> Callable[[Any], Fraction]:
+    def parse(value: Any) -> Fraction:
+        part = exact(value)
+        if part > 1:
+            raise ValueError(f"{value} is not a share from 0 to 1{advice}")
+        return part
+
+    return parse
+
+
 def duration(value: Any) -> timedelta:
     if isinstance(value, timedelta):
         span = value

@@ -2,18 +2,10 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from stream_miner.errors import InputError
-from stream_miner.settings.declare import exact, one_of, setting, switch, texts, whole
+from stream_miner.settings.declare import exact, one_of, setting, share, switch, texts, whole
 from stream_miner.settings.thresholds import Thresholds
-
-
-def _confidence(value: Any) -> Fraction:
-    confidence = exact(value)
-    if confidence > 1:
-        raise ValueError(f"{value} is not a share from 0 to 1")
-    return confidence
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ class MineSettings(SearchSettings):
 class RuleSettings(SearchSettings):
     min_confidence: Fraction = setting(
         Fraction(1, 4),
-        _confidence,
+        share(),
         "Least share of the antecedent's transactions that hold the consequent.",
         "SHARE",
     )

@@ -3,17 +3,10 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from stream_miner.errors import InputError
-from stream_miner.settings.declare import Settings, exact, setting, texts, whole
-
-
-def _support(value: Any) -> Fraction:
-    support = exact(value)
-    if support > 1:
-        raise ValueError(f"{value} is not a share from 0 to 1; for a count, use --min-count")
-    return support
+from stream_miner.settings.declare import Settings, setting, share, texts, whole
 
 
 @dataclass(frozen=True)
@@ -22,7 +15,7 @@ class Thresholds(Settings):
 
     min_support: Fraction | None = setting(
         None,
-        _support,
+        share("; for a count, use --min-count"),
         "Least share of the transactions that hold an itemset. "
         "Default: 0.01, or 0 where only --min-count is given.",
         "SHARE",
