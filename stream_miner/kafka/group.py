@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, role: Role, fail: Callable[[BaseException], None]) -> None:
         self.role = role
+        self.name = f"{role.kafka.app}-{role.name}"
         self.partitions: dict[TopicPartition, Partition] = {}
         self.assignments = 0
         self._fail = fail
@@ -66,7 +67,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         assignor = type("Assignor", (StickyPartitionAssignor,), {})
         self._consumer = await start_consumer(
             role.kafka,
-            group_id=f"{role.kafka.app}-{role.name}",
+            group_id=self.name,
             partition_assignment_strategy=(assignor,),
             key_deserializer=bare,
             auto_offset_reset="none",
@@ -195,7 +196,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.sleep(0.2)
 
     async def report(self) -> None:
-        """Tell lag monitors how far we are. A restore never uses these: they can expire."""
+        """Tell lag monitors and other workers how far we are. No restore relies on these."""
         moved = {
             where: partition.position
             for where, partition in self.partitions.items()
@@ -218,7 +219,10 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         return max(0, stable - (partition.backlog.end if fetched else partition.position))
 
     def caught_up(self) -> set[TopicPartition]:
-        """The partitions for which nothing is known to be waiting. Call it once in a while."""
+        """The partitions that have fetched all that could be read at the call before this one.
+
+        What can be read now would be no measure: a busy partition always has a fetch under way.
+        """
         current = set()
         before, self._stable = self._stable, {}
         for where in self._assigned & self.partitions.keys():
@@ -227,7 +231,6 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             if backlog is None or backlog.full or time.time() * 1000 - polled > _STALE_MS:
                 continue
             stable = self._stable[where] = self._consumer.last_stable_offset(where)
-            held_up = self._consumer.highwater(where) > stable == before.get(where)
-            if backlog.end >= stable and not held_up:
+            if backlog.end >= before.get(where, stable):
                 current.add(where)
         return current

@@ -53,7 +53,7 @@ class LocalService:
         routed = await agents.route.ask(partial(self._router.route, events, self._window.timed))
         routed.tally(self._metrics)
         log = list(enumerate((segment for _, segment in routed.segments), miner.position))
-        miner.clock = time.monotonic() - self._started
+        miner.clock = miner.settled = time.monotonic() - self._started
         messages = []
         while True:
             mined = await agents.mine.ask(partial(miner.mine, log, miner.position + len(log)))

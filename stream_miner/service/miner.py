@@ -39,7 +39,7 @@ class Miner:
         wake: Callable[[], None] = lambda: None,
     ) -> None:
         self.position = 0
-        self.clock = 0.0
+        self.clock = self.settled = 0.0  # see expiry.py
         self.ledger = Ledger(settings)
         self.retired: dict[Revision, Windows] = {}  # keys still under earlier settings
         self.behind: dict[str, int] = {}
@@ -82,7 +82,7 @@ class Miner:
             self.dense.finished()
             or self.ledger.to_snapshot(now, closing)
             or self._idle(self.ledger.to_restate(now))
-            or self._idle(self.ledger.to_drop(self.clock, self.ttl))
+            or self._idle(self.ledger.to_drop(self.settled, self.ttl))
         )
 
     def _idle(self, keys: list[str]) -> list[str]:
@@ -171,7 +171,7 @@ class Miner:
         self.ledger.changed(self.ledger.rows({key for key, _ in published.messages}), now)
 
     def _drop(self, mined: Mined) -> None:
-        expired = self._idle(self.ledger.to_drop(self.clock, self.ttl))
+        expired = self._idle(self.ledger.to_drop(self.settled, self.ttl))
         if expired:
             mined.published.append(Published.of(self.windows.drop(expired), self._max_bytes))
             mined.expired = len(expired)

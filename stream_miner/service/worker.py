@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -17,6 +16,7 @@ from stream_miner.kafka.transaction import incurable
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.service import gauges
 from stream_miner.service.agents import Agents
+from stream_miner.service.expiry import Expiry, Miners
 from stream_miner.service.miner import TICK
 from stream_miner.service.router import Router
 from stream_miner.service.stages import MineStage, RouteStage
@@ -36,7 +36,6 @@ class Worker:
         self._app, self._metrics = app, metrics
         self._agents = agents = Agents(app.kafka.app, metrics)
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._ticked = time.monotonic()
         self._refreshed = 0
         self._trimmed: dict[TopicPartition, int] = {}
 
@@ -48,8 +47,10 @@ class Worker:
         route = Role("route", terms.input, None, f"{name}-route-{terms.input}", routing, *common)
         mine = Role("mine", app.kafka.routed, count, f"{name}-mine", mining, *common)
         self._route, self._mine = self._groups = Group(route, self.end), Group(mine, self.end)
+        self._expiry = Expiry(self._route, self._mine, self._miners)
 
         self._every(TICK, self._tick)
+        self._every(TICK, self._expiry.settle)
         self._every(TICK, self._follow_revision)
         self._every(_REPORT_SECONDS, self._report)
         self._every(min(_TRIM_SECONDS, app.settings.snapshot_interval.total_seconds()), self._trim)
@@ -99,14 +100,12 @@ class Worker:
         stages = ((where, partition.stage) for where, partition in self._mine.partitions.items())
         return {where: stage for where, stage in stages if isinstance(stage, MineStage)}
 
+    def _miners(self) -> Miners:
+        return {where: stage.miner for where, stage in self._stages().items()}
+
     async def _tick(self) -> None:
         """Advance the clocks by which keys expire, and let each partition look for due work."""
-        before, self._ticked = self._ticked, time.monotonic()
-        routing_is_current = len(self._route.caught_up()) == len(self._route.partitions)
-        current = self._mine.caught_up()
-        for where, stage in self._stages().items():
-            if routing_is_current and where in current:
-                stage.miner.clock += min(self._ticked - before, TICK)
+        self._expiry.tick()
         for group in self._groups:
             for partition in group.partitions.values():
                 partition.wake()

@@ -84,7 +84,7 @@ def freeze_in_commit(trial, stage, step):
     if len(trial.workers) == 1:
         trial.start()
     worker = trial.rng.choice(trial.workers)
-    _carry_out(trial, worker, Trap(stage, step, signal.SIGSTOP))
+    carry_out(trial, worker, Trap(stage, step, signal.SIGSTOP))
     trial.pause(SESSION_SECONDS)
     trial.recover()
     worker.signal(signal.SIGCONT)
@@ -100,10 +100,10 @@ def freeze_all(trial):
 
 
 def slow_kernel(trial):
-    _carry_out(trial, trial.rng.choice(trial.workers), SlowKernel(SESSION_SECONDS * 1.5))
+    carry_out(trial, trial.rng.choice(trial.workers), SlowKernel(SESSION_SECONDS * 1.5))
 
 
-def _carry_out(trial, worker, order):
+def carry_out(trial, worker, order):
     before = worker.log.count(SPRUNG)
     worker.order(order)
     trial.wait(lambda: worker.log.count(SPRUNG) > before, str(order))

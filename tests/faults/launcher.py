@@ -50,6 +50,13 @@ class SlowKernel:
 
 
 @dataclass(frozen=True)
+class SlowRouting:
+    """The route agent's next batch takes so much longer."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
 class NoTransactions:
     """The worker's producers write outside transactions, and fence nobody."""
 
@@ -60,6 +67,8 @@ _orders = []
 
 def run(arguments, env, log_file, orders, later_orders):
     from stream_miner.cli.main import main
+    from stream_miner.service.router import Router
+    from stream_miner.window.windows import Windows
 
     with open(log_file, "ab") as log:  # noqa: PTH123
         os.dup2(log.fileno(), 1)
@@ -71,7 +80,8 @@ def run(arguments, env, log_file, orders, later_orders):
         _switch_transactions_off()
     _watch_commits()
     _watch_restores()
-    _watch_kernel()
+    _slow_down(Windows, "step", SlowKernel)
+    _slow_down(Router, "route", SlowRouting)
     sys.argv[1:] = arguments
     main()
 
@@ -201,12 +211,10 @@ def _watch_restores():
             return once_done(result) if inspect.isawaitable(result) else reached(result)
 
 
-def _watch_kernel():
-    from stream_miner.window.windows import Windows
-
-    @_wrap(Windows, "step")
-    def step(original, *args, **options):
-        for order in [order for order in _orders if isinstance(order, SlowKernel)]:
+def _slow_down(owner, name, kind):
+    @_wrap(owner, name)
+    def slowly(original, *args, **options):
+        for order in [order for order in _orders if isinstance(order, kind)]:
             _take(order)
             time.sleep(order.seconds)  # holds its thread and not the GIL, as a kernel does
         return original(*args, **options)

@@ -3,6 +3,7 @@
 from tests.broker.client import QUICK_COMPACTION
 from tests.broker.compaction import abandon_transaction, has_empty_control_batch
 from tests.faults import catalogue
+from tests.faults.launcher import SlowRouting
 from tests.faults.ledger import Rules
 from tests.faults.trial import Trial
 
@@ -131,3 +132,18 @@ def test_a_dropped_key_stays_dropped_and_starts_afresh(kafka):
             trial.feed.send("gone", 60)
             trial.await_keys(["gone"])
         assert accounts["gone"].size == 60
+
+
+def test_a_key_whose_events_wait_at_another_worker_is_not_dropped(kafka):
+    with Trial(kafka, key_ttl="3s") as trial:
+        accounts, sent = trial.ledger.accounts, trial.feed.sent
+        catalogue.scale_to(trial, 2)
+        with trial.flowing(keys=12, rate=300):
+            trial.wait(lambda: len(accounts) == 12, "every key")
+            catalogue.carry_out(trial, trial.workers[0], SlowRouting(8))
+            trial.pause(8)  # the ledger fails at any drop
+            trial.recover()
+        trial.ledger.may_drop = True
+        trial.settle()
+        trial.wait(lambda: all(accounts[key].drops for key in sent), "every key to be dropped")
+        assert [accounts[key].forgotten for key in sent] == list(map(len, sent.values()))

@@ -1,5 +1,7 @@
 import asyncio
 import gc
+import time
+from types import SimpleNamespace
 
 import pytest
 from aiokafka import TopicPartition
@@ -12,6 +14,7 @@ from stream_miner.events.mapping import Event
 from stream_miner.kafka.backlog import BUDGET, Backlog
 from stream_miner.kafka.bare import bare
 from stream_miner.kafka.clients import running, start_consumer
+from stream_miner.kafka.group import Group
 
 
 def test_bare_records_are_those_that_a_committed_reader_gets(kafka):
@@ -97,3 +100,16 @@ def test_a_header_name_that_is_not_utf8_is_reported_with_its_place():
     result.check_assignment = lambda _: True
     with pytest.raises(InputError, match=r"not UTF-8.* offsets 0 to 0 of partition 0"):
         result.getall()
+
+
+def test_a_partition_that_is_always_one_fetch_behind_is_caught_up():
+    where, backlog, stable = TopicPartition("orders", 0), Backlog(0), 0
+    group = Group(SimpleNamespace(name="route", kafka=SimpleNamespace(app="shop")), print)
+    group.partitions, group._assigned = {where: SimpleNamespace(backlog=backlog)}, {where}
+    group._consumer = SimpleNamespace(
+        last_poll_timestamp=lambda _: time.time() * 1000, last_stable_offset=lambda _: stable
+    )
+    verdicts = []
+    for backlog.end, stable in ((90, 100), (190, 200), (290, 300), (295, 400)):  # noqa: B007
+        verdicts.append(where in group.caught_up())
+    assert verdicts == [False, True, True, False]

@@ -172,11 +172,14 @@ def test_a_dropped_key_stays_dropped_and_can_start_anew():
     for _ in range(2):  # the second round is in no snapshot
         partition.route([("quiet", ["p"]), ("busy", ["q"])] * 2)
         partition.commit()
-    partition.miner.clock = 9
+    partition.miner.clock = partition.miner.settled = 9
     partition.route([("busy", ["q"])])
     partition.commit()
     assert folded(partition.messages) == {"quiet": {("p",): 4}, "busy": {("q",): 5}}
     partition.miner.clock = 12
+    partition.commit()
+    assert "quiet" in partition.miner.windows
+    partition.miner.settled = 12
     partition.commit()
     partition.restart()
     assert "quiet" not in partition.miner.windows
