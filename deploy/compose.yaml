@@ -29,7 +29,8 @@ x-stream-miner: &stream-miner
 
 services:
   kafka:
-    image: apache/kafka:4.4.0
+    # A lone broker of 4.3 or 4.4 can leave a transaction open for good: see docs/guarantees.md.
+    image: apache/kafka:${KAFKA_VERSION:-4.2.2}
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:

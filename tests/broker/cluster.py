@@ -18,6 +18,9 @@ from tests.broker.proxy import Proxy
 from tests.support import unavailable
 
 VERSION = "4.4.0"
+# Later releases drop a transaction's markers while a partition has no leader (KAFKA-20734), and a
+# lone broker that starts again leads nothing at first.
+LONE_VERSION = "4.2.2"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "stream-miner-tests"
 
 # The first tier of the JIT starts sooner, and leaves the processor to the code under test.
@@ -38,9 +41,9 @@ def free_ports(count):
     return list(ports)
 
 
-def jars():
+def jars(version):
     """The folder of the broker's jars. Maven fills it on first use."""
-    folder = CACHE / f"kafka-{VERSION}"
+    folder = CACHE / f"kafka-{version}"
     if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
         unavailable("a test broker needs Java 17 or later, and Maven to fetch it")
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -50,7 +53,7 @@ def jars():
             partial = CACHE / "partial"
             shutil.rmtree(partial, ignore_errors=True)
             pom = Path(__file__).with_name("pom.xml")
-            options = [f"-Dkafka.version={VERSION}", f"-DoutputDirectory={partial}"]
+            options = [f"-Dkafka.version={version}", f"-DoutputDirectory={partial}"]
             goal = "dependency:copy-dependencies"
             subprocess.run(["mvn", "-q", "-B", "-f", pom, *options, goal], check=True)
             partial.rename(folder)
@@ -58,8 +61,8 @@ def jars():
 
 
 class Node:
-    def __init__(self, folder, properties, jvm):
-        self.folder, self.jvm, self.process = folder, jvm, None
+    def __init__(self, folder, properties, jvm, jars):
+        self.folder, self.jvm, self.jars, self.process = folder, jvm, jars, None
         folder.mkdir()
         lines = (f"{name}={value}\n" for name, value in properties.items())
         (folder / "server.properties").write_text("".join(lines))
@@ -67,7 +70,7 @@ class Node:
     def java(self, *arguments):
         options = ["-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         with (self.folder / "log").open("ab") as log:
-            command = ["java", *options, *self.jvm, "-cp", f"{jars()}/*", *arguments]
+            command = ["java", *options, *self.jvm, "-cp", f"{self.jars}/*", *arguments]
             return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
 
     def start(self):
@@ -88,8 +91,10 @@ class Cluster(Kafka):
     A client that starts from `proxy.address` reaches every broker through that proxy.
     """
 
-    def __init__(self, size=1, *, properties=None, listeners=None, scram=(), jvm=QUICK_JVM):
-        jars()
+    def __init__(
+        self, size=1, version=VERSION, *, properties=None, listeners=None, scram=(), jvm=QUICK_JVM
+    ):
+        program = jars(version)
         self.folder = Path(tempfile.mkdtemp(prefix="kafka-"))
         self.scram = scram
         protocols = dict.fromkeys(["PLAINTEXT", "CONTROLLER", "PROXIED"], "PLAINTEXT")
@@ -112,7 +117,8 @@ class Cluster(Kafka):
         self.nodes = []
         for id, (own, told) in enumerate(pairs):
             places = {"listeners": _listeners(own), "advertised.listeners": _listeners(told)}
-            self.nodes.append(Node(self.folder / str(id), {**shared, **places, "node.id": id}, jvm))
+            settings = {**shared, **places, "node.id": id}
+            self.nodes.append(Node(self.folder / str(id), settings, jvm, program))
 
     def __enter__(self):
         try:
@@ -174,9 +180,7 @@ def broker_properties(size):
         "log.cleaner.backoff.ms": 500,
         "log.cleaner.dedupe.buffer.size": 16 * 2**20,
         "log.index.size.max.bytes": 2**20,
-        # Kafka's default. With less, a lone broker can time a transaction out while it is still
-        # starting, write no abort marker, and so leave that transaction open for good.
-        "transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000,
+        "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
         "broker.session.timeout.ms": 3000,
         "broker.heartbeat.interval.ms": 500,
     }

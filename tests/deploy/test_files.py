@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from stream_miner.cli.main import COMMANDS, program
+from tests.broker.cluster import LONE_VERSION
 from tests.deploy.tools import DEPLOY, compose_services, dashboard_queries, output_of, tool
 from tests.monitoring.reference import ROLES
 from tests.support import ROOT
@@ -58,6 +59,10 @@ def test_compose_publishes_on_loopback_and_mounts_what_exists():
     provider = (DEPLOY / "grafana/provisioning/dashboards/stream-miner.yaml").read_text()
     path = yaml.safe_load(provider)["providers"][0]["options"]["path"]
     assert folders[path] == str(DEPLOY / "grafana/dashboards")
+
+
+def test_compose_has_the_kafka_release_that_is_restarted_in_the_fault_tests():
+    assert compose_services()["kafka"]["image"] == f"apache/kafka:{LONE_VERSION}"
 
 
 @pytest.fixture(scope="module")

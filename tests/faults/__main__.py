@@ -4,7 +4,7 @@ import argparse
 import time
 
 from tests.broker.client import QUICK_COMPACTION
-from tests.broker.cluster import Cluster
+from tests.broker.cluster import LONE_VERSION, VERSION, Cluster
 from tests.faults.catalogue import FAULTS
 from tests.faults.trial import Trial
 
@@ -22,7 +22,7 @@ def schedule(rng, count):
 
 def run(cluster, faults, events, seed):
     started, done = time.monotonic(), 0
-    options = {"brokers": cluster.proxy.address, "restate_interval": "20s"}
+    options = {"brokers": cluster.proxy.address, "restate_interval": "20s", "key_ttl": "1d"}
     with Trial(cluster, seed=seed, sample=10, **options) as trial:
         for topic, partitions in ((trial.names.snapshots, 3), (trial.names.progress, 4)):
             cluster.topic(partitions, {**QUICK_COMPACTION, "segment.ms": "10000"}, topic)
@@ -57,8 +57,10 @@ def main():
     parser.add_argument("--events", type=int, default=10_000_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--nodes", type=int, default=1, choices=(1, 3), help="of Kafka")
+    parser.add_argument("--kafka", help=f"default: {LONE_VERSION} for one node, else {VERSION}")
     arguments = parser.parse_args()
-    with Cluster(arguments.nodes) as cluster:
+    version = arguments.kafka or (LONE_VERSION if arguments.nodes == 1 else VERSION)
+    with Cluster(arguments.nodes, version) as cluster:
         run(cluster, arguments.faults, arguments.events, arguments.seed)
 
 

@@ -7,7 +7,14 @@ import signal
 from dataclasses import replace
 from functools import partial
 
-from tests.faults.launcher import COMMIT_POINTS, RESTORE_POINTS, SPRUNG, SlowKernel, Trap
+from tests.faults.launcher import (
+    COMMIT_POINTS,
+    RESTORE_POINTS,
+    SPRUNG,
+    SlowKernel,
+    SlowRouting,
+    Trap,
+)
 from tests.faults.trial import SESSION_SECONDS, TRANSACTION_SECONDS
 
 MOST_WORKERS = 3
@@ -99,8 +106,8 @@ def freeze_all(trial):
         trial.pause(SESSION_SECONDS + 1 if number == signal.SIGSTOP else 0)
 
 
-def slow_kernel(trial):
-    carry_out(trial, trial.rng.choice(trial.workers), SlowKernel(SESSION_SECONDS * 1.5))
+def slow_down(trial, order):
+    carry_out(trial, trial.rng.choice(trial.workers), order(SESSION_SECONDS * 1.5))
 
 
 def carry_out(trial, worker, order):
@@ -186,7 +193,8 @@ FAULTS = {
     "SIGSTOP of every worker": freeze_all,
     "kill -9 at any time": kill_at_random,
     "SIGTERM": terminate,
-    "slow kernel": slow_kernel,
+    "slow kernel": partial(slow_down, order=SlowKernel),
+    "slow routing": partial(slow_down, order=SlowRouting),
     "commit reply lost, connection closed": partial(lose_commit_reply, hang_up=True),
     "commit reply lost, connection silent": partial(lose_commit_reply, hang_up=False),
     "broker killed and restarted": restart_broker,

@@ -1,11 +1,11 @@
 import pytest
 
-from tests.broker.cluster import Cluster
+from tests.broker.cluster import LONE_VERSION, Cluster
 
 
 @pytest.fixture(scope="session")
 def own_cluster():
-    with Cluster() as cluster:
+    with Cluster(1, LONE_VERSION) as cluster:
         yield cluster
 
 

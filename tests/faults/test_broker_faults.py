@@ -2,7 +2,10 @@
 
 import signal
 
-from tests.broker.cluster import Cluster
+from confluent_kafka.admin import NewTopic
+
+from tests.broker.client import wait_for
+from tests.broker.cluster import LONE_VERSION, Cluster
 from tests.faults import catalogue
 from tests.faults.trial import TRANSACTION_SECONDS, Trial
 from tests.faults.workers import Worker
@@ -50,3 +53,24 @@ def test_work_goes_on_without_one_of_three_brokers():
             trial.recover()
             catalogue.kill_in_commit(trial, "mine", "all delivered")
         trial.finish()
+
+
+def test_the_release_for_lone_brokers_ends_a_transaction_on_a_partition_without_a_leader():
+    """Kafka 4.3.1 and 4.4.0 fail this. Run it before raising `LONE_VERSION`."""
+    with Cluster(3, LONE_VERSION) as cluster:
+        cluster.admin.create_topics([NewTopic("lone", 1, replica_assignment=[[2]])])[
+            "lone"
+        ].result()
+        producer = cluster.producer(transactional_id="writer")
+        producer.begin_transaction()
+        producer.produce("lone", b"committed")
+        assert producer.flush(60) == 0
+        cluster.nodes[2].kill()
+        wait_for(
+            lambda: cluster.admin.list_topics(timeout=60).topics["lone"].partitions[0].leader < 0,
+            "the partition to lose its leader",
+        )
+        producer.commit_transaction(60)
+        cluster.nodes[2].start()
+        cluster.wait_until_ready()
+        wait_for(lambda: cluster.read("lone"), "the commit marker", seconds=30)

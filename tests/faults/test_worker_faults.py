@@ -61,7 +61,7 @@ def test_a_slow_kernel_costs_no_heartbeat(kafka):
         with trial.flowing():
             trial.recover()
             before = worker.metric("rebalances_total"), worker.metric("failures_total")
-            catalogue.slow_kernel(trial)
+            catalogue.FAULTS["slow kernel"](trial)
             trial.pause(SESSION_SECONDS * 1.5)
             trial.recover()
         assert (worker.metric("rebalances_total"), worker.metric("failures_total")) == before
