@@ -8,7 +8,7 @@ from batch.families import ALL, CLOSED, MAXIMAL, Goal
 from batch.search import Progress, Search
 from stream_miner.arrays.itemsets import Itemsets
 from stream_miner.arrays.transactions import Transactions
-from stream_miner.settings.mining import MineSettings
+from stream_miner.settings.mining import MineSettings, SearchSettings
 
 _KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
 _SPARE_ITEMSETS = 10_000  # listing so many more than --top costs less than another count
@@ -22,7 +22,9 @@ def mine_transactions(
     if settings.top is None:
         return Search(transactions, goal, settings, progress).itemsets()
     if goal.kind != MAXIMAL:  # which itemsets are maximal depends on the threshold
-        goal = _raised(transactions, goal, settings, settings.top, _SPARE_ITEMSETS)
+        goal = raised(
+            transactions, goal, settings, settings.top, settings.top + _SPARE_ITEMSETS + 1
+        )
     found = Search(transactions, goal, settings, progress).itemsets()
     if len(found) > settings.top:
         least = np.partition(found.counts, -settings.top)[-settings.top]
@@ -38,7 +40,7 @@ def count_itemsets(
     if settings.top is not None:
         if goal.kind == MAXIMAL:
             return len(mine_transactions(transactions, settings, progress))
-        goal = _raised(transactions, goal, settings, settings.top, 0)
+        goal = raised(transactions, goal, settings, settings.top, settings.top + 1)
     return Search(transactions, goal, settings, progress).count()
 
 
@@ -48,10 +50,10 @@ def _goal(transactions: Transactions, settings: MineSettings) -> Goal:
     return Goal(_KINDS[settings.kind], min_count, settings.min_length, max_length)
 
 
-def _raised(
-    transactions: Transactions, goal: Goal, settings: MineSettings, top: int, spare: int
+def raised(
+    transactions: Transactions, goal: Goal, settings: SearchSettings, top: int, too_many: int
 ) -> Goal:
-    """Raise the count until `top` itemsets, their ties and at most `spare` others reach it.
+    """Raise the count while `too_many` itemsets reach it, but never so far that under `top` do.
 
     This is a bisection. A count that is too low is quick to tell, as its search stops early.
     """
@@ -59,11 +61,11 @@ def _raised(
     while high - low > 1:
         middle = max(low + 1, isqrt(low * high))
         search = Search(transactions, goal._replace(min_count=middle), settings)
-        found = search.count(enough=top + spare + 1)
+        found = search.count(enough=too_many)
         if found < top:
             high = middle
         else:
             low = middle
-            if found <= top + spare:
+            if found < too_many:
                 break
     return goal._replace(min_count=low)

@@ -157,8 +157,7 @@ class Window:
     def _pack(self, baskets: Baskets, times: Iterable[Any] | None, first: int = 0) -> Packed:
         listed: Sequence[Any] = baskets if isinstance(baskets, list) else list(baskets)
         packed = pack(listed, self._input)
-        for row, reason in packed.refused.items():
-            raise InputError(f"basket {first + row + 1}: {reason}")
+        packed.or_raise(first=first)
         if times is None:
             return packed
         micros = to_micros(list(times), self._input.time_format)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from math import isqrt
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from batch.association import rules_of
 from batch.families import ALL, CLOSED, Goal
 from batch.measures import Rules
+from batch.mining import raised
 from batch.search import ResultTooLargeError, Search
 from stream_miner.arrays.itemsets import Itemsets
 from stream_miner.arrays.transactions import Transactions
@@ -86,14 +86,6 @@ def _fitting_count(window: Transactions, goal: Goal, most: int, settings: Search
 
     Nothing is listed, and each search stops once it has found too many.
     """
-
-    def fits(count: int) -> bool:
-        return Search(window, goal._replace(min_count=count), settings).count(most + 1) <= most
-
-    if fits(goal.min_count):
+    if Search(window, goal, settings).count(most + 1) <= most:
         return goal.min_count
-    too_low, enough = goal.min_count, len(window) + 1
-    while enough - too_low > 1:
-        middle = max(too_low + 1, isqrt(too_low * enough))
-        too_low, enough = (too_low, middle) if fits(middle) else (middle, enough)
-    return enough
+    return raised(window, goal, settings, most + 1, most + 1).min_count + 1

@@ -97,3 +97,9 @@ def _index(dictionary: Dictionary, number: int) -> None:
 def number_of(dictionary: Dictionary, text: Bytes) -> int:
     number = find(dictionary, text)
     return append(dictionary, text) if number == ABSENT else number
+
+
+@inline
+def memo_slot(spelling: int, bits: int) -> np.uint64:
+    """Where a memo of 2**bits entries keeps the number of a text that fits in one word."""
+    return np.uint64(spelling) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)

@@ -12,6 +12,7 @@ from stream_miner.arrays.dictionary import (
     Dictionary,
     append,
     find,
+    memo_slot,
     new_dictionary,
     number_of,
 )
@@ -28,7 +29,6 @@ BAD_ITEM = -2
 
 _KEPT, _SKIPPED, _HAS_BAD_ITEM, _HAS_LONG_ITEM, _HAS_TOO_MANY = range(5)
 _ADDRESSES = id(list), id(str), id(int), id(item_name)
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Packed(NamedTuple):
@@ -36,9 +36,9 @@ class Packed(NamedTuple):
     rows: Longs  # where each of them stood in the input
     refused: dict[int, str]  # why, by position in the input; any other basket was skipped
 
-    def or_raise(self, what: str = "basket") -> Transactions:
+    def or_raise(self, what: str = "basket", first: int = 0) -> Transactions:
         for row, reason in self.refused.items():
-            raise InputError(f"{what} {row + 1}: {reason}")
+            raise InputError(f"{what} {first + row + 1}: {reason}")
         return self.transactions
 
 
@@ -130,7 +130,7 @@ def _number_items(
         for index in range(offsets[row + 1] - offsets[row]):
             value = cpython.list_item(basket, index)
             code = _code(value, str_type, int_type, scratch)
-            slot = np.uint64(code) * _SCATTER >> np.uint64(64 - memo_bits) << ONE
+            slot = memo_slot(code, memo_bits) << ONE
             if not code or memo[slot] != code:
                 memo[slot] = code
                 memo[slot + ONE] = _number(names, value, str_type, namer, scratch)

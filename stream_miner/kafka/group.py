@@ -170,12 +170,11 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         else:
             self._consumer.resume(where)
 
-    async def extent(self, where: TopicPartition) -> tuple[int, int]:
-        """A partition's first offset and its high watermark."""
-        first, end = await asyncio.gather(
-            self._consumer.beginning_offsets([where]), high_watermarks(self._consumer, [where])
-        )
-        return first[where], end[where]
+    async def first_offset(self, where: TopicPartition) -> int:
+        return int((await self._consumer.beginning_offsets([where]))[where])
+
+    async def high_watermark(self, where: TopicPartition) -> int:
+        return (await high_watermarks(self._consumer, [where]))[where]
 
     async def confirm(self, partition: Partition) -> None:
         """Wait until the coordinator says that a partition is still ours.

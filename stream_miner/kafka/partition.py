@@ -49,7 +49,8 @@ class Owner(Protocol):
 
     def interval(self) -> float: ...
     def steer(self, partition: "Partition", seek: bool = False) -> None: ...
-    async def extent(self, where: TopicPartition) -> tuple[int, int]: ...
+    async def first_offset(self, where: TopicPartition) -> int: ...
+    async def high_watermark(self, where: TopicPartition) -> int: ...
     async def confirm(self, partition: "Partition") -> None: ...
 
 
@@ -143,10 +144,9 @@ class Partition:
 
     async def restore(self, stage: Stage) -> None:
         started = time.monotonic()
-        first, _ = await self._owner.extent(self.where)
-        position = await stage.restore(first)
-        # Asked again: if this worker was frozen meanwhile, another has read on past the old end.
-        _, end = await self._owner.extent(self.where)
+        position = await stage.restore(await self._owner.first_offset(self.where))
+        # Only now: if this worker was frozen meanwhile, another has read on past an earlier end.
+        end = await self._owner.high_watermark(self.where)
         if position > end:
             raise MinerError(
                 f"{self._name} ends at offset {end}, but was read up to {position}. "

@@ -2,6 +2,7 @@
 
 import asyncio
 from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 from aiokafka import TopicPartition
@@ -14,14 +15,14 @@ from stream_miner.monitoring.metrics import WorkerMetrics
 def restored_position(stored, end_before, end_after):
     ends = [end_before]
 
-    async def extent(_):
-        return 0, ends[-1]
+    async def high_watermark(_):
+        return ends[-1]
 
     async def restore(_):
         ends.append(end_after)
         return stored
 
-    owner = SimpleNamespace(extent=extent, steer=lambda *_, **__: None)
+    owner = AsyncMock(high_watermark=high_watermark, steer=Mock())
     role = SimpleNamespace(name="route", metrics=WorkerMetrics())
     partition = Partition(TopicPartition("orders", 0), role, owner)
     asyncio.run(partition.restore(SimpleNamespace(restore=restore)))

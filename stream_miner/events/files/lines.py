@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_miner.arrays.dictionary import Dictionary, new_dictionary, number_of
+from stream_miner.arrays.dictionary import Dictionary, memo_slot, new_dictionary, number_of
 from stream_miner.arrays.jit import Bytes, Ints, Longs, Words, hot, kernel, subroutine
 from stream_miner.arrays.packing import clean
 from stream_miner.arrays.texts import Texts
@@ -57,7 +57,7 @@ def _split(text: Bytes) -> tuple[Bytes, Longs, Ints, Longs]:
         for index in range(_find_gaps(text, start, first, gaps, spellings)):
             end, spelling = gaps[index], spellings[index]
             if end > start:
-                slot = spelling * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _MEMO_BITS)
+                slot = memo_slot(spelling, _MEMO_BITS)
                 if end - start > 7 or memo[slot] != spelling:
                     memo[slot] = spelling if end - start <= 7 else 0
                     memo_numbers[slot] = _number(names, text, start, end)
