@@ -67,7 +67,9 @@ async def read_assigned(
             positions[partition] = await consumer.position(partition)
             if positions[partition] > before:
                 advanced = time.monotonic()
-            if positions[partition] >= ends[partition]:
+            # Only a fetch shows a missing Read ACL, which is best known before anything is stored.
+            fetched = positions[partition] or consumer.highwater(partition) is not None
+            if fetched and positions[partition] >= ends[partition]:
                 consumer.pause(partition)
                 consumer.seek(partition, ends[partition])
                 del positions[partition]

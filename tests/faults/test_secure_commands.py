@@ -104,10 +104,6 @@ class App:
                 assert DENIED in process.error
         return process.log
 
-    def is_denied(self, command):
-        """Stored state is read only from the second run on."""
-        return any(DENIED in self.use(command) for _ in range(2))
-
     def _log_start(self):
         consumer = self.broker.consumer(self.names.routed)
         first, _ = consumer.get_watermark_offsets(consumer.assignment()[0], 60)
@@ -164,7 +160,7 @@ def test_a_command_that_lacks_an_acl_says_so(app, command, missing):
         app.grant(documented_acls("worker"))
         app.use("worker")
     app.grant(set(documented_acls(command)) - {missing})
-    assert app.is_denied(command)
+    assert DENIED in app.use(command)
 
 
 def test_a_worker_that_may_create_its_topics_does(app):
