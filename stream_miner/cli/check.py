@@ -61,12 +61,11 @@ def _sample_topic(
     if not source.topic or not kafka.brokers:
         raise InputError("check needs a FILE, or --brokers and --topic")
     mapper = Mapper(files, timed=timed)
-    records = asyncio.run(sample_topic(kafka, source.topic, source.sample))
+    placed = asyncio.run(sample_topic(kafka, source.topic, source.sample))
     sample = Sample()
-    if records:
+    if placed:
+        partitions, records = zip(*placed, strict=True)
         sample.add(
-            mapper,
-            records,
-            lambda n: "partition {0.partition} offset {0.offset}".format(records[n]),
+            mapper, records, lambda n: f"partition {partitions[n]} offset {records[n].offset}"
         )
     return sample

@@ -42,13 +42,13 @@ async def _print_changes(
     writer = ChangeWriter(printing)
     async with aclosing(reader.polls()) as polls:
         async for poll in polls:
-            for record in poll.records:
+            for partition, record in poll.records:
                 try:
                     message = read_message(record.value or b"")
                     if settings.only_key in (None, message.key):
                         writer.write([message.text])
                 except InputError as error:
-                    reader.pass_over(record, error)
+                    reader.pass_over(partition, record, error)
             if settings.once and reader.caught_up:
                 return
 

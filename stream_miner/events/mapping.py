@@ -68,9 +68,12 @@ class Mapper:
             self._columns = {flag: column(flag, tree, None) for flag, tree in trees.items()}
             self._decoder = msgspec.json.Decoder()
 
-    def map(self, records: Sequence[Record]) -> Mapped:
-        starts = range(0, len(records) or 1, _RECORDS_AT_ONCE)
-        numbering = new_numbering()
+    def map(self, records: Sequence[Record], numbering: Numbering | None = None) -> Mapped:
+        """Results that share a numbering are joined sooner."""
+        numbering = numbering or new_numbering()
+        if len(records) <= _RECORDS_AT_ONCE:
+            return self._map(records, numbering)
+        starts = range(0, len(records), _RECORDS_AT_ONCE)
         parts = [self._map(records[at : at + _RECORDS_AT_ONCE], numbering) for at in starts]
         placed = list(zip(starts, parts, strict=True))
         return Mapped(

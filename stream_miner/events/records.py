@@ -19,6 +19,7 @@ Reason = Literal[
     "no_time",
     "bad_time",
     "future_time",
+    "too_large",
 ]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 

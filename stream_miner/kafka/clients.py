@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
 from stream_miner.errors import MinerError
-from stream_miner.kafka import mends
+from stream_miner.kafka import fetched, mends
 from stream_miner.kafka.connecting import Unreachable, addresses, diagnose, security_options
 from stream_miner.settings.kafka import KafkaSettings
 
@@ -36,6 +36,7 @@ _RESOURCES = {
 }
 
 mends.install()
+fetched.install()
 
 
 class Forbidden(MinerError):
@@ -46,9 +47,13 @@ class Forbidden(MinerError):
 
 
 async def start_consumer(settings: KafkaSettings, **options: Any) -> AIOKafkaConsumer:
-    """A consumer that reads committed and commits nothing by itself. Options are aiokafka's."""
+    """A consumer that reads committed and commits nothing by itself. Options are aiokafka's.
+
+    Its `getmany` gives a `Fetched` for each partition.
+    """
     options = {"enable_auto_commit": False, "auto_offset_reset": "earliest", **options}
-    return await _start(AIOKafkaConsumer, settings, isolation_level="read_committed", **options)
+    fixed = {"isolation_level": "read_committed", "key_deserializer": fetched.unparsed}
+    return await _start(AIOKafkaConsumer, settings, **fixed, **options)
 
 
 async def start_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaProducer:

@@ -9,7 +9,6 @@ from contextlib import suppress
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
-from stream_miner.kafka.bare import bare
 from stream_miner.kafka.clients import start_consumer, stop
 from stream_miner.kafka.partition import Partition, Role
 from stream_miner.kafka.reading import high_watermarks
@@ -69,7 +68,6 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             role.kafka,
             group_id=self.name,
             partition_assignment_strategy=(assignor,),
-            key_deserializer=bare,
             auto_offset_reset="none",
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=session_ms // 10,
@@ -90,8 +88,8 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         except errors.OffsetOutOfRangeError as error:
             for where in error.args[0].keys() & self.partitions.keys():
                 self.partitions[where].fail(error)
-        for where, records in fetched.items():
-            self.partitions[where].receive(records)
+        for where, each in fetched.items():
+            self.partitions[where].receive(each)
         for where, partition in self.partitions.items():
             if partition.backlog is not None and where in self._assigned:
                 partition.backlog.end = await self._consumer.position(where)  # does not wait

@@ -1,4 +1,4 @@
-"""What we change in aiokafka, or reach into it for. Only this and bare.py touch its internals."""
+"""What we change in aiokafka, or reach into it for. Only this and fetched.py touch it."""
 
 import asyncio
 import copy
@@ -8,11 +8,10 @@ from typing import Any
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.consumer.fetcher import READ_UNCOMMITTED, PartitionRecords
+from aiokafka.consumer.fetcher import READ_UNCOMMITTED
 from aiokafka.errors import KafkaError, NodeNotReadyError
 from aiokafka.producer.transaction_manager import TransactionManager, TransactionState
 from aiokafka.protocol.metadata import MetadataRequest
-from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.util import create_future
 
 _random_node = AIOKafkaClient.get_random_node
@@ -21,7 +20,6 @@ _RETRYING = ("", ".consumer.fetcher", ".consumer.group_coordinator", ".producer.
 
 
 def install() -> None:
-    PartitionRecords._contains_abort_marker = _contains_abort_marker
     AIOKafkaClient.get_random_node = _any_node
     # At DEBUG, aiokafka logs each request in full, the one with the SASL password included.
     logging.getLogger("aiokafka.conn").addFilter(lambda record: record.levelno > logging.DEBUG)
@@ -60,12 +58,6 @@ def _any_node(client: Any) -> Any:
     if node is None:
         raise NodeNotReadyError("the cluster lists no brokers")
     return node
-
-
-def _contains_abort_marker(_: Any, batch: Any) -> bool:
-    """Compaction can leave a control batch empty. It marks nothing, but aiokafka raises."""
-    record = next(batch, None)
-    return record is not None and bool(ControlRecord.parse(record.key) == ABORT_MARKER)
 
 
 class _Transactions(TransactionManager):  # type: ignore[misc]

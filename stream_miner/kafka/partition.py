@@ -13,10 +13,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 
 from stream_miner.errors import MinerError
-from stream_miner.kafka.backlog import Backlog
+from stream_miner.kafka.backlog import Backlog, Slice
+from stream_miner.kafka.fetched import Fetched
 from stream_miner.kafka.stage import Cut, Stage
 from stream_miner.kafka.transaction import Transactor, incurable
 from stream_miner.monitoring.metrics import WorkerMetrics
@@ -67,10 +68,10 @@ class Partition:
         self._error: Exception | None = None
         self._failures = 0  # since the last commit
 
-    def receive(self, records: list[ConsumerRecord]) -> None:
+    def receive(self, fetched: Fetched) -> None:
         assert self.backlog is not None
         was_empty = not self.backlog
-        self.backlog.extend(records)
+        self.backlog.add(fetched)
         if self.backlog.full:
             self._owner.steer(self)
         if was_empty or self.backlog.full:
@@ -181,13 +182,15 @@ class Partition:
         return not self._error and stage.due(closing=True)
 
     async def cut(self, stage: Stage) -> tuple[Cut, int]:
-        assert self.backlog is not None and self.position is not None
-        records: list[ConsumerRecord] = []
-        position = self.position
-        if stage.accepting() and not self._closing:
-            records, position = self.backlog.take()
-            self._owner.steer(self)
-        return await stage.cut(records, position, self._closing), position
+        backlog = self.backlog
+        assert backlog is not None and self.position is not None
+        accepting = stage.accepting() and not self._closing
+        taken = backlog.take() if accepting else Slice((), self.position)
+        self._owner.steer(self)
+        cut = await stage.cut(taken, self._closing)
+        backlog.put_back(taken)
+        self._owner.steer(self)
+        return cut, taken.position
 
     async def commit(self, transactor: Transactor, cut: Cut, position: int) -> None:
         started = time.monotonic()

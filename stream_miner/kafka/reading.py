@@ -4,16 +4,17 @@ import time
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import aclosing
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from stream_miner.errors import MinerError
 from stream_miner.kafka.clients import Unreachable, running, start_consumer
+from stream_miner.kafka.fetched import KafkaRecord
 from stream_miner.kafka.mends import high_watermarks
 from stream_miner.settings.kafka import KafkaSettings
 
 __all__ = ["Batches", "high_watermarks", "read_assigned", "read_partitions"]
 
-Batches = AsyncGenerator[tuple[TopicPartition, list[ConsumerRecord]], None]
+Batches = AsyncGenerator[tuple[TopicPartition, list[KafkaRecord]], None]
 
 PATIENCE_SECONDS = 120.0
 
@@ -80,10 +81,8 @@ async def read_assigned(
                 f"cannot read {_name(next(iter(positions)))} to its end: "
                 "its broker is down, or a transaction is still open"
             )
-        for partition, records in (await consumer.getmany(*positions, timeout_ms=20)).items():
-            if records[-1].offset >= ends[partition]:
-                records = [record for record in records if record.offset < ends[partition]]
-            if records:
+        for partition, fetched in (await consumer.getmany(*positions, timeout_ms=20)).items():
+            if records := [each for each in fetched.records if each.offset < ends[partition]]:
                 yield partition, records
 
 

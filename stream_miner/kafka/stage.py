@@ -1,11 +1,12 @@
 """What the commit protocol asks of an agent's work on one partition."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import TopicPartition
 
 from stream_miner.events.parts import Write
+from stream_miner.kafka.backlog import Slice
 
 Writes = dict[TopicPartition, list[Write]]
 
@@ -32,7 +33,7 @@ class Stage(Protocol):
     def due(self, closing: bool) -> bool:
         """Whether there is something to commit even without input."""
 
-    async def cut(self, records: Sequence[ConsumerRecord], position: int, closing: bool) -> Cut:
-        """Take all input before `position`."""
+    async def cut(self, taken: Slice, closing: bool) -> Cut:
+        """Read the slice. Its position is then the one to store."""
 
     def close(self) -> None: ...

@@ -50,7 +50,7 @@ class LocalService:
     async def process(self, events: Sequence[Record]) -> list[tuple[str, bytes]]:
         """What one commit would publish, as keys and messages. Await one call at a time."""
         miner, agents = self._miner, self._agents
-        routed = await agents.route.ask(partial(self._router.route, events, self._window.timed))
+        routed = await agents.route.ask(partial(self._router.route, [events], self._window.timed))
         routed.tally(self._metrics)
         log = list(enumerate((segment for _, segment in routed.segments), miner.position))
         miner.clock = miner.settled = time.monotonic() - self._started

@@ -1,29 +1,32 @@
 """The route agent's work: from a batch of events to segments, by the hash of each key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
 from stream_miner.arrays.jit import Longs
+from stream_miner.arrays.packing import new_numbering
 from stream_miner.arrays.transactions import Transactions
 from stream_miner.errors import InputError
 from stream_miner.events import segments
-from stream_miner.events.mapping import Mapper, Record
+from stream_miner.events.mapping import Mapped, Mapper, Record, Reject
 from stream_miner.events.partitioning import partitions_of
+from stream_miner.events.records import Reason
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.settings.mapping import MappingSettings
 
 _ESCAPED = 6  # the most bytes that JSON makes of one
 
-Refusal = tuple[int, str, str]  # the record's index, a reason and its detail
+R = TypeVar("R", bound=Record)
 
 
-class Routed(NamedTuple):
+class Routed(NamedTuple, Generic[R]):
     segments: list[tuple[int, bytes]]  # with their partitions
-    rejects: list[Refusal]
+    rejects: list[tuple[R, Reason, str]]  # each record with a reason and its detail
+    began: int  # the first record's timestamp
     events: int
     filtered: int
     skipped: int
@@ -46,25 +49,40 @@ class Router:
         self._max_bytes = max_bytes
         self._max_bad_events = max_bad_events
 
-    def route(self, records: Sequence[Record], timed: bool, bad_run: int = 0) -> Routed:
-        mapped = self._mapper(timed).map(records)
-        transactions = mapped.transactions
-        rows = np.arange(len(transactions))
-        rejects: list[Refusal] = list(mapped.rejects)
-        if oversized := self._oversized(transactions):
-            sources = np.unique(mapped.sources[oversized])  # a record is refused whole
-            rows = rows[~np.isin(mapped.sources, sources)]
-            detail = "its key or items would not fit in a change message (--max-record-bytes)"
-            rejects = sorted(rejects + [(at, "too_large", detail) for at in sources.tolist()])
-        bad_run = self._bad_run(bad_run, mapped.sources[rows], rejects)
+    def route(self, chunks: Iterable[Sequence[R]], timed: bool, bad_run: int = 0) -> Routed[R]:
+        """Each chunk is done with before the next is asked for."""
+        mapper, numbering = self._mapper(timed), new_numbering()
+        parts, rejects = [], []
+        began = events = filtered = skipped = 0
+        for records in filter(None, chunks):
+            mapped = self._without_oversized(mapper.map(records, numbering))
+            bad_run = self._bad_run(bad_run, mapped.sources, mapped.rejects)
+            parts.append(mapped.transactions)
+            rejects += [(records[index], reason, why) for index, reason, why in mapped.rejects]
+            began = began if events else records[0].timestamp
+            events += len(records)
+            filtered += mapped.filtered
+            skipped += mapped.skipped
+        packed = self._segments(Transactions.concat(parts)) if parts else []
+        return Routed(packed, rejects, began, events, filtered, skipped, bad_run)
 
-        targets = partitions_of(transactions.keys, self._partitions)[transactions.key_numbers[rows]]
-        order = np.argsort(targets.astype(np.uint16), kind="stable")  # a radix sort, at 16 bits
+    def _segments(self, transactions: Transactions) -> list[tuple[int, bytes]]:
+        targets = partitions_of(transactions.keys, self._partitions)[transactions.key_numbers]
+        rows = np.argsort(targets.astype(np.uint16), kind="stable")  # a radix sort, at 16 bits
         # A segment may run over by one transaction, which `_oversized` bounds.
-        packed = segments.encode_groups(
-            transactions, rows[order], targets[order], self._max_bytes // 4
+        return segments.encode_groups(transactions, rows, targets[rows], self._max_bytes // 4)
+
+    def _without_oversized(self, mapped: Mapped) -> Mapped:
+        if not (oversized := self._oversized(mapped.transactions)):
+            return mapped
+        sources = np.unique(mapped.sources[oversized])  # a record is refused whole
+        rows = np.flatnonzero(~np.isin(mapped.sources, sources))
+        detail = "its key or items would not fit in a change message (--max-record-bytes)"
+        return mapped._replace(
+            transactions=mapped.transactions.take(rows),
+            sources=mapped.sources[rows],
+            rejects=sorted(mapped.rejects + [Reject(at, "too_large", detail) for at in sources]),
         )
-        return Routed(packed, rejects, len(records), mapped.filtered, mapped.skipped, bad_run)
 
     def _oversized(self, t: Transactions) -> list[int]:
         """Rows that could make an itemset too large for a record. An itemset cannot be split."""
@@ -75,6 +93,7 @@ class Router:
         largest = int(name_sizes.max(initial=0)) * int(np.diff(t.offsets).max())
         if largest <= most_items and key_sizes.max() * _ESCAPED + 2 <= most_key:
             return []
+        t = t.take(np.arange(len(t)))  # without the names of earlier chunks
         names, keys = (
             np.array([len(msgspec.json.encode(text)) + 1 for text in texts.to_list()], np.int64)
             for texts in (t.names, t.keys)
@@ -83,7 +102,7 @@ class Router:
         rows = np.flatnonzero((sizes > most_items) | (keys[t.key_numbers] > most_key))
         return list(rows.tolist())
 
-    def _bad_run(self, run: int, good: Longs, rejects: list[Refusal]) -> int:
+    def _bad_run(self, run: int, good: Longs, rejects: list[Reject]) -> int:
         """Extend the run of bad events. A wrong mapping must stop, not empty the topic."""
         goods_before = np.searchsorted(good, [index for index, _, _ in rejects]).tolist()
         passed = 0

@@ -2,16 +2,15 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-
-from aiokafka import ConsumerRecord
 
 from stream_miner.arrays.texts import Texts
 from stream_miner.errors import InputError, MinerError
 from stream_miner.events.partitioning import partitions_of
 from stream_miner.events.parts import Write
 from stream_miner.events.progress import MineProgress, Revision, RouteProgress
+from stream_miner.kafka.backlog import Slice
 from stream_miner.kafka.stage import Cut, Writes
 from stream_miner.kafka.transaction import add
 from stream_miner.monitoring.metrics import WorkerMetrics
@@ -74,26 +73,27 @@ class RouteStage:
     def due(self, closing: bool) -> bool:
         return False
 
-    async def cut(self, records: Sequence[ConsumerRecord], position: int, closing: bool) -> Cut:
+    async def cut(self, taken: Slice, closing: bool) -> Cut:
+        return await self._agents.route.ask(partial(self._cut, taken))
+
+    def _cut(self, taken: Slice) -> Cut:
         app = self._app
-        work = partial(self._router.route, records, app.terms.revision.window.timed, self._bad_run)
         try:
-            routed = await self._agents.route.ask(work)
+            routed = self._router.route(taken, app.terms.revision.window.timed, self._bad_run)
         except InputError as error:
             raise InputError(f"{self._name}: {error}") from None
         self._bad_run = routed.bad_run
 
         writes: Writes = {}
-        headers = [(_OLDEST, b"%d" % records[0].timestamp)] if records else []
+        headers = [(_OLDEST, b"%d" % routed.began)]
         for partition, segment in routed.segments:
             add(writes, app.kafka.routed, partition, [Write(None, segment, headers)])
         letters = []
-        for index, reason, detail in routed.rejects:
-            record = records[index]
+        for record, reason, detail in routed.rejects:
             original = record.offset, record.timestamp, record.key, record.value, record.headers
             letters.append(Letter(reason, detail, *original))
         _add_letters(writes, letters, app, app.terms.input, self._partition)
-        self._bookmark.write(writes, RouteProgress(position, self._bad_run), position)
+        self._bookmark.write(writes, RouteProgress(taken.position, self._bad_run), taken.position)
         return Cut(writes, partial(routed.tally, self._metrics))
 
     def close(self) -> None:
@@ -150,11 +150,14 @@ class MineStage:
         patience = 0 if closing else self._app.settings.snapshot_interval.total_seconds()
         return unsaved > patience or miner.due(closing)
 
-    async def cut(self, records: Sequence[ConsumerRecord], position: int, closing: bool) -> Cut:
+    async def cut(self, taken: Slice, closing: bool) -> Cut:
+        return await self._agents.mine.ask(partial(self._cut, taken, closing))
+
+    def _cut(self, taken: Slice, closing: bool) -> Cut:
+        records = [record for chunk in taken for record in chunk]
         segments = [(record.offset, record.value or b"") for record in records]
-        work = partial(self._mine, segments, position, closing)
-        mined, progress, writes = await self._agents.mine.ask(work)
         sent = [int(value) for each in records for name, value in each.headers if name == _OLDEST]
+        mined, progress, writes = self._mine(segments, taken.position, closing)
 
         def committed() -> None:
             self.committed = progress

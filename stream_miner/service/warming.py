@@ -19,8 +19,8 @@ _BYTES = 10_000
 
 def warm_up(mapping: MappingSettings, window: WindowSettings) -> None:
     events = [Event(b"key", b'["a", "b"]', 1_600_000_000_000, ())] * 10
-    Router(mapping, 1, _BYTES, len(events) + 1).route(events, window.timed)
-    routed = Router(MappingSettings(ignore_items=("c",)), 1, _BYTES, 1).route(events, timed=True)
+    Router(mapping, 1, _BYTES, len(events) + 1).route([events], window.timed)
+    routed = Router(MappingSettings(ignore_items=("c",)), 1, _BYTES, 1).route([events], timed=True)
 
     miner = Miner(Revision(0, encode_settings(window)), WorkerSettings(), _BYTES)
     miner.mine(routed.segments, 1)

@@ -7,9 +7,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from datetime import timedelta
 
-from aiokafka import ConsumerRecord
-
 from stream_miner.errors import InputError
+from stream_miner.kafka.fetched import KafkaRecord
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.view import FollowSettings
 from stream_miner.view.reader import Reader
@@ -49,12 +48,12 @@ class Follower:
                 for key in changed:
                     self.tables.forget(key)
                 turn_ends = 0.0
-                for record in poll.records:
+                for partition, record in poll.records:
                     if time.monotonic() >= turn_ends:
                         await asyncio.sleep(0)
                         turn_ends = time.monotonic() + _TURN_SECONDS
                     if self._key in (None, record.key or b""):
-                        self._fold(record, changed)
+                        self._fold(partition, record, changed)
                 yield changed
 
     async def catch_up(self) -> Tables:
@@ -65,13 +64,13 @@ class Follower:
                     break
         return self.tables
 
-    def _fold(self, record: ConsumerRecord, changed: set[str]) -> None:
+    def _fold(self, partition: int, record: KafkaRecord, changed: set[str]) -> None:
         try:
             message = self.tables.fold(record.value or b"")
         except InputError as error:
-            self.reader.pass_over(record, error)
+            self.reader.pass_over(partition, record, error)
             return
         self.messages += 1
         changed.add(message.key)
-        keys = self._keys_of[record.partition]
+        keys = self._keys_of[partition]
         (keys.discard if message.drops_key else keys.add)(message.key)

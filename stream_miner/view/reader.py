@@ -7,12 +7,13 @@ from collections.abc import AsyncGenerator
 from datetime import timedelta
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import OffsetOutOfRangeError
 
 from stream_miner.errors import InputError
 from stream_miner.kafka.clients import Unreachable, running, start_admin, start_consumer
+from stream_miner.kafka.fetched import KafkaRecord
 from stream_miner.kafka.reading import high_watermarks
 from stream_miner.kafka.topics import partition_counts, require
 from stream_miner.settings.kafka import KafkaSettings
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Poll(NamedTuple):
-    records: list[ConsumerRecord]
+    records: list[tuple[int, KafkaRecord]]  # with their partitions
     skipped: tuple[int, ...] = ()  # partitions in which records were lost before being read
 
 
@@ -71,11 +72,11 @@ class Reader:
             yield Poll([])
             await asyncio.sleep(_RETRY_SECONDS)
 
-    def pass_over(self, record: ConsumerRecord, error: InputError) -> None:
+    def pass_over(self, partition: int, record: KafkaRecord, error: InputError) -> None:
         """Count a record that is no change message."""
         self.bad_messages += 1
         if self.bad_messages.bit_count() == 1:  # ever more rarely: it may be the wrong topic
-            place = f"offset {record.offset} of partition {record.partition}"
+            place = f"offset {record.offset} of partition {partition}"
             log.warning("passed over %s (%d so far): %r", place, self.bad_messages, str(error))
 
     async def _assign(self, admin: AIOKafkaAdminClient, consumer: AIOKafkaConsumer) -> None:
@@ -132,7 +133,9 @@ class Reader:
             max(0, (consumer.highwater(each) or self._first_ends.get(each, 0)) - position)
             for each, position in self._positions.items()
         )
-        return Poll([record for records in batches.values() for record in records])
+        return Poll(
+            [(where.partition, each) for where, got in batches.items() for each in got.records]
+        )
 
     def _report(self, trouble: str | None) -> None:
         if trouble and trouble != self.trouble:

@@ -1,23 +1,24 @@
 import asyncio
 import gc
+import random
 import time
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
 from aiokafka import TopicPartition
-from aiokafka.consumer.fetcher import FetchResult, PartitionRecords
-from aiokafka.record import MemoryRecords
-from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
+from aiokafka.consumer.fetcher import PartitionRecords
 
-from stream_miner.errors import InputError
 from stream_miner.events.mapping import Event
 from stream_miner.kafka.backlog import BUDGET, Backlog
-from stream_miner.kafka.bare import bare
 from stream_miner.kafka.clients import running, start_consumer
+from stream_miner.kafka.fetched import Fetched
 from stream_miner.kafka.group import Group
+from stream_miner.kafka.reading import read_partitions
+from tests.broker.odd_headers import send_with_header_names
 
 
-def test_bare_records_are_those_that_a_committed_reader_gets(kafka):
+def test_fetched_records_are_those_that_a_committed_reader_gets(kafka):
     topic = kafka.topic()
     first, second = (kafka.producer(transactional_id=kafka.name(), linger_ms=50) for _ in "12")
     for turn in range(6):
@@ -32,11 +33,12 @@ def test_bare_records_are_those_that_a_committed_reader_gets(kafka):
 
     async def fetch_from(offset):
         where, records = TopicPartition(topic, 0), []
-        async with running(start_consumer(kafka.settings(), key_deserializer=bare)) as consumer:
+        async with running(start_consumer(kafka.settings())) as consumer:
             consumer.assign([where])
             consumer.seek(where, offset)
             while not records or records[-1].key != b"last":
-                records += (await consumer.getmany(timeout_ms=100)).get(where, [])
+                for fetched in (await consumer.getmany(timeout_ms=100)).values():
+                    records += fetched.records
             assert await consumer.position(where) == records[-1].offset + 1
         return records
 
@@ -49,22 +51,31 @@ def test_bare_records_are_those_that_a_committed_reader_gets(kafka):
     ]
 
 
-class Fetched(Event, frozen=True):
+class Placed(Event, frozen=True):
     offset: int = 0
 
 
-def test_a_backlog_is_taken_in_bounded_slices_with_their_positions():
-    value = bytes(BUDGET // 10)
-    records = [Fetched(None, value, offset=2 * n) for n in range(100)]
-    backlog, taken = Backlog(0), []
-    backlog.extend(records)
-    assert backlog.full
+@pytest.mark.parametrize("compression", [1, 3, 1000])
+@pytest.mark.parametrize("size", [0, 700, BUDGET // 10, 2 * BUDGET])
+def test_a_backlog_is_taken_in_bounded_slices_with_their_positions(size, compression):
+    rng, value = random.Random(size), bytes(size)
+    count = min(300_000, 10 * BUDGET // (size + 1))
+    records = [Placed(None, value, offset=2 * n) for n in range(count)]
+    cuts = [0, *sorted(rng.sample(range(1, count), 3)), count]
+    backlog, read = Backlog(0), []
+    for start, end in pairwise(cuts):
+        sent = (end - start) * size // compression
+        backlog.add(Fetched(iter(records[start:end]), sent, end - start, 2 * end))
+    backlog.end += 5  # transaction markers
     while backlog:
-        part, position = backlog.take()
-        taken += part
-        assert 0 < len(part) <= 20
-        assert position == (2 * len(taken) if backlog else 199)
-    assert taken == records and not backlog.full
+        taken = backlog.take()
+        part = [record for chunk in taken for record in chunk]
+        backlog.put_back(taken)
+        read += part
+        assert len(part) <= 1 or len(part) * max(size, 32) <= 2 * BUDGET
+        last = 2 * len(read) if len(read) < count else backlog.end
+        assert read[-1].offset < taken.position <= last
+    assert read == records and taken.position == backlog.end and not backlog.full
 
 
 def test_a_fetch_is_freed_without_the_cycle_collector(kafka):
@@ -72,7 +83,7 @@ def test_a_fetch_is_freed_without_the_cycle_collector(kafka):
     kafka.produce(topic, [("key", [])])
 
     async def fetches_left():
-        async with running(start_consumer(kafka.settings(), key_deserializer=bare)) as consumer:
+        async with running(start_consumer(kafka.settings())) as consumer:
             consumer.assign([TopicPartition(topic, 0)])
             await consumer.seek_to_beginning()
             assert await consumer.getmany(timeout_ms=30_000)
@@ -86,20 +97,24 @@ def test_a_fetch_is_freed_without_the_cycle_collector(kafka):
         gc.enable()
 
 
-def test_a_header_name_that_is_not_utf8_is_reported_with_its_place():
-    class BadName(str):  # no client here will send one, so the fetched bytes are built by hand
-        def encode(self, *_):
-            return b"\xff"
+@pytest.mark.parametrize("codec", [None, "gzip", "zstd"])
+def test_a_header_name_that_is_not_utf8_costs_no_record(kafka, codec):
+    topic, sent = kafka.topic(), [b"%d" % number for number in range(1000)]
+    odd = {300, 301, 999}
+    for _ in range(2):
+        send_with_header_names(
+            kafka, topic, [(v, b"n\xff" if n in odd else b"n") for n, v in enumerate(sent)], codec
+        )
 
-    builder, where = _DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, -1, 1000), TopicPartition("t", 0)
-    builder.append(0, 0, None, b"[]", [(BadName(), b"")])
-    fetch = PartitionRecords(
-        where, MemoryRecords(bytes(builder.build())), [], 0, bare, None, True, 1
-    )
-    result = FetchResult(where, assignment=None, partition_records=fetch, backoff=0)
-    result.check_assignment = lambda _: True
-    with pytest.raises(InputError, match=r"not UTF-8.* offsets 0 to 0 of partition 0"):
-        result.getall()
+    async def read(start):
+        where = TopicPartition(topic, 0)
+        batches = read_partitions(kafka.settings(), [where], {where: start})
+        return [record async for _, records in batches for record in records]
+
+    names = ["n\ufffd" if number in odd else "n" for number in range(1000)]
+    expected = [(value, [(name, b"v")]) for value, name in zip(sent, names, strict=True)] * 2
+    for start in (0, 400):
+        assert [(r.value, r.headers) for r in asyncio.run(read(start))] == expected[start:]
 
 
 def test_a_partition_that_is_always_one_fetch_behind_is_caught_up():

@@ -58,7 +58,7 @@ class Partition:
             Event(key.encode(), json.dumps(basket).encode(), EPOCH_MS + 1000 * second)
             for (key, basket), second in zip(events, seconds or [0] * len(events), strict=True)
         ]
-        self.log += [segment for _, segment in self.router.route(records, timed=True).segments]
+        self.log += [segment for _, segment in self.router.route([records], timed=True).segments]
 
     def commit(self, closing=False):
         miner = self.miner

@@ -7,6 +7,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from stream_miner.events import snapshots
 from stream_miner.events.parts import Joiner, Write
+from tests.broker.odd_headers import send_with_header_names
 from tests.service.support import App, folded, random_events
 from tests.support import run
 
@@ -110,6 +111,16 @@ def test_dead_letters_hold_the_original_and_say_where_and_why(app):
     assert [p["part"] for p in pieces] == [str(n + 1) for n in range(int(pieces[0]["parts"]))]
     assert (tombstone["value"], tombstone["reason"]) == (None, "no_value")
     assert (crowded["reason"], json.loads(crowded["value"])["items"]) == ("too_many_keys", ["r"])
+
+
+def test_a_header_name_that_is_not_utf8_stops_nothing(app):
+    send_with_header_names(app.kafka, app.input, [(b'["p"]', b"\xff"), (b"{", b"\xff")] * 2)
+    app.events += [("", ["p"])] * 2
+    checked = run("check", "--brokers", app.kafka.address, "--topic", app.input)
+    assert "partition 0 offset 1" in checked.stdout + checked.stderr
+    app.start(*WINDOW)
+    app.settles(30)
+    assert [(letter["value"], letter["\ufffd"]) for letter in letters_of(app)] == [(b"{", "v")] * 2
 
 
 def test_deleted_input_stops_the_worker_until_it_is_told_to_skip(app):
