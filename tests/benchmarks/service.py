@@ -16,7 +16,7 @@ from tests import naive
 from tests.benchmarks.service_rig import Rig, Sender, retail
 from tests.broker.client import Kafka
 from tests.broker.cluster import Cluster
-from tests.support import ROOT
+from tests.support import ROOT, read_dat
 
 LARGE_WINDOWS = {"window": 10_000, "min_support": "0.01", "min_count": 5}
 SMALL_WINDOWS = {"window": 100, "min_support": "0", "min_count": 5}
@@ -75,13 +75,19 @@ def _check_tables(arrivals, sender, windows):
         assert table == naive.window_table(window, windows["min_count"], windows["min_support"])[0]
 
 
-def latency(kafka, scale, *, rate=20_000, keys=16):
-    """For each event, from when it was due to be sent until its step has been read."""
+def latency(kafka, scale, *, rate=20_000, keys=16, dense=False):
+    """For each event, from when it was due to be sent until its step has been read.
+
+    With `dense`, one more key starts with the clock, and is at the itemset limit at once.
+    """
     tick, seconds, filled = 0.008, 20 * scale, int(10_000 * min(scale, 1))
     per_key = round(rate * tick / keys)
+    crowded = [json.dumps(basket).encode() for basket in read_dat("accidents_prefix")] if dense else []
     with Rig(kafka, **LARGE_WINDOWS) as rig:
         rig.start()
         sender = Sender(kafka, rig.input, keys)
+        other = Sender(kafka, rig.input, 0, lambda number: crowded[number % len(crowded)])
+        other.keys = [b"dense"]
         sender.send(filled * keys)
         sender.flush()
         rig.await_more(sender.sent)
@@ -91,12 +97,15 @@ def latency(kafka, scale, *, rate=20_000, keys=16):
             for moment in due:
                 time.sleep(max(0, moment - time.monotonic()))
                 sender.send(per_key * keys)
+                other.send(per_key if dense else 0)
             cpu = rig.cpu_seconds() - cpu
             sender.flush()
-            rig.await_more(sender.sent - rig.taken)
+            other.flush()
+            rig.await_more(sender.sent + other.sent - rig.taken)
+        assert rig.workers[0].metric("limited_keys") == dense
     sent_at, reached, waits = np.repeat(due, per_key), defaultdict(int), []
     for arrived, records in arrivals:
-        for record in records:
+        for record in (each for each in records if each.key() != b"dense"):
             end = max(0, json.loads(record.value())["seq"] - filled)
             waits.append(arrived - sent_at[reached[record.key()] : end])
             reached[record.key()] = end
@@ -174,6 +183,7 @@ SCENARIOS = {
     "drain-64-partitions": partial(_few_keys, keys=64, partitions=64),
     "drain-2-workers": partial(_few_keys, workers=2),
     "latency": latency,
+    "latency-beside-dense": partial(latency, dense=True),
     "restore": restore,
     "idle": idle,
     "new-items": new_items,
