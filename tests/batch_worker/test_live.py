@@ -6,7 +6,7 @@ import pytest
 
 from tests.batch_worker.apps import read_results, table_in
 from tests.broker.client import wait_for
-from tests.broker.cluster import free_ports
+from tests.broker.cluster import LONE_VERSION, Cluster, free_ports
 from tests.service.support import App, Worker, expected_tables, random_events
 from tests.support import PROGRAM, run
 
@@ -75,3 +75,17 @@ def test_a_key_that_the_worker_drops_loses_its_result(app, tmp_path):
     app.start(*WINDOW, "--key-ttl", "1s")
     app.until(lambda: batch.metrics()['batch_results_total{outcome="dropped"}'] == 4, "tombstones")
     assert read_results(app.kafka, app.settings.app) == {}
+
+
+def test_it_waits_out_a_broker_outage(tmp_path):
+    with Cluster(1, LONE_VERSION) as cluster, closing(App(cluster, tmp_path)) as app:
+        app.start(*WINDOW)
+        app.send(random_events(1, 200))
+        batch = start_batch(app, tmp_path)
+        results_settle(app)
+        cluster.nodes[0].kill()
+        app.until(lambda: "Unable connect" in batch.log(), "it to miss the broker")
+        cluster.nodes[0].start()
+        cluster.wait_until_ready()
+        app.send(random_events(2, 200))
+        results_settle(app)

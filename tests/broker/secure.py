@@ -27,9 +27,10 @@ class SecureCluster(Cluster):
     def __init__(self, keys):
         self.keys = keys
         super().__init__(
-            listeners={"SECURE": "SASL_SSL", "MUTUAL": "SSL"},
+            listeners={"SECURE": "SASL_SSL", "SHA256": "SASL_SSL", "MUTUAL": "SSL"},
             scram=[
-                f"SCRAM-SHA-512=[name={user},password={PASSWORD}]" for user in ("miner", "limited")
+                f"SCRAM-SHA-{bits}=[name={user},password={PASSWORD}]"
+                for bits, user in ((512, "miner"), (512, "limited"), (256, "miner"))
             ],
             properties={
                 "ssl.keystore.type": "PEM",
@@ -42,6 +43,8 @@ class SecureCluster(Cluster):
                     f'{_SECURITY}.plain.PlainLoginModule required user_miner="{PASSWORD}";'
                 ),
                 "listener.name.secure.scram-sha-512.sasl.jaas.config": _SCRAM,
+                "listener.name.sha256.sasl.enabled.mechanisms": "SCRAM-SHA-256",
+                "listener.name.sha256.scram-sha-256.sasl.jaas.config": _SCRAM,
                 "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
                 "super.users": "User:ANONYMOUS;User:miner;User:CN=miner",
                 # As Kafka ships, so that a client which creates topics by accident is noticed.

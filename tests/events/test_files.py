@@ -114,6 +114,10 @@ def test_what_may_be_misread_draws_a_notice(read, caplog):
     assert "--skip-lines 1" in caplog.text
 
 
+def test_utf8_that_could_pass_for_utf16_is_utf8(read):
+    assert read("a.txt", "½,§1\na→b;µs;©;±3°\n").baskets() == [["½,§1"], ["a→b;µs;©;±3°"]]
+
+
 def test_other_encodings_are_named(read):
     text = "молоко,хлеб\nсыр\n"  # noqa: RUF001
     found = read("a.csv", text.encode("cp1251"), encoding="cp1251").baskets()

@@ -28,10 +28,12 @@ def mutual(broker, **changes):
     return {"brokers": address, **NO_SASL, **keys, "tls_key_password": PASSWORD, **changes}
 
 
-@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512", "SCRAM-SHA-256"])
 def test_sasl_connects_and_the_password_is_not_in_the_debug_log(secure_kafka, mechanism, caplog):
+    port = secure_kafka.ports["SHA256" if "256" in mechanism else "SECURE"]
+    login = {"brokers": f"127.0.0.1:{port}", "sasl_mechanism": mechanism}
     caplog.set_level(logging.DEBUG, "aiokafka")
-    assert ensure_topic(secure_kafka, sasl_mechanism=mechanism).partitions == 2
+    assert ensure_topic(secure_kafka, **login).partitions == 2
     assert f"Authenticated as miner via {mechanism}" in caplog.text
     assert PASSWORD not in caplog.text
     assert "auth_bytes" not in caplog.text

@@ -100,6 +100,7 @@ def open_source(
 
 
 def _encoding_of(data: bytes, is_whole: bool) -> str:
+    """Valid UTF-8 is never left to a guess, which takes some short texts for UTF-16."""
     try:
         codecs.utf_8_decode(data, "strict", is_whole)  # a block may end within a character
         if b"\0" not in data[:4]:
