@@ -190,14 +190,23 @@ SCENARIOS = {
 }
 
 
+def _run(name, kafka, scale):
+    """A machine's speed drifts, so each drain has a baseline of its own, taken just before it."""
+    if not name.startswith("drain"):
+        return SCENARIOS[name](kafka, scale)
+    baseline = faust(kafka, scale)["events_per_second"]
+    figures = SCENARIOS[name](kafka, scale)
+    return {**figures, "times_faust": figures["events_per_second"] / baseline}
+
+
 def _median_run(name, kafka, arguments):
-    runs = [SCENARIOS[name](kafka, arguments.scale)]
+    runs = [_run(name, kafka, arguments.scale)]
     if "events_per_second" not in runs[0]:
         return runs[0]
-    runs += [SCENARIOS[name](kafka, arguments.scale) for _ in range(arguments.repeat - 1)]
-    runs.sort(key=lambda run: run["events_per_second"])
-    rates = {"least": runs[0]["events_per_second"], "most": runs[-1]["events_per_second"]}
-    return {**runs[len(runs) // 2], **rates}
+    runs += [_run(name, kafka, arguments.scale) for _ in range(arguments.repeat - 1)]
+    measure = "times_faust" if "times_faust" in runs[0] else "events_per_second"
+    runs.sort(key=lambda run: run[measure])
+    return {**runs[len(runs) // 2], "least": runs[0][measure], "most": runs[-1][measure]}
 
 
 def main(argv=None):
@@ -214,9 +223,6 @@ def main(argv=None):
     with closing(Kafka(arguments.brokers)) if arguments.brokers else Cluster(jvm=()) as kafka:
         for name in filter((arguments.scenarios or SCENARIOS).__contains__, SCENARIOS):
             results[name] = figures = _median_run(name, kafka, arguments)
-            if name.startswith("drain") and "faust" in results:
-                baseline = results["faust"]["events_per_second"]
-                figures["times_faust"] = figures["events_per_second"] / baseline
             shown = (f"{label} {np.round(value, 2)}" for label, value in figures.items())
             print(f"{name:20}", ", ".join(shown), flush=True)
             if arguments.json:
