@@ -69,8 +69,8 @@ async def read_assigned(
             if positions[partition] > before:
                 advanced = time.monotonic()
             # Only a fetch shows a missing Read ACL, which is best known before anything is stored.
-            fetched = positions[partition] or consumer.highwater(partition) is not None
-            if fetched and positions[partition] >= ends[partition]:
+            permitted = positions[partition] or consumer.highwater(partition) is not None
+            if permitted and positions[partition] >= ends[partition]:
                 consumer.pause(partition)
                 consumer.seek(partition, ends[partition])
                 del positions[partition]

@@ -1,9 +1,11 @@
 """Whatever producers do, each good event counts once and each bad one is kept once."""
 
 import random
+import signal
 
 from tests.faults import catalogue
-from tests.faults.feed import CODECS
+from tests.faults.feed import CODECS, shop_basket
+from tests.faults.launcher import Trap
 from tests.faults.ledger import Rules
 from tests.faults.trial import Trial
 
@@ -19,6 +21,24 @@ def test_aborted_input_bad_events_and_every_codec(kafka):
             catalogue.send_bad_events(trial)
         trial.finish()
         assert trial.feed.bad.total() == 2 * len(catalogue.BAD_EVENTS)
+
+
+def test_a_backlog_that_decompresses_to_many_transactions_and_kills_between_them(kafka):
+    def padded(rng):
+        return [item * 300 for item in shop_basket(rng)]
+
+    with Trial(kafka, draw=padded) as trial:
+        for codec in CODECS:
+            trial.feed.send(codec, 20_000, partition=0)
+        trial.feed.flush()
+        for _ in range(2):
+            with trial.start_doomed(Trap("route", "committed")) as worker:
+                assert worker.wait() == -signal.SIGKILL
+        worker = trial.start()
+        trial.settle()
+        assert 0 < worker.metric("events_total") < 100_000
+        assert worker.metric("commit_seconds_count", stage="route") > 5
+        trial.finish()
 
 
 def test_one_key_spread_over_partitions_and_over_partitions_added_later(kafka):
