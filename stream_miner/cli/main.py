@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import click
 
-from stream_miner.errors import InputError, MinerError
+from stream_miner.errors import InputError, MinerError, causes
 
 COMMANDS = (
     *("demo", "replay", "mine", "rules", "check"),
@@ -53,10 +53,7 @@ def main() -> None:
         program(prog_name="stream-miner")
     except SystemError as error:
         # numba reports a Ctrl-C that comes while it hands back a result as the cause of this.
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, KeyboardInterrupt):
-            cause = cause.__cause__
-        if cause is None:
+        if not any(isinstance(cause, KeyboardInterrupt) for cause in causes(error)):
             raise
         sys.exit("Aborted!")
     except MinerError as error:

@@ -8,7 +8,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
-from stream_miner.errors import MinerError
+from stream_miner.errors import MinerError, causes
 from stream_miner.kafka import fetched, mends
 from stream_miner.kafka.connecting import Unreachable, addresses, diagnose, security_options
 from stream_miner.settings.kafka import KafkaSettings
@@ -116,12 +116,11 @@ async def running(starting: Awaitable[Any]) -> AsyncIterator[Any]:
 
 def forbidden(error: BaseException | None) -> Forbidden | None:
     """The missing permission behind an error, if that is what it comes from."""
-    while error is not None:
-        if resource := _RESOURCES.get(type(error)):
-            named = error.args[0] if error.args else ""
+    for cause in causes(error):
+        if resource := _RESOURCES.get(type(cause)):
+            named = cause.args[0] if cause.args else ""
             names = ", ".join(sorted(named)) if isinstance(named, set) else named
             return Forbidden(f"the {resource} {names}" if names else f"a {resource}")
-        error = error.__cause__
     return None
 
 

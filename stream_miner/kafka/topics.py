@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass
 
-from aiokafka import errors
+from aiokafka import TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
@@ -55,6 +55,12 @@ async def partition_counts(admin: AIOKafkaAdminClient, names: Iterable[str]) -> 
             _check(topic["error_code"], "describe", topic["topic"])
             counts[topic["topic"]] = len(topic["partitions"])
     return counts
+
+
+async def partitions_in(admin: AIOKafkaAdminClient, name: str) -> list[TopicPartition]:
+    """A topic's partitions: none, if it does not exist."""
+    count = (await partition_counts(admin, [name])).get(name, 0)
+    return [TopicPartition(name, number) for number in range(count)]
 
 
 async def require(admin: AIOKafkaAdminClient, name: str, hint: str = "check its name") -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
-from stream_miner.errors import InputError, MinerError
+from stream_miner.errors import InputError, MinerError, causes
 from stream_miner.events.parts import Write
 from stream_miner.kafka.clients import Unreachable, forbidden, start_producer, stop
 from stream_miner.kafka.stage import Writes
@@ -22,11 +22,9 @@ _REFUSALS = {
 
 def incurable(error: Exception) -> Exception | None:
     """What to end the process with, or None if starting afresh may help."""
-    cause: BaseException | None = error
-    while cause is not None:
+    for cause in causes(error):
         if refusal := _REFUSALS.get(type(cause)):
             return InputError(refusal)
-        cause = cause.__cause__
     if isinstance(error, MinerError):
         return None if isinstance(error, Unreachable) else error
     return forbidden(error) or (None if isinstance(error, errors.KafkaError | OSError) else error)

@@ -15,7 +15,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from stream_miner.kafka.clients import running, start_admin, start_consumer
 from stream_miner.kafka.group import Group
 from stream_miner.kafka.reading import high_watermarks
-from stream_miner.kafka.topics import partition_counts
+from stream_miner.kafka.topics import partitions_in
 from stream_miner.service.miner import TICK, Miner
 
 Miners = dict[TopicPartition, Miner]
@@ -51,9 +51,7 @@ class Expiry:
 
     async def _await_routing(self, admin: AIOKafkaAdminClient, consumer: AIOKafkaConsumer) -> None:
         """Until the workers, between them, have routed what the input holds now."""
-        role = self._route.role
-        count = (await partition_counts(admin, [role.topic])).get(role.topic, 0)
-        inputs = [TopicPartition(role.topic, number) for number in range(count)]
+        inputs = await partitions_in(admin, self._route.role.topic)
         ends = await high_watermarks(consumer, inputs)
         while True:
             stored = await admin.list_consumer_group_offsets(self._route.name)

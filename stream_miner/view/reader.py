@@ -15,7 +15,7 @@ from stream_miner.errors import InputError
 from stream_miner.kafka.clients import Unreachable, running, start_admin, start_consumer
 from stream_miner.kafka.fetched import KafkaRecord
 from stream_miner.kafka.reading import high_watermarks
-from stream_miner.kafka.topics import partition_counts, require
+from stream_miner.kafka.topics import partitions_in, require
 from stream_miner.settings.kafka import KafkaSettings
 
 CHECK_SECONDS = 5.0
@@ -82,8 +82,7 @@ class Reader:
     async def _assign(self, admin: AIOKafkaAdminClient, consumer: AIOKafkaConsumer) -> None:
         if not self._patient:
             await require(admin, self._topic, "check --output, or start the worker first")
-        count = (await partition_counts(admin, [self._topic])).get(self._topic, 0)
-        partitions = [TopicPartition(self._topic, number) for number in range(count)]
+        partitions = await partitions_in(admin, self._topic)
         if partitions and set(partitions) != consumer.assignment():
             consumer.assign(partitions)
             positions = await consumer.beginning_offsets(partitions)
