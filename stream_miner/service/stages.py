@@ -19,7 +19,7 @@ from stream_miner.service.agents import Agents
 from stream_miner.service.gauges import Gauges
 from stream_miner.service.letters import Letter
 from stream_miner.service.mined import Mined
-from stream_miner.service.miner import Log, Miner
+from stream_miner.service.miner import Miner
 from stream_miner.service.router import Router
 from stream_miner.service.terms import Deployment
 
@@ -157,7 +157,11 @@ class MineStage:
         records = [record for chunk in taken for record in chunk]
         segments = [(record.offset, record.value or b"") for record in records]
         sent = [int(value) for each in records for name, value in each.headers if name == _OLDEST]
-        mined, progress, writes = self._mine(segments, taken.position, closing)
+        mined = self.miner.mine(segments, taken.position, closing)
+        progress, writes = self.miner.progress(), self._writes_of(mined)
+        self._bookmark.write(writes, progress, taken.position)
+        self._moved = True
+        self._note_gauges()
 
         def committed() -> None:
             self.committed = progress
@@ -167,9 +171,8 @@ class MineStage:
 
         return Cut(writes, committed)
 
-    def _mine(self, log: Log, position: int, closing: bool) -> tuple[Mined, MineProgress, Writes]:
+    def _writes_of(self, mined: Mined) -> Writes:
         app, writes = self._app, Writes()
-        mined = self.miner.mine(log, position, closing)
         messages = mined.messages()
         keys = Texts.of(key for key, _ in messages)
         targets = partitions_of(keys, app.terms.output_partitions).tolist()
@@ -180,11 +183,7 @@ class MineStage:
             add(writes, app.terms.output, target, records)
         add(writes, app.kafka.snapshots, self._partition, mined.snapshots)
         _add_letters(writes, mined.letters, app, app.kafka.routed, self._partition)
-        progress = self.miner.progress()
-        self._bookmark.write(writes, progress, position)
-        self._moved = True
-        self._note_gauges()
-        return mined, progress, writes
+        return writes
 
     def _note_gauges(self) -> None:
         """This visits every key, so it is not done for each commit."""
