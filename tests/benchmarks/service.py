@@ -82,7 +82,8 @@ def latency(kafka, scale, *, rate=20_000, keys=16, dense=False):
     """
     tick, seconds, filled = 0.008, 20 * scale, int(10_000 * min(scale, 1))
     per_key = round(rate * tick / keys)
-    crowded = [json.dumps(basket).encode() for basket in read_dat("accidents_prefix")]
+    baskets = read_dat("accidents_prefix") if dense else []
+    crowded = [json.dumps(basket).encode() for basket in baskets]
     with Rig(kafka, **LARGE_WINDOWS) as rig:
         rig.start()
         sender = Sender(kafka, rig.input, keys)

@@ -58,9 +58,8 @@ def test_work_goes_on_without_one_of_three_brokers():
 def test_the_release_for_lone_brokers_ends_a_transaction_on_a_partition_without_a_leader():
     """Kafka 4.3.1 and 4.4.0 fail this. Run it before raising `LONE_VERSION`."""
     with Cluster(3, LONE_VERSION) as cluster:
-        cluster.admin.create_topics([NewTopic("lone", 1, replica_assignment=[[2]])])[
-            "lone"
-        ].result()
+        unreplicated = NewTopic("lone", 1, replica_assignment=[[2]])
+        cluster.admin.create_topics([unreplicated])["lone"].result()
         producer = cluster.producer(transactional_id="writer")
         producer.begin_transaction()
         producer.produce("lone", b"committed")
