@@ -3,11 +3,11 @@
 from dataclasses import fields
 from typing import Any, Literal, overload
 
-from batch.association import rules_of
-from batch.measures import Rules
-from batch.mining import count_itemsets, mine_transactions
-from stream_miner.arrays.itemsets import Itemsets
-from stream_miner.events.frames import to_transactions
+from batch.association.measures import Rules
+from batch.association.rules import rules_of
+from batch.negfin.mining import count_itemsets, mine_baskets
+from stream_miner.columns.itemsets import Itemsets
+from stream_miner.files.frames import to_baskets
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import MineSettings, RuleSettings
 
@@ -30,8 +30,8 @@ def mine(baskets: Any, **keywords: Any) -> Itemsets | int:
     """
     reading = _take_reading(keywords)
     settings = MineSettings(**keywords)
-    search = count_itemsets if settings.count_only else mine_transactions
-    return search(to_transactions(baskets, reading), settings)
+    search = count_itemsets if settings.count_only else mine_baskets
+    return search(to_baskets(baskets, reading), settings)
 
 
 def rules(baskets: Any, **keywords: Any) -> Rules:
@@ -45,7 +45,7 @@ def rules(baskets: Any, **keywords: Any) -> Rules:
     """
     reading = _take_reading(keywords)
     settings = RuleSettings(**keywords)
-    return rules_of(to_transactions(baskets, reading), settings)
+    return rules_of(to_baskets(baskets, reading), settings)
 
 
 def _take_reading(keywords: dict[str, Any]) -> FileSettings:

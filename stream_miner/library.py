@@ -8,21 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.arrays.itemsets import Itemsets
-from stream_miner.arrays.jit import Longs
-from stream_miner.arrays.packing import Packed, pack
-from stream_miner.arrays.transactions import Transactions
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.itemsets import Itemsets
+from stream_miner.columns.packing import Packed, pack
 from stream_miner.errors import InputError
-from stream_miner.events.frames import is_frame, to_transactions
-from stream_miner.events.times import future_errors, to_micros
+from stream_miner.files.frames import is_frame, to_baskets
+from stream_miner.jit.dialect import Longs
+from stream_miner.mapping.times import future_errors, to_micros
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mapping import NONE
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.delta import Delta
 from stream_miner.window.lookahead import Lookahead
 from stream_miner.window.windows import Windows
-
-Baskets = Iterable[Iterable[Any]]
 
 _KEY = ""
 _AHEAD = 4096  # baskets that `slide` reads before their turn
@@ -55,16 +53,16 @@ class Window:
 
     def add(self, basket: Iterable[Any], time: Any = None) -> Delta:
         """Take one transaction, as one step."""
-        return self._step(self._pack([basket], None if time is None else [time]).transactions)
+        return self._step(self._pack([basket], None if time is None else [time]).baskets)
 
-    def extend(self, baskets: Baskets, times: Iterable[Any] | None = None) -> Delta:
+    def extend(self, baskets: Iterable[Iterable[Any]], times: Iterable[Any] | None = None) -> Delta:
         """Take any number of transactions, as one step."""
         if is_frame(baskets):
             return self._step(self._read_frame(baskets, times))
-        return self._step(self._pack(baskets, times).transactions)
+        return self._step(self._pack(baskets, times).baskets)
 
     def slide(
-        self, baskets: Baskets, step: int = 1, times: Iterable[Any] | None = None
+        self, baskets: Iterable[Iterable[Any]], step: int = 1, times: Iterable[Any] | None = None
     ) -> Iterator[Delta]:
         """Take the baskets `step` at a time, and yield each step's delta.
 
@@ -92,7 +90,7 @@ class Window:
         self._catch_up()
         return self._windows.itemsets(_KEY)
 
-    def _step(self, batch: Transactions) -> Delta:
+    def _step(self, batch: Baskets) -> Delta:
         self._catch_up()
         before = self._windows.export(_KEY) if self._may_overflow(len(batch)) else None
         intake = self._windows.append(batch)
@@ -109,7 +107,7 @@ class Window:
             end = min(length, done + min(calm, _AHEAD) // step * step)
             deltas = self._ahead(cut, done, end, step)
             if deltas is None:
-                deltas = iter([self._step(cut(done, min(done + step, length)).transactions)])
+                deltas = iter([self._step(cut(done, min(done + step, length)).baskets)])
                 uses = self._uses
             for delta in deltas:
                 yield delta
@@ -154,7 +152,9 @@ class Window:
             self._offered = int(self._windows.status().size[0]) + arrivals
         return self._offered > self.settings.max_window_size
 
-    def _pack(self, baskets: Baskets, times: Iterable[Any] | None, first: int = 0) -> Packed:
+    def _pack(
+        self, baskets: Iterable[Iterable[Any]], times: Iterable[Any] | None, first: int = 0
+    ) -> Packed:
         listed: Sequence[Any] = baskets if isinstance(baskets, list) else list(baskets)
         packed = pack(listed, self._input)
         packed.or_raise(first=first)
@@ -166,19 +166,19 @@ class Window:
         if self.settings.timed:
             for row, reason in future_errors(micros, self._input.max_future):
                 raise InputError(f"basket {first + row + 1}: {reason}")
-        packed.transactions.times[:] = micros[packed.rows]
+        packed.baskets.times[:] = micros[packed.rows]
         return packed
 
-    def _read_frame(self, frame: Any, times: Iterable[Any] | None) -> Transactions:
+    def _read_frame(self, frame: Any, times: Iterable[Any] | None) -> Baskets:
         if times is not None:
             raise InputError(
                 "a frame's times are one of its columns: give Window(..., time=COLUMN)"
             )
-        table = to_transactions(frame, self._input, timed=self.settings.timed)
+        table = to_baskets(frame, self._input, timed=self.settings.timed)
         if self._input.key not in (None, NONE):
             raise InputError("a Window has no keys: make one for each group of the frame")
         return table
 
 
-def _rows(table: Transactions, at: int, end: int) -> Packed:
+def _rows(table: Baskets, at: int, end: int) -> Packed:
     return Packed(table.take(np.arange(at, end)), np.arange(end - at), {})

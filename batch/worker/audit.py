@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from batch.worker.fitting import closed_itemsets
-from stream_miner.arrays.itemsets import Itemsets
+from stream_miner.columns.itemsets import Itemsets
 from stream_miner.events.snapshots import Snapshot
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.window import WindowSettings
@@ -14,7 +14,7 @@ from stream_miner.settings.window import WindowSettings
 _NO_LIMIT = 2**31 - 1  # the stream has held this table, so the audit must
 
 
-class Table(msgspec.Struct, frozen=True):
+class TableSummary(msgspec.Struct, frozen=True):
     min_count: int
     limited: bool
     total: int
@@ -23,8 +23,8 @@ class Table(msgspec.Struct, frozen=True):
 
 class Audit(msgspec.Struct, frozen=True):
     passed: bool
-    published: Table
-    mined: Table
+    published: TableSummary
+    mined: TableSummary
 
 
 class Audited(NamedTuple):
@@ -37,8 +37,10 @@ def audit(snapshot: Snapshot, threads: int | None) -> Audited:
     state, settings = snapshot.state, snapshot.settings
     least = settings.count_for(len(state.window))
     itemsets, count = closed_itemsets(state.window, least, _as_for_the_stream(settings, threads))
-    mined = Table(count, count > least, len(itemsets), f"{itemsets.digest():016x}")
-    published = Table(state.min_count, bool(state.limited), state.total, f"{state.digest:016x}")
+    mined = TableSummary(count, count > least, len(itemsets), f"{itemsets.digest():016x}")
+    published = TableSummary(
+        state.min_count, bool(state.limited), state.total, f"{state.digest:016x}"
+    )
     return Audited(Audit(mined == published, published, mined), itemsets)
 
 

@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from batch.association import rules_of
-from batch.families import ALL, CLOSED, Goal
-from batch.measures import Rules
-from batch.mining import raised
-from batch.search import ResultTooLargeError, Search
-from stream_miner.arrays.itemsets import Itemsets
-from stream_miner.arrays.transactions import Transactions
+from batch.association.measures import Rules
+from batch.association.rules import rules_of
+from batch.negfin.families import ALL, CLOSED, Goal
+from batch.negfin.mining import raised
+from batch.negfin.search import NegFinSearch, ResultTooLargeError
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.itemsets import Itemsets
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.mining import SearchSettings
 
@@ -23,19 +23,17 @@ ANY_LENGTH = 2**31
 _BYTES_AN_ITEMSET = 60  # of JSON, beside its items
 
 
-def closed_itemsets(
-    window: Transactions, least: int, settings: ResultSettings
-) -> tuple[Itemsets, int]:
+def closed_itemsets(window: Baskets, least: int, settings: ResultSettings) -> tuple[Itemsets, int]:
     """The closed itemsets, and the count that they had to reach."""
 
     def mine(count: int) -> Itemsets:
         goal = Goal(CLOSED, count, settings.min_length, settings.max_length or ANY_LENGTH)
-        return Search(window, goal, settings).itemsets()
+        return NegFinSearch(window, goal, settings).itemsets()
 
     return _within_memory(window, CLOSED, least, settings, mine)
 
 
-def best_rules(window: Transactions, least: int, settings: ResultSettings) -> tuple[Rules, int]:
+def best_rules(window: Baskets, least: int, settings: ResultSettings) -> tuple[Rules, int]:
     """The rules, best first, and the count that they had to reach."""
 
     def derive(count: int) -> Rules:
@@ -69,7 +67,7 @@ def _unfiltered(threads: int | None) -> SearchSettings:
 
 
 def _within_memory(
-    window: Transactions, kind: int, least: int, settings: ResultSettings, make: Callable[[int], T]
+    window: Baskets, kind: int, least: int, settings: ResultSettings, make: Callable[[int], T]
 ) -> tuple[T, int]:
     goal = Goal(kind, least, 1, settings.max_length or ANY_LENGTH)
     most = settings.max_itemsets
@@ -81,11 +79,11 @@ def _within_memory(
             goal, most = goal._replace(min_count=count + 1), most // 4
 
 
-def _fitting_count(window: Transactions, goal: Goal, most: int, settings: SearchSettings) -> int:
+def _fitting_count(window: Baskets, goal: Goal, most: int, settings: SearchSettings) -> int:
     """The least count, from the goal's up, that at most `most` itemsets reach.
 
     Nothing is listed, and each search stops once it has found too many.
     """
-    if Search(window, goal, settings).count(most + 1) <= most:
+    if NegFinSearch(window, goal, settings).count(most + 1) <= most:
         return goal.min_count
     return raised(window, goal, settings, most + 1, most + 1).min_count + 1

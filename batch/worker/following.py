@@ -11,16 +11,16 @@ from stream_miner.kafka.reading import read_partitions
 from stream_miner.settings.kafka import KafkaSettings
 
 
-class Source(NamedTuple):
+class EncodedSnapshot(NamedTuple):
     """An encoded snapshot."""
 
     value: bytes
     fingerprint: bytes
 
 
-class Follower:
+class SnapshotReader:
     def __init__(self, kafka: KafkaSettings, number: int) -> None:
-        self.whole: dict[str, Source] = {}
+        self.whole: dict[str, EncodedSnapshot] = {}
         self.torn: set[str] = set()  # keys whose newest parts do not make a snapshot
         self._kafka = kafka
         self._partition = TopicPartition(kafka.snapshots, number)
@@ -56,4 +56,4 @@ class Follower:
         elif (value := self._joiner.whole(key)) is None:
             self.torn.add(key)
         else:
-            self.whole[key] = Source(value, blake2b(value, digest_size=16).digest())
+            self.whole[key] = EncodedSnapshot(value, blake2b(value, digest_size=16).digest())

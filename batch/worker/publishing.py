@@ -8,8 +8,8 @@ from aiokafka import TopicPartition
 from batch.worker import results
 from stream_miner.events import parts
 from stream_miner.kafka.reading import read_partitions
+from stream_miner.kafka.runtime.transaction import Transactor
 from stream_miner.kafka.topics import Topic
-from stream_miner.kafka.transaction import Transactor
 from stream_miner.settings.kafka import KafkaSettings
 
 _COMMIT_SECONDS = 60
@@ -17,7 +17,7 @@ _LARGEST_REQUEST = 1_000_000
 _OVERHEAD = 512  # of a record and its batch, headers included
 
 
-class Published(NamedTuple):
+class PublishedResult(NamedTuple):
     parts: int
     source: str = ""
     mismatch: bool = False
@@ -27,7 +27,7 @@ class Publisher:
     """After any error, close it and open another: what it knows may no longer hold."""
 
     def __init__(self, topic: Topic, number: int, transactor: Transactor) -> None:
-        self.published: dict[str, Published] = {}
+        self.published: dict[str, PublishedResult] = {}
         self._partition = TopicPartition(topic.name, number)
         self._max_bytes = min(topic.max_bytes, _LARGEST_REQUEST)
         self._transactor = transactor
@@ -53,7 +53,7 @@ class Publisher:
         for name in joiner.names():
             value = joiner.whole(name)
             summary = results.summary(value) if value else ()
-            self.published[name] = Published(joiner.parts(name), *summary)
+            self.published[name] = PublishedResult(joiner.parts(name), *summary)
 
     async def commit(self, made: Sequence[results.Result], dropped: Sequence[str] = ()) -> None:
         writes: list[parts.Write] = []
@@ -62,10 +62,10 @@ class Publisher:
         written = {}
         for result in made:
             room = self._max_bytes - _OVERHEAD - len(result.name.encode())
-            previous = self.published.get(result.name, Published(0)).parts
+            previous = self.published.get(result.name, PublishedResult(0)).parts
             writes += parts.split(result.name, result.value, result.position, room, previous)
             count = parts.count_parts(len(result.value), room)
-            written[result.name] = Published(count, result.source, result.mismatch)
+            written[result.name] = PublishedResult(count, result.source, result.mismatch)
         await self._transactor.commit({self._partition: writes})
         self.published.update(written)
         for name in dropped:

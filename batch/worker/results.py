@@ -10,12 +10,12 @@ import numpy as np
 
 from batch.worker.audit import Audit, audit
 from batch.worker.fitting import best_rules, closed_itemsets, within_bytes
-from stream_miner.arrays.itemsets import Itemsets
-from stream_miner.arrays.transactions import NO_TIME, Transactions
+from stream_miner.columns.baskets import NO_TIME, Baskets
+from stream_miner.columns.itemsets import Itemsets
 from stream_miner.errors import MinerError
 from stream_miner.events.parts import from_the_future
 from stream_miner.events.snapshots import Snapshot
-from stream_miner.events.times import spell_times
+from stream_miner.mapping.times import spell_times
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.window import WindowSettings
 
@@ -37,16 +37,16 @@ class Result(NamedTuple):
     limited: bool
 
 
-class _Versioned(msgspec.Struct):
+class _ResultVersion(msgspec.Struct):
     version: int
 
 
-class _Summary(_Versioned):
+class _Summary(_ResultVersion):
     source: str
     audit: Audit | None
 
 
-class _Stored(_Summary):
+class _StoredResult(_Summary):
     key: str | None
     seq: int
     time: str | None
@@ -76,7 +76,7 @@ def recipe(settings: ResultSettings) -> bytes:
 def summary(value: bytes) -> tuple[str, bool]:
     """The source of a published result, and whether it reports a mismatch."""
     try:
-        if (version := msgspec.json.decode(value, type=_Versioned).version) != VERSION:
+        if (version := msgspec.json.decode(value, type=_ResultVersion).version) != VERSION:
             raise from_the_future("a result", version)
         stored = msgspec.json.decode(value, type=_Summary)
     except msgspec.DecodeError as error:
@@ -98,7 +98,7 @@ def of_key(snapshot: Snapshot, settings: ResultSettings, source: str) -> Result:
 
 
 def of_all_keys(snapshots: Sequence[Snapshot], settings: ResultSettings, source: str) -> Result:
-    window = Transactions.concat([each.state.window for each in snapshots])
+    window = Baskets.concat([each.state.window for each in snapshots])
     newest = max(snapshots, key=lambda each: each.revision)
     least = _least_count(settings, newest.settings, len(window))
     closed = closed_itemsets(window, least, settings)
@@ -126,7 +126,7 @@ def _wants_the_table(settings: ResultSettings, stored: WindowSettings, size: int
 def _result(
     key: str | None,
     snapshots: Sequence[Snapshot],
-    window: Transactions,
+    window: Baskets,
     least: int,
     closed: tuple[Itemsets, int],
     settings: ResultSettings,
@@ -140,7 +140,7 @@ def _result(
         rules, rules_count = best_rules(window, least, settings)
         rule_lines, rules_total = rules.take(slice(settings.max_rules)).json_lines(), len(rules)
     time = max(each.state.time for each in snapshots)
-    stored = _Stored(
+    stored = _StoredResult(
         version=VERSION,
         source=source,
         audit=verdict,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer
 
 from batch.worker import results
-from batch.worker.following import Follower, Source
+from batch.worker.following import EncodedSnapshot, SnapshotReader
 from batch.worker.publishing import Publisher
 from stream_miner.events import snapshots
 from stream_miner.kafka.topics import Topic
@@ -30,7 +30,7 @@ class _Job(NamedTuple):
     size: int
     name: str
     source: str
-    snapshots: list[Source]
+    snapshots: list[EncodedSnapshot]
 
 
 class Rounds:
@@ -48,7 +48,7 @@ class Rounds:
         self._kafka, self._settings, self._metrics = kafka, settings, metrics
         self._consumer, self._topic, self._all_keys = consumer, topic, all_keys
         self._recipe = results.recipe(settings)
-        self._followers: dict[int, Follower] = {}
+        self._followers: dict[int, SnapshotReader] = {}
         self._publishers: dict[int, Publisher] = {}
         self._jobs: deque[_Job] = deque()
         metrics.mismatched_keys.set_function(lambda: len(self.mismatched()))
@@ -104,14 +104,14 @@ class Rounds:
                 self._metrics.results["limited" if result.limited else "whole"].inc()
             log.info("partition %d: results published: %d", number, len(made))
 
-    async def _follow(self, number: int) -> Follower:
+    async def _follow(self, number: int) -> SnapshotReader:
         # It is put back only after a good read, so that an error starts it afresh.
-        follower = self._followers.pop(number, None) or Follower(self._kafka, number)
+        follower = self._followers.pop(number, None) or SnapshotReader(self._kafka, number)
         await follower.catch_up(self._consumer)
         self._followers[number] = follower
         return follower
 
-    def _job(self, name: str, sources: list[Source]) -> _Job:
+    def _job(self, name: str, sources: list[EncodedSnapshot]) -> _Job:
         identity = self._recipe + b"".join(sorted(each.fingerprint for each in sources))
         size = sum(len(each.value) for each in sources)
         return _Job(size, name, blake2b(identity, digest_size=12).hexdigest(), sources)

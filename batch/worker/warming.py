@@ -4,8 +4,8 @@ import numpy as np
 
 from batch.worker import results
 from batch.worker.audit import audit
-from stream_miner.arrays.texts import Texts
-from stream_miner.arrays.transactions import Transactions
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.texts import Texts
 from stream_miner.events import snapshots
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.window import WindowSettings
@@ -14,7 +14,7 @@ from stream_miner.window.windows import KeyState
 
 def warm_up(settings: ResultSettings) -> None:
     items = np.array([0, 1] * 5, np.int32)
-    window = Transactions.unkeyed(Texts.of("ab"), items, np.arange(0, 11, 2))
+    window = Baskets.unkeyed(Texts.of("ab"), items, np.arange(0, 11, 2))
     state = KeyState("", 5, 0, 5, False, 0, 0, 0, True, window, window)
     snapshot = snapshots.decode(snapshots.encode(snapshots.Snapshot(state, WindowSettings(), 0)))
     audit(snapshot, 1)

@@ -3,13 +3,13 @@
 import tempfile
 
 from batch.worker import warming as batch
-from stream_miner.events.files import read_all
-from stream_miner.service import warming as worker
+from stream_miner.files.reading import read_all
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
-from stream_miner.view import server as view
+from stream_miner.view.web import server as view
+from stream_miner.worker import warming as worker
 
 worker.warm_up(MappingSettings(), WindowSettings())
 worker.warm_up(MappingSettings(items="lines[].sku"), WindowSettings(window="1h", containing=["a"]))

@@ -11,7 +11,7 @@ from stream_miner.settings.topic_tools import CheckSettings
 from stream_miner.settings.window import WindowSettings
 
 if TYPE_CHECKING:
-    from stream_miner.events.survey.samples import Sample
+    from stream_miner.tools.check.samples import Sample
 
 
 @command
@@ -31,8 +31,8 @@ def check(
     import msgspec
 
     from stream_miner.cli.output import RowWriter, format_of, write_bytes
-    from stream_miner.events.survey.report import report_on
-    from stream_miner.events.survey.samples import sample_file
+    from stream_miner.tools.check.report import report_on
+    from stream_miner.tools.check.samples import sample_file
 
     if file is not None:
         sample = sample_file(file, files, window.timed, source.sample)
@@ -54,9 +54,9 @@ def _sample_topic(
 ) -> "Sample":
     import asyncio
 
-    from stream_miner.events.mapping import Mapper
-    from stream_miner.events.survey.samples import Sample
-    from stream_miner.kafka.sampling import sample_topic
+    from stream_miner.mapping.mapper import Mapper
+    from stream_miner.tools.check.samples import Sample
+    from stream_miner.tools.check.topic_sample import sample_topic
 
     if not source.topic or not kafka.brokers:
         raise InputError("check needs a FILE, or --brokers and --topic")

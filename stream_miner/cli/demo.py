@@ -31,9 +31,9 @@ def demo(
 
 def _compile(window: DemoWindow) -> None:
     """Before the event loop starts, which would hold back a Ctrl-C until this is over."""
-    from stream_miner.service import warming
     from stream_miner.settings.mapping import MappingSettings
-    from stream_miner.view import server
+    from stream_miner.view.web import server
+    from stream_miner.worker import warming
 
     # numba compiles on one core, so a second process fills its cache with the view's kernels.
     beside = [sys.executable, "-P", "-c", f"import {server.__name__} as server; server.warm_up()"]
@@ -61,9 +61,9 @@ async def _run(
     from stream_miner.demo.shop import STORES
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.monitoring.metrics import ViewMetrics
-    from stream_miner.service.local import LocalService
     from stream_miner.view import Tables, Where
-    from stream_miner.view.server import serve
+    from stream_miner.view.web.server import serve
+    from stream_miner.worker.local import LocalService
 
     tables, metrics = Tables(), ViewMetrics()
     async with (

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from stream_miner.cli.main import printable
 from stream_miner.view import Table, Where
-from stream_miner.view.trends import Point
+from stream_miner.view.queries.trends import Point
 
 _REDRAW_SECONDS = 0.5
 _OTHER_LINES = 9

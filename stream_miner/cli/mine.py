@@ -16,18 +16,18 @@ from stream_miner.settings.output import OutputSettings
 @command
 def mine(file: str, settings: MineSettings, reading: FileSettings, output: OutputSettings) -> None:
     """List the frequent itemsets of FILE, the most frequent first. FILE may be - for stdin."""
-    from batch.mining import count_itemsets, mine_transactions
+    from batch.negfin.mining import count_itemsets, mine_baskets
 
-    transactions = read_with_progress(file, reading)
-    search = count_itemsets if settings.count_only else mine_transactions
+    baskets = read_with_progress(file, reading)
+    search = count_itemsets if settings.count_only else mine_baskets
     with progress_bar("Mining") as progress:
-        found = search(transactions, settings, progress)
+        found = search(baskets, settings, progress)
     if isinstance(found, int):
         click.echo(Decimal(found))  # str() refuses an integer of thousands of digits
     elif format_of(output) == "jsonl":
         write_bytes(found.most_frequent_first().json_lines())
     else:
-        rows = ((*each, each.count / len(transactions)) for each in found.most_frequent_first())
+        rows = ((*each, each.count / len(baskets)) for each in found.most_frequent_first())
         RowWriter(("items", "count", "support"), output).write(rows)
     if not found:
-        hint_at_nothing("itemset", transactions, settings, "--min-support or --min-count")
+        hint_at_nothing("itemset", baskets, settings, "--min-support or --min-count")

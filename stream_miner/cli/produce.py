@@ -20,8 +20,8 @@ def produce(file: str, target: ProduceSettings, kafka: KafkaSettings, files: Fil
     import asyncio
 
     from stream_miner.cli.progress import progress_bar
-    from stream_miner.events.files import read_file
-    from stream_miner.kafka.loading import load
+    from stream_miner.files.reading import read_file
+    from stream_miner.tools.produce import load
 
     if not target.topic or not kafka.brokers:
         raise InputError("produce needs --brokers and --topic")

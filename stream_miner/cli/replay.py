@@ -17,7 +17,7 @@ def replay(file: str, window: WindowSettings, input: FileSettings, output: Outpu
     from stream_miner.cli.changes import ChangeWriter
     from stream_miner.cli.progress import progress_bar
     from stream_miner.events.messages import encode
-    from stream_miner.events.replay import Replay
+    from stream_miner.tools.replay import Replay
 
     writer, run = ChangeWriter(output), Replay(window)
     with progress_bar("Replaying") as progress:

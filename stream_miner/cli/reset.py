@@ -16,7 +16,7 @@ def reset(settings: ResetSettings, kafka: KafkaSettings) -> None:
     """
     import asyncio
 
-    from stream_miner.service.reset import wipe
+    from stream_miner.tools.reset import wipe
 
     def confirm(topics: list[str]) -> None:
         if settings.yes:

@@ -10,11 +10,11 @@ from stream_miner.settings.files import FileSettings
 from stream_miner.settings.thresholds import Thresholds
 
 if TYPE_CHECKING:
-    from stream_miner.arrays.transactions import Transactions
+    from stream_miner.columns.baskets import Baskets
 
 
-def read_with_progress(file: str, settings: FileSettings) -> "Transactions":
-    from stream_miner.events.files import read_all
+def read_with_progress(file: str, settings: FileSettings) -> "Baskets":
+    from stream_miner.files.reading import read_all
 
     with progress_bar("Reading") as progress:
         return read_all(file, settings, progress=progress)
@@ -22,17 +22,17 @@ def read_with_progress(file: str, settings: FileSettings) -> "Transactions":
 
 def hint_at_nothing(
     what: str,
-    transactions: "Transactions",
+    baskets: "Baskets",
     settings: Thresholds,
     flags: str,
     also_named: tuple[str, ...] = (),
 ) -> None:
     """Say on stderr why a result is empty, as far as that can be told."""
-    from stream_miner.arrays.items import item_names
+    from stream_miner.columns.items import item_names
 
     named = item_names((*settings.containing, *also_named))
-    absent = [name for name in named if not transactions.names.among([name]).any()]
-    size = len(transactions)
+    absent = [name for name in named if not baskets.names.among([name]).any()]
+    size = len(baskets)
     if not size:
         hint = "the input holds no transactions"
     elif absent:

@@ -17,12 +17,12 @@ _IN_A_TABLE = ("antecedent", "consequent", "count", "support", "confidence", "li
 @command
 def rules(file: str, settings: RuleSettings, reading: FileSettings, output: OutputSettings) -> None:
     """List the association rules of FILE, best lift first. FILE may be - for stdin."""
-    from batch.association import rules_of
-    from batch.measures import Rule
+    from batch.association.measures import Rule
+    from batch.association.rules import rules_of
 
-    transactions = read_with_progress(file, reading)
+    baskets = read_with_progress(file, reading)
     with progress_bar("Mining") as progress:
-        found = rules_of(transactions, settings, progress)
+        found = rules_of(baskets, settings, progress)
     if format_of(output) == "jsonl":
         write_bytes(found.json_lines())
     elif format_of(output) == "table":
@@ -32,4 +32,4 @@ def rules(file: str, settings: RuleSettings, reading: FileSettings, output: Outp
         RowWriter(Rule._fields, output).write(rows)
     if not found:
         flags = "--min-support, --min-confidence or --min-lift"
-        hint_at_nothing("rule", transactions, settings, flags, settings.consequent)
+        hint_at_nothing("rule", baskets, settings, flags, settings.consequent)

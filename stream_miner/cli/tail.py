@@ -34,8 +34,8 @@ async def _print_changes(
     settings: TailSettings, printing: OutputSettings, kafka: KafkaSettings
 ) -> None:
     from stream_miner.cli.changes import ChangeWriter
-    from stream_miner.view.message import read_message
-    from stream_miner.view.reader import Reader
+    from stream_miner.view.client.message import read_message
+    from stream_miner.view.client.reader import Reader
 
     start = settings.start or ("beginning" if settings.once else "end")
     reader = Reader(kafka, settings.topic, start, patient=False)

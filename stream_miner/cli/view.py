@@ -14,7 +14,7 @@ def view(follow: FollowSettings, serving: ServingSettings, kafka: KafkaSettings)
     """
     from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
-    from stream_miner.view.service import run_view
+    from stream_miner.view.web.service import run_view
 
     start_logging(serving)
     run_until_stopped(run_view(kafka, follow, serving))

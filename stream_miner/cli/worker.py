@@ -21,7 +21,7 @@ def worker(
     settings.require_topics()
 
     from stream_miner.monitoring.logs import start_logging
-    from stream_miner.service.process import run_worker
+    from stream_miner.worker.process import run_worker
 
     start_logging(serving)
     run_worker(kafka, settings, window, mapping, serving)

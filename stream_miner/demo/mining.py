@@ -4,12 +4,12 @@ from collections.abc import AsyncGenerator
 
 import msgspec
 
+from stream_miner.decoding.records import Event
 from stream_miner.demo.shop import Basket, trade
-from stream_miner.events.mapping import Event
 from stream_miner.monitoring.metrics import ViewMetrics
-from stream_miner.service.local import LocalService
 from stream_miner.settings.demo import DemoSettings
 from stream_miner.view import Tables
+from stream_miner.worker.local import LocalService
 
 
 async def mine_shop(

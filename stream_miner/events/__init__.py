@@ -1,1 +1,1 @@
-"""What is read and written: events, files, segments, messages and snapshots. No network."""
+"""The formats that we write to Kafka. Each has one schema for its writer and its readers."""

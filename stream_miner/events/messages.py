@@ -5,10 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.arrays.jit import Bytes, Ints, Longs, Records, grown, hot, inline, kernel_with_gil
-from stream_miner.arrays.texts import Texts
-from stream_miner.arrays.transactions import NO_TIME, renumber
-from stream_miner.arrays.writing import literal, put, put_integer, quoted_lists
+from stream_miner.columns.baskets import NO_TIME, renumber
+from stream_miner.columns.json_text import literal, put, put_integer, quoted_lists
+from stream_miner.columns.texts import Texts
+from stream_miner.jit.dialect import (
+    Bytes,
+    Ints,
+    Longs,
+    Records,
+    grown,
+    hot,
+    inline,
+    kernel_with_gil,
+)
 from stream_miner.window.changes import Changes
 
 _Runs = tuple[Bytes, Longs]  # JSON values, as in `Texts`

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_miner.arrays.jit import Bytes, Ints, Longs, inline, kernel_with_gil
-from stream_miner.arrays.texts import Texts
+from stream_miner.columns.texts import Texts
+from stream_miner.jit.dialect import Bytes, Ints, Longs, inline, kernel_with_gil
 
 _SEED = 0x9747B28C
 _FACTOR = 0x5BD1E995

@@ -27,7 +27,7 @@ class Revision(msgspec.Struct, frozen=True):
         return decode_settings(self.settings)
 
 
-class Terms(_Versioned, frozen=True):
+class AppConfig(_Versioned, frozen=True):
     """What all workers of an app must agree on. Partitions added later are not used."""
 
     input: str
@@ -52,10 +52,10 @@ class MineProgress(_Versioned, frozen=True):
     revision: Revision
 
 
-R = TypeVar("R", Terms, RouteProgress, MineProgress)
+R = TypeVar("R", AppConfig, RouteProgress, MineProgress)
 
 
-def encode(record: Terms | RouteProgress | MineProgress) -> bytes:
+def encode(record: AppConfig | RouteProgress | MineProgress) -> bytes:
     return msgspec.json.encode(record)
 
 

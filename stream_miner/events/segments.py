@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.arrays.cpython import give_up_gil, regain_gil
-from stream_miner.arrays.dictionary import Dictionary, new_dictionary, number_of
-from stream_miner.arrays.jit import Bytes, Ints, Longs, copy, inline, kernel_with_gil
-from stream_miner.arrays.texts import Texts
-from stream_miner.arrays.transactions import Transactions
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.dictionary import Dictionary, new_dictionary, number_of
+from stream_miner.columns.texts import Texts
 from stream_miner.errors import MinerError
 from stream_miner.events.parts import from_the_future
+from stream_miner.jit.cpython import give_up_gil, regain_gil
+from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, inline, kernel_with_gil
 
 MAGIC = b"SM"
 VERSION = 1
+OLDEST = "oldest"  # a record's header: the Kafka timestamp of the first event of its commit
 
 _HEADER = MAGIC + bytes([VERSION])
 _LONGEST_NUMBER = 10
@@ -27,23 +28,23 @@ _DAMAGED = -1
 
 
 class Decoded(NamedTuple):
-    transactions: Transactions
+    baskets: Baskets
     rows: Longs  # how many came from each segment
 
 
-def encode(transactions: Transactions) -> bytes:
+def encode(baskets: Baskets) -> bytes:
     """One segment, whatever its size."""
-    if not len(transactions):
+    if not len(baskets):
         return _HEADER
-    rows = np.arange(len(transactions))
-    return encode_groups(transactions, rows, np.zeros(len(rows), np.int32), 2**62)[0][1]
+    rows = np.arange(len(baskets))
+    return encode_groups(baskets, rows, np.zeros(len(rows), np.int32), 2**62)[0][1]
 
 
 def encode_groups(
-    transactions: Transactions, rows: Longs, groups: Ints, enough: int
+    baskets: Baskets, rows: Longs, groups: Ints, enough: int
 ) -> list[tuple[int, bytes]]:
     """These rows as (group, segment). A segment ends with its group, or at `enough` bytes."""
-    t = transactions
+    t = baskets
     data, ends, labels = _encode(
         (*t.keys, t.key_numbers), (*t.names, t.items), t.offsets, t.times, rows, groups, enough
     )
@@ -65,7 +66,7 @@ def decode(segments: Sequence[bytes]) -> Decoded:
     if len(rows) < len(segments):
         raise MinerError("a segment is damaged")
     columns = Texts(names[0], names[1]), names[2], offsets, Texts(keys[0], keys[1]), keys[2]
-    return Decoded(Transactions(*columns, times), rows)
+    return Decoded(Baskets(*columns, times), rows)
 
 
 Column = tuple[Bytes, Longs, Ints]  # texts, and the numbers that refer to them

@@ -23,9 +23,10 @@ class Snapshot:
     seen: float = 0.0  # the partition's caught-up clock when the key last received something
     restated: float = 0.0  # when the table was last sent whole, in seconds since the epoch
     changed: bool = False  # whether it has changed since
+    release: int = 0  # the state lacks what the merge released after this, whatever its offset
 
 
-class _Stored(msgspec.Struct):
+class _StoredSnapshot(msgspec.Struct, omit_defaults=True):
     key: str
     position: int
     revision: int
@@ -43,15 +44,16 @@ class _Stored(msgspec.Struct):
     changed: bool
     window: bytes
     waiting: bytes
+    release: int = 0
 
 
 _OF_STATE = ("key", "seq", "time", "min_count", "limited", "total", "closed", "digest", "announced")
-_OF_SNAPSHOT = ("position", "revision", "seen", "restated", "changed")
+_OF_SNAPSHOT = ("position", "revision", "seen", "restated", "changed", "release")
 _PREFIX = bytes([VERSION])
 
 
 def encode(snapshot: Snapshot) -> bytes:
-    stored = _Stored(
+    stored = _StoredSnapshot(
         **{name: getattr(snapshot.state, name) for name in _OF_STATE},
         **{name: getattr(snapshot, name) for name in _OF_SNAPSHOT},
         settings=encode_settings(snapshot.settings),
@@ -66,13 +68,13 @@ def decode(value: bytes) -> Snapshot:
     if value and not value.startswith(_PREFIX):
         raise from_the_future("a snapshot", value[0])
     try:
-        stored = msgspec.msgpack.decode(memoryview(value)[1:], type=_Stored)
+        stored = msgspec.msgpack.decode(memoryview(value)[1:], type=_StoredSnapshot)
     except msgspec.DecodeError as error:
         raise MinerError(f"a snapshot is damaged: {error}") from None
     state = KeyState(
         **{name: getattr(stored, name) for name in _OF_STATE},
-        window=segments.decode([stored.window]).transactions,
-        waiting=segments.decode([stored.waiting]).transactions,
+        window=segments.decode([stored.window]).baskets,
+        waiting=segments.decode([stored.waiting]).baskets,
     )
     extras = {name: getattr(stored, name) for name in _OF_SNAPSHOT}
     return Snapshot(state, decode_settings(stored.settings), **extras)

@@ -1,1 +1,1 @@
-"""Kafka clients, topics and the transactional partition. No Faust."""
+"""Kafka clients, topics and the commit protocol. Nothing here knows of Faust."""

@@ -9,8 +9,9 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
 from stream_miner.errors import MinerError, causes
-from stream_miner.kafka import fetched, mends
 from stream_miner.kafka.connecting import Unreachable, addresses, diagnose, security_options
+from stream_miner.kafka.patches import aiokafka_fixes
+from stream_miner.kafka.patches import fetching as fetched
 from stream_miner.settings.kafka import KafkaSettings
 
 __all__ = [
@@ -35,7 +36,7 @@ _RESOURCES = {
     errors.ClusterAuthorizationFailedError: "cluster",
 }
 
-mends.install()
+aiokafka_fixes.install()
 fetched.install()
 
 
@@ -61,7 +62,7 @@ async def start_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaPro
     options = {"enable_idempotence": True, "compression_type": "zstd", **options}
     producer = await _start(AIOKafkaProducer, settings, **options)
     if options.get("transactional_id"):
-        mends.keep_failure(producer)
+        aiokafka_fixes.keep_failure(producer)
     return producer
 
 
@@ -76,7 +77,7 @@ async def _start(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
         async with asyncio.timeout(START_SECONDS):
             await client.start()
     except BaseException as error:
-        await mends.abandon(client)
+        await aiokafka_fixes.abandon(client)
         if isinstance(error, errors.KafkaError | OSError | UnicodeError):
             raise forbidden(error) or await diagnose(settings) from None
         raise
@@ -96,7 +97,7 @@ async def stop(client: Any, seconds: float = STOP_SECONDS) -> None:
             await asyncio.wait([task], timeout=seconds)
             task.cancel()
     finally:
-        await mends.abandon(client)
+        await aiokafka_fixes.abandon(client)
 
 
 @asynccontextmanager

@@ -7,12 +7,13 @@ from contextlib import aclosing
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from stream_miner.errors import MinerError
+from stream_miner.events.parts import Joiner
 from stream_miner.kafka.clients import Unreachable, running, start_consumer
-from stream_miner.kafka.fetched import KafkaRecord
-from stream_miner.kafka.mends import high_watermarks
+from stream_miner.kafka.patches.aiokafka_fixes import high_watermarks
+from stream_miner.kafka.patches.fetching import KafkaRecord
 from stream_miner.settings.kafka import KafkaSettings
 
-__all__ = ["Batches", "high_watermarks", "read_assigned", "read_partitions"]
+__all__ = ["Batches", "high_watermarks", "read_assigned", "read_compacted", "read_partitions"]
 
 Batches = AsyncGenerator[tuple[TopicPartition, list[KafkaRecord]], None]
 
@@ -34,6 +35,15 @@ async def read_partitions(
         async with aclosing(read_assigned(consumer, partitions, starts, ends, patience)) as batches:
             async for batch in batches:
                 yield batch
+
+
+async def read_compacted(kafka: KafkaSettings, where: TopicPartition) -> Joiner:
+    joiner = Joiner()
+    async with aclosing(read_partitions(kafka, [where])) as batches:
+        async for _, records in batches:
+            for record in records:
+                joiner.add(record)
+    return joiner
 
 
 async def read_assigned(

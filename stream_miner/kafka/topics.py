@@ -9,8 +9,8 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from stream_miner.errors import InputError, MinerError
-from stream_miner.kafka import mends
 from stream_miner.kafka.clients import Forbidden, Unreachable
+from stream_miner.kafka.patches import aiokafka_fixes
 
 _SETTLE_SECONDS = 20
 
@@ -50,7 +50,7 @@ class Topic:
 async def partition_counts(admin: AIOKafkaAdminClient, names: Iterable[str]) -> dict[str, int]:
     """The number of partitions of each of these topics that exists. Creates none."""
     counts = {}
-    for topic in await mends.describe_topics(admin, list(names)):
+    for topic in await aiokafka_fixes.describe_topics(admin, list(names)):
         if topic["error_code"] != errors.UnknownTopicOrPartitionError.errno:
             _check(topic["error_code"], "describe", topic["topic"])
             counts[topic["topic"]] = len(topic["partitions"])
@@ -71,13 +71,15 @@ async def require(admin: AIOKafkaAdminClient, name: str, hint: str = "check its 
     return counts[name]
 
 
-async def ensure(admin: AIOKafkaAdminClient, name: str, kind: Kind, partitions: int) -> Topic:
+async def ensure(
+    admin: AIOKafkaAdminClient, name: str, kind: Kind, partitions: int, replicas: int | None = None
+) -> Topic:
     """Create a topic unless it exists, and check it. One that exists keeps its partitions."""
     if name not in await partition_counts(admin, [name]):
         await create(admin, name, partitions, {**kind.required, **kind.preferred})
     async for _ in _attempts(f"the topic {name} has no leader yet"):
         # Each request goes to any broker, and they learn of a new topic one by one.
-        (topic,) = await mends.describe_topics(admin, [name])
+        (topic,) = await aiokafka_fixes.describe_topics(admin, [name])
         leaders = [partition["leader"] for partition in topic["partitions"]]
         if leaders and min(leaders) >= 0 and (config := await _config(admin, name)):
             break

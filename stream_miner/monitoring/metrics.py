@@ -4,16 +4,12 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from stream_miner.monitoring.health import Health
 from stream_miner.monitoring.registry import OTHER, Metrics
+from stream_miner.rejections import LEFT_OUT, REASONS
 
 STAGES = ("route", "mine")
+CHORES = ("tick", "expiry", "configuration", "offsets", "trim", "topics", "input_progress")
+MISTAKES = ("unique_keys", "single_items", "empty_baskets", "all_filtered", "nothing_frequent")
 CHANGES = ("added", "updated", "removed")
-
-# Events that go to the dead letters, and those that the settings leave out on purpose.
-REJECTED = (
-    *("no_value", "bad_json", "bad_expression", "bad_key", "no_items", "bad_items"),
-    *("no_time", "bad_time", "future_time", "too_large", "too_many_keys", "window_full", OTHER),
-)
-LEFT_OUT = ("filtered", "skipped", "late")
 
 
 class WorkerMetrics(Metrics):
@@ -27,11 +23,25 @@ class WorkerMetrics(Metrics):
             Counter,
             "events_dropped_total",
             "Events that reached no window: filtered by --where, skipped by --max-basket-size, "
-            "late for a time window, or rejected for one of the other reasons.",
-            reason=LEFT_OUT + REJECTED,
+            "a tombstone, late for a time window, or rejected for one of the other reasons.",
+            reason=(*LEFT_OUT, *REASONS, OTHER),
         )
         self.transactions = self.one(
             Counter, "transactions_total", "Transactions that windows have taken."
+        )
+        self.retimed = self.one(
+            Counter,
+            "events_retimed_total",
+            "Events dated too far ahead for their time window, which count at their arrival.",
+        )
+        self.mistakes = self.each(
+            Gauge,
+            "mapping_mistakes",
+            "1 while the events show this reason for getting no useful output.",
+            mistake=MISTAKES,
+        )
+        self.mappings_differ = self.one(
+            Gauge, "mappings_differ", "1 while a worker of the app routes with another mapping."
         )
         self.changes = self.each(
             Counter, "changes_total", "Changes to itemsets that were published.", kind=CHANGES
@@ -43,6 +53,21 @@ class WorkerMetrics(Metrics):
             "Records not yet processed in this worker's partitions: events for route, "
             "segments of many events for mine.",
             stage=STAGES,
+        )
+        self.stalled = self.each(
+            Gauge,
+            "stalled_partitions",
+            "Partitions that have had records waiting, and have not advanced, for a minute.",
+            stage=STAGES,
+        )
+        self.held = self.one(
+            Gauge, "held_baskets", "Baskets that wait for an input partition that is behind."
+        )
+        self.failing_chores = self.each(
+            Gauge, "chore_failing", "1 while this periodic task fails.", chore=CHORES
+        )
+        self.missing_topics = self.one(
+            Gauge, "missing_topics", "Topics of the app that do not exist just now."
         )
         self.latency = self.one(
             Histogram,
@@ -79,7 +104,13 @@ class WorkerMetrics(Metrics):
         )
         self.keys = self.one(Gauge, "keys", "Keys that have a window.")
         self.limited_keys = self.one(
-            Gauge, "limited_keys", "Keys whose least count was raised to fit --max-itemsets."
+            Gauge,
+            "limited_keys",
+            "Keys whose least count was raised to fit a limit on their table.",
+        )
+        self.slow_keys = self.one(Gauge, "slow_keys", "Keys that are mined in the background.")
+        self.paced_keys = self.one(
+            Gauge, "paced_keys", "Keys whose steps are made larger to fit --max-key-output."
         )
         self.expired_keys = self.one(Counter, "keys_expired_total", "Keys dropped by --key-ttl.")
         self.itemsets = self.one(Gauge, "itemsets", "Itemsets in all tables.")
@@ -136,6 +167,9 @@ class ViewMetrics(Metrics):
         self.messages = self.one(Counter, "view_messages_total", "Change messages folded.")
         self.bad_messages = self.one(
             Counter, "view_bad_messages_total", "Records passed over as no change message."
+        )
+        self.missing_topics = self.one(
+            Gauge, "missing_topics", "1 while the output topic does not exist."
         )
         self.lag = self.one(Gauge, "view_lag_records", "Records of the output topic still to read.")
         self.tables = self.each(

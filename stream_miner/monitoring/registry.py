@@ -38,7 +38,7 @@ class Labelled(dict[str, M], Generic[M]):
         return self[OTHER]
 
 
-class Ranking(Collector):
+class TopGauge(Collector):
     """A gauge for each of a few itemsets. Those that leave the ranking leave the export."""
 
     def __init__(self, name: str, help: str, most: int) -> None:
@@ -84,6 +84,9 @@ class Metrics:
         live.set_function(lambda: not self.health.why_not_live())
         ready = self.one(prometheus.Gauge, "ready", "1 while /readyz answers 200.")
         ready.set_function(lambda: not self.health.why_not_ready())
+        self.silent_brokers = self.one(
+            prometheus.Gauge, "silent_brokers", "Addresses in --brokers that did not answer."
+        )
 
     def before_scrape(self, update: Callable[[], None]) -> None:
         """Have `update` set gauges only when someone asks for them."""
@@ -103,8 +106,8 @@ class Metrics:
         family = self._declare(kind, name, help, label)
         return Labelled({value: family.labels(value) for value in values})
 
-    def ranking(self, name: str, help: str, most: int) -> Ranking:
-        ranking = Ranking(f"{PREFIX}_{name}", help, most)
+    def ranking(self, name: str, help: str, most: int) -> TopGauge:
+        ranking = TopGauge(f"{PREFIX}_{name}", help, most)
         self.registry.register(ranking)
         labels: dict[str, Sequence[str]] = {"key": (), "itemset": ()}
         self.declared.append(Declared(f"{PREFIX}_{name}", "gauge", labels, help, most))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stream_miner.errors import InputError
-from stream_miner.settings.declare import Settings, one_of, setting, switch, texts
+from stream_miner.settings.declare import Settings, one_of, setting, switch, texts, whole
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::(\d{1,5}))?", re.ASCII)
 
@@ -37,6 +37,13 @@ class KafkaSettings(Settings):
         lambda value: topic_name(value, 200),
         "Names the consumer groups, and the topics that hold the state.",
         "NAME",
+    )
+    replication_factor: int | None = setting(
+        None,
+        whole(1, 32767),
+        "Replicas of the topics that are created. "
+        "Default: the broker's, raised to 3 or to the number of brokers.",
+        "N",
     )
     tls: bool = setting(False, switch, "Connect with TLS. Any other --tls option implies it.")
     tls_ca: str | None = setting(

@@ -48,6 +48,6 @@ class Thresholds(Settings):
         """The count in force, given or not."""
         return self.min_count or self.DEFAULT_MIN_COUNT
 
-    def count_for(self, transactions: int) -> int:
+    def count_for(self, baskets: int) -> int:
         """The least count of a frequent itemset among so many transactions."""
-        return max(self.least_count, ceil(self.support * transactions))
+        return max(self.least_count, ceil(self.support * baskets))

@@ -27,6 +27,12 @@ class WindowSettings(Thresholds):
     max_itemsets: int = setting(
         100_000, whole(1, 100_000_000), "Raise the count until at most N itemsets qualify.", "N"
     )
+    max_table_size: int = setting(
+        50,
+        whole(1, 100_000),
+        "Raise the count until the table's item names, summed over its rows, fit MB megabytes.",
+        "MB",
+    )
     slide: int | None = setting(
         None,
         whole(1),

@@ -40,6 +40,13 @@ class WorkerSettings(Settings):
     max_record_bytes: int = setting(
         900_000, whole(4096, 2**27), "Split what is written into records of at most N bytes.", "N"
     )
+    max_key_output: int = setting(
+        500_000,
+        whole(0),
+        "Take larger steps where a key would write over N bytes of changes a second. "
+        "0 or --slide lifts this.",
+        "N",
+    )
     commit_interval: timedelta = setting(
         timedelta(milliseconds=200), duration, "Time between a partition's commits.", "SPAN"
     )

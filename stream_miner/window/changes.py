@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.arrays.itemsets import Itemsets
-from stream_miner.arrays.jit import Bytes, Ints, Longs, Records
-from stream_miner.arrays.texts import Texts, take_runs
+from stream_miner.columns.itemsets import Itemsets
+from stream_miner.columns.texts import Texts, take_runs
+from stream_miner.jit.dialect import Bytes, Ints, Longs, Records
 
 
 @dataclass(slots=True)
@@ -37,10 +37,8 @@ class Changes:
     def removed(self) -> int:
         return int((self.reports["end"] - self.reports["removed"]).sum())
 
-    def itemsets(self, numbers: Ints, counts: Ints | int = 0, transactions: int = 0) -> Itemsets:
+    def itemsets(self, numbers: Ints, counts: Ints | int = 0, baskets: int = 0) -> Itemsets:
         """The itemsets of these numbers, as in `changes["itemset"]`."""
         names = Texts(self.name_utf8, self.name_offsets)
         items, offsets = take_runs(self.items, self.offsets, np.array(numbers))
-        return Itemsets(
-            names, items, offsets, np.full(len(numbers), counts, np.int64), transactions
-        )
+        return Itemsets(names, items, offsets, np.full(len(numbers), counts, np.int64), baskets)

@@ -2,13 +2,21 @@
 
 import numpy as np
 
-from stream_miner.arrays.jit import Bytes, Ints, Longs, Records, kernel, kernel_with_gil, subroutine
-from stream_miner.window.bvtable import point_at
-from stream_miner.window.log import Log, new_log
-from stream_miner.window.miner import Miner
-from stream_miner.window.policy import slide_to
-from stream_miner.window.state import KeyWindow, seq_of
-from stream_miner.window.stepping import advance
+from stream_miner.jit.dialect import (
+    Bytes,
+    Ints,
+    Longs,
+    Records,
+    kernel,
+    kernel_with_gil,
+    subroutine,
+)
+from stream_miner.window.search.change_log import ChangeLog, new_log
+from stream_miner.window.search.stepping import advance
+from stream_miner.window.store.bvtable import point_at
+from stream_miner.window.store.policy import slide_to
+from stream_miner.window.store.state import KeyWindow, seq_of
+from stream_miner.window.store.window_store import WindowStore
 
 STEP, FLUSH, MUTE, RESTATE, CUT = range(5)
 
@@ -22,7 +30,7 @@ STATUS = np.dtype(
 
 @kernel
 def step(
-    miner: Miner, mode: int, slots: Ints, seqs: Longs, slide: int, max_changes: int
+    miner: WindowStore, mode: int, slots: Ints, seqs: Longs, slide: int, max_changes: int
 ) -> tuple[Bytes, Longs, Ints, Longs, Records, Records]:
     """Step each slot, no further than its seq. With CUT, one slot has a step at every seq.
 
@@ -62,7 +70,9 @@ def _step_ends(window: KeyWindow, mode: int, seqs: Longs, slide: int) -> Longs:
 
 
 @subroutine
-def _results(miner: Miner, log: Log) -> tuple[Bytes, Longs, Ints, Longs, Records, Records]:
+def _results(
+    miner: WindowStore, log: ChangeLog
+) -> tuple[Bytes, Longs, Ints, Longs, Records, Records]:
     names = miner.names
     return (
         names.utf8,
@@ -75,35 +85,35 @@ def _results(miner: Miner, log: Log) -> tuple[Bytes, Longs, Ints, Longs, Records
 
 
 @kernel_with_gil
-def settle(miner: Miner, slot: int, status: Records) -> None:
+def settle(miner: WindowStore, slot: int, status: Records) -> None:
     """Take all that waits in a new slot as its window, with a table that is already known."""
     window, known = miner.windows[slot], status[0]
-    table, expiry = window.table, window.expiry
+    table, departures = window.table, window.departures
     point_at(miner.index, table.row_items)
-    slide_to(window, miner.rules, miner.index, table.stored)
+    slide_to(window, miner.parameters, miner.index, table.stored)
     earlier = known.seq - seq_of(window)
     table.base += earlier
-    for position in range(expiry.held):
-        expiry.heap[position] += earlier
+    for position in range(departures.held):
+        departures.heap[position] += earlier
     window.time, window.min_count, window.limited = known.time, known.min_count, known.limited
     window.closed, window.total, window.digest = known.closed, known.total, known.digest
     window.announced = known.announced
-    window.near = miner.rules.max_itemsets + 1
+    window.near = miner.parameters.max_itemsets + 1
 
 
 @kernel_with_gil
-def status_of(miner: Miner, slots: Ints) -> tuple[Records, int]:
+def status_of(miner: WindowStore, slots: Ints) -> tuple[Records, int]:
     """Each slot's status, and the bytes that all slots share."""
     status = np.empty(len(slots), STATUS)
     for position, slot in enumerate(slots):
         window, entry = miner.windows[slot], status[position]
-        table, expiry = window.table, window.expiry
+        table, departures = window.table, window.departures
         entry.seq, entry.waiting = seq_of(window), table.stored - table.taken
         entry.size, entry.time, entry.min_count = window.size, window.time, window.min_count
         entry.closed, entry.total, entry.digest = window.closed, window.total, window.digest
         entry.limited, entry.announced, entry.work = window.limited, window.announced, window.work
         longs = 2 * len(table.times) + len(table.live) + len(table.rows)
-        longs += len(expiry.heap) + len(expiry.departures)
+        longs += len(departures.heap) + len(departures.departures)
         entry.memory = 8 * longs + 4 * (
             len(table.items) + len(table.tallies) + len(table.row_items)
         )

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from stream_miner.arrays.itemsets import ROWS_AT_ONCE
-from stream_miner.arrays.jit import Records
-from stream_miner.arrays.transactions import NO_TIME
+from stream_miner.columns.baskets import NO_TIME
+from stream_miner.columns.itemsets import ROWS_AT_ONCE
+from stream_miner.jit.dialect import Records
 from stream_miner.window.changes import Changes
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

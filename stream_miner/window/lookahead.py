@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_miner.arrays.jit import Longs
-from stream_miner.arrays.transactions import Transactions
+from stream_miner.columns.baskets import Baskets
+from stream_miner.jit.dialect import Longs
 from stream_miner.window.delta import Delta
 from stream_miner.window.windows import Windows
 
@@ -18,7 +18,7 @@ class Lookahead:
     def __init__(self, windows: Windows, key: str) -> None:
         self._windows = windows
         self._state = windows.export(key)
-        self._taken: list[Transactions] = []
+        self._taken: list[Baskets] = []
         self._given = self._queued = self._state.seq
 
     @property
@@ -26,7 +26,7 @@ class Lookahead:
         """Whether it keeps so much that a new one would be the cheaper."""
         return self._queued - self._state.seq > 2 * len(self._state.window) + 10_000
 
-    def deltas(self, batch: Transactions, ends: Longs) -> Iterator[Delta]:
+    def deltas(self, batch: Baskets, ends: Longs) -> Iterator[Delta]:
         """Step to each of these positions in the batch, the last of which is its end."""
         intake = self._windows.append(batch)
         if intake.late:
@@ -48,5 +48,5 @@ class Lookahead:
         if self._given < self._queued:
             self._windows.load(self._state)
             given = np.arange(self._given - self._state.seq)
-            self._windows.append(Transactions.concat(self._taken).take(given))
+            self._windows.append(Baskets.concat(self._taken).take(given))
             self._windows.step([self._state.key], mute=True)

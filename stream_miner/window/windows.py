@@ -6,22 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.arrays.items import item_names
-from stream_miner.arrays.itemsets import Itemsets
-from stream_miner.arrays.jit import Bytes, Flags, Ints, Longs
-from stream_miner.arrays.texts import Texts
-from stream_miner.arrays.transactions import NO_TIME, Transactions
+from stream_miner.columns.baskets import NO_TIME, Baskets
+from stream_miner.columns.items import item_names
+from stream_miner.columns.itemsets import Itemsets
+from stream_miner.columns.texts import Texts
 from stream_miner.errors import InputError
+from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs
 from stream_miner.settings.window import WindowSettings
-from stream_miner.window import commands, miner
+from stream_miner.window import commands
 from stream_miner.window.changes import Changes
-from stream_miner.window.log import REPORT
-from stream_miner.window.policy import FULL, LATE
-from stream_miner.window.state import Rules
+from stream_miner.window.search.change_log import REPORT
+from stream_miner.window.store import window_store as miner
+from stream_miner.window.store.policy import FULL, LATE
+from stream_miner.window.store.state import Parameters
 
 _UNBOUNDED = 2**62
 _TO_THE_END = np.array([_UNBOUNDED])
-_NOTHING = Transactions.unkeyed(Texts.of([]), np.zeros(0, np.int32), np.zeros(1, np.int64))
+_NOTHING = Baskets.unkeyed(Texts.of([]), np.zeros(0, np.int32), np.zeros(1, np.int64))
 _SCALARS = ("seq", "time", "min_count", "limited", "total", "digest", "closed", "announced")
 
 
@@ -44,8 +45,8 @@ class KeyState:
     digest: int
     closed: int
     announced: bool
-    window: Transactions  # as of the last step, in order of arrival
-    waiting: Transactions
+    window: Baskets  # as of the last step, in order of arrival
+    waiting: Baskets
 
 
 class Status(NamedTuple):
@@ -66,7 +67,7 @@ class Windows:
         self.settings = settings
         self._max_keys = max_keys
         wanted = Texts.of(item_names(settings.containing))
-        self._miner = miner.new_miner(Rules.of(settings, wanted.size), *wanted)
+        self._miner = miner.new_miner(Parameters.of(settings, wanted.size), *wanted)
         self._slots: dict[str, int] = {}
         self._keys: list[str] = []  # by slot
         self._free: list[int] = []
@@ -78,7 +79,7 @@ class Windows:
     def __contains__(self, key: str) -> bool:
         return key in self._slots
 
-    def append(self, transactions: Transactions) -> Intake:
+    def append(self, transactions: Baskets) -> Intake:
         """Queue transactions for later steps. The verdicts do not depend on the batching."""
         return self._append(transactions, self._slots_for(transactions))
 
@@ -145,9 +146,7 @@ class Windows:
         (status,), _ = commands.status_of(self._miner, self._lookup([key]))
         utf8, ends, items, offsets, times, present = miner.contents(self._miner, self._slots[key])
         key_numbers = np.zeros(len(times), np.int32)
-        stored = Transactions(
-            Texts(utf8, ends), items, offsets, Texts.of([key]), key_numbers, times
-        )
+        stored = Baskets(Texts(utf8, ends), items, offsets, Texts.of([key]), key_numbers, times)
         return KeyState(
             key=key,
             window=stored.take(present[: status["size"]]),
@@ -194,7 +193,7 @@ class Windows:
             return np.fromiter(self._slots.values(), np.int32, len(self._slots))
         return np.array([self._slots[key] for key in dict.fromkeys(keys) if key in self], np.int32)
 
-    def _slots_for(self, transactions: Transactions) -> Ints:
+    def _slots_for(self, transactions: Baskets) -> Ints:
         if self._recent and self._recent[0] is transactions.keys:
             return self._recent[1]
         keys = transactions.keys.to_list()
@@ -207,13 +206,13 @@ class Windows:
         self._recent = None if miner.NO_SLOT in slots else (transactions.keys, slots)
         return slots
 
-    def _timed_part(self, transactions: Transactions) -> Transactions:
+    def _timed_part(self, transactions: Baskets) -> Baskets:
         """A count window's transactions need no times, and without one have no place in a span."""
         if self.settings.timed and NO_TIME in transactions.times:
             return transactions.take(np.flatnonzero(transactions.times != NO_TIME))
         return transactions
 
-    def _append(self, batch: Transactions, slots: Ints) -> Intake:
+    def _append(self, batch: Baskets, slots: Ints) -> Intake:
         if self.settings.timed and NO_TIME in batch.times:
             raise InputError("a time window needs a time for every transaction")
         verdicts = np.empty(len(batch.times), np.uint8)

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 import pytest
 
-from batch.mining import count_itemsets, mine_transactions
-from stream_miner.events.files import read_all
+from batch.negfin.mining import count_itemsets, mine_baskets
+from stream_miner.files.reading import read_all
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import MineSettings
 from tests.benchmarks.batch_rows import KINDS, ROWS
@@ -21,26 +21,26 @@ def transactions_of(name):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("row", ROWS, ids=str)
 def test_counts(row, kind):
-    transactions, expected = transactions_of(row.data), getattr(row, kind)
+    baskets, expected = transactions_of(row.data), getattr(row, kind)
     settings = MineSettings(min_support=row.support, kind=kind)
-    assert settings.count_for(len(transactions)) == row.min_count
-    assert count_itemsets(transactions, settings) == expected
+    assert settings.count_for(len(baskets)) == row.min_count
+    assert count_itemsets(baskets, settings) == expected
     if expected < 1_000_000:
-        listed = mine_transactions(transactions, settings)
+        listed = mine_baskets(baskets, settings)
         assert len(listed) == expected
-        assert_counted_right(listed.take(range(0, expected, expected // 20)), transactions)
+        assert_counted_right(listed.take(range(0, expected, expected // 20)), baskets)
 
 
-def assert_counted_right(itemsets, transactions):
+def assert_counted_right(itemsets, baskets):
     for row, count in enumerate(itemsets.counts):
         items = itemsets.items[itemsets.offsets[row] : itemsets.offsets[row + 1]]
-        wanted = np.zeros(transactions.names.size, np.int32)
+        wanted = np.zeros(baskets.names.size, np.int32)
         wanted[items] = 1
-        held = np.add.reduceat(wanted[transactions.items], transactions.offsets[:-1])
+        held = np.add.reduceat(wanted[baskets.items], baskets.offsets[:-1])
         assert np.count_nonzero(held == len(items)) == count
 
 
 def test_top_needs_no_threshold_on_dense_data():
     chess = transactions_of("chess")
-    top = mine_transactions(chess, MineSettings(min_count=1, top=98392))
-    assert top.digest() == mine_transactions(chess, MineSettings(min_count=1918)).digest()
+    top = mine_baskets(chess, MineSettings(min_count=1, top=98392))
+    assert top.digest() == mine_baskets(chess, MineSettings(min_count=1918)).digest()

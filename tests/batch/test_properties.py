@@ -6,10 +6,10 @@ import subprocess
 import sys
 from fractions import Fraction
 
+import batch.search
 import pytest
 
 import batch.association
-import batch.search
 from batch import mine, rules
 from tests.batch import oracle
 from tests.support import ROOT

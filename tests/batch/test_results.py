@@ -13,9 +13,9 @@ from mlxtend.frequent_patterns import association_rules
 
 import batch.library
 from batch import ResultTooLargeError, mine, rules
-from batch.measures import MEASURES
-from stream_miner.arrays.itemsets import ROWS_AT_ONCE
-from stream_miner.arrays.texts import Texts
+from batch.association.measures import MEASURES
+from stream_miner.columns.itemsets import ROWS_AT_ONCE
+from stream_miner.columns.texts import Texts
 from tests.batch import oracle
 from tests.naive import baskets_of
 

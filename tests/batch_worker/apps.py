@@ -6,7 +6,7 @@ import zlib
 from fractions import Fraction
 
 from stream_miner.events import parts, snapshots
-from stream_miner.events.frames import to_transactions
+from stream_miner.files.frames import to_baskets
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import Windows
@@ -23,7 +23,7 @@ def snapshot_of(key, baskets, step=7, **window):
     settings = WindowSettings(**window)
     windows = Windows(settings)
     for start in range(0, len(baskets), step):
-        some = to_transactions(baskets[start : start + step], FileSettings())
+        some = to_baskets(baskets[start : start + step], FileSettings())
         windows.append(some.with_keys([key] * len(some)))
         windows.step()
     return snapshots.Snapshot(windows.export(key), settings, position=len(baskets))

@@ -7,8 +7,8 @@ import pytest
 from tests.batch_worker.apps import read_results, table_in
 from tests.broker.client import wait_for
 from tests.broker.cluster import LONE_VERSION, Cluster, free_ports
-from tests.service.support import App, Worker, expected_tables, random_events
 from tests.support import PROGRAM, run
+from tests.worker.support import App, Worker, expected_tables, random_events
 
 WINDOW = ["--window", 50, "--min-count", 2, "--snapshot-interval", "200ms"]
 

@@ -22,8 +22,8 @@ import rusket
 from scipy.sparse import csr_matrix
 
 import batch
-from batch.mining import count_itemsets, mine_transactions
-from stream_miner.events.files import read_all
+from batch.negfin.mining import count_itemsets, mine_baskets
+from stream_miner.files.reading import read_all
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import MineSettings
 from tests.benchmarks.batch_rows import ROWS
@@ -101,7 +101,7 @@ def python_peers(baskets, row, kind, count_only, result):
 
 def from_file(path, row, kind, count_only, threads):
     settings = MineSettings(min_count=row.min_count, kind=kind, threads=threads)
-    search = count_itemsets if count_only else mine_transactions
+    search = count_itemsets if count_only else mine_baskets
     return search(read_all(str(path), FileSettings()), settings)
 
 

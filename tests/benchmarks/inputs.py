@@ -17,9 +17,10 @@ from pathlib import Path
 
 import polars as pl
 
-from stream_miner.events.files import read_all
-from stream_miner.events.frames import to_transactions
-from stream_miner.events.mapping import Event, Mapper
+from stream_miner.decoding.records import Event
+from stream_miner.files.frames import to_baskets
+from stream_miner.files.reading import read_all
+from stream_miner.mapping.mapper import Mapper
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mapping import MappingSettings
 
@@ -103,7 +104,7 @@ def shape_cases(baskets):
                 for n, items in enumerate(baskets)
             ]
             batches = [events[start : start + BATCH] for start in range(0, len(events), BATCH)]
-            return lambda: sum(len(mapper.map(batch).transactions) for batch in batches)
+            return lambda: sum(len(mapper.map(batch).baskets) for batch in batches)
 
         yield f"event: {name}", prepare
 
@@ -128,7 +129,7 @@ def layout_cases(baskets, folder):
 
     def frame(content):
         table = content()
-        return lambda: len(to_transactions(table, FileSettings(**by_order)))
+        return lambda: len(to_baskets(table, FileSettings(**by_order)))
 
     def csv(table):
         return lambda: table.write_csv().encode()

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from stream_miner import Window
-from stream_miner.arrays.packing import pack
+from stream_miner.columns.packing import pack
 from stream_miner.events.messages import encode
 from stream_miner.settings.baskets import BasketSettings
 from stream_miner.settings.window import WindowSettings

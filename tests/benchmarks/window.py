@@ -128,7 +128,7 @@ def pyfim(row, baskets, step_totals):
 
 
 def measure(row, moment_command):
-    baskets = row.baskets()
+    baskets = row.to_lists()
     own, totals, step_totals = ours(row, baskets)
     result = {
         "row": str(row),

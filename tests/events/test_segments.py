@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from aiokafka.partitioner import murmur2
 
-from stream_miner.arrays.packing import pack
-from stream_miner.arrays.texts import Texts
-from stream_miner.arrays.transactions import NO_TIME
+from stream_miner.columns.baskets import NO_TIME
+from stream_miner.columns.packing import pack
+from stream_miner.columns.texts import Texts
 from stream_miner.errors import MinerError
 from stream_miner.events import segments
 from stream_miner.events.partitioning import partitions_of
@@ -22,9 +22,9 @@ def transactions_of(rows):
     return replace(packed.with_keys([key for key, _, _ in rows]), times=times)
 
 
-def rows_of(transactions):
-    keys = [transactions.keys.at(number) for number in transactions.key_numbers]
-    return list(zip(keys, transactions.times.tolist(), transactions.baskets(), strict=True))
+def rows_of(baskets):
+    keys = [baskets.keys.at(number) for number in baskets.key_numbers]
+    return list(zip(keys, baskets.times.tolist(), baskets.to_lists(), strict=True))
 
 
 def random_rows(rng, count):
@@ -39,13 +39,13 @@ def random_rows(rng, count):
 def test_stored_bytes():
     rows = [("k", 5, ["a", "é"]), ("k", 3, ["é"])]
     assert segments.encode(transactions_of(rows)) == STORED
-    assert rows_of(segments.decode([STORED]).transactions) == rows
+    assert rows_of(segments.decode([STORED]).baskets) == rows
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 500])
 def test_a_segment_gives_back_what_was_put_in(count):
     rows = random_rows(random.Random(count), count)
-    assert rows_of(segments.decode([segments.encode(transactions_of(rows))]).transactions) == rows
+    assert rows_of(segments.decode([segments.encode(transactions_of(rows))]).baskets) == rows
 
 
 @pytest.mark.parametrize("enough", [1, 300, 10**6])
@@ -59,8 +59,8 @@ def test_groups_are_cut_into_segments_that_stand_alone(enough):
     for group in range(4):
         own = [segment for label, segment in made if label == group]
         decoded = segments.decode(own)
-        assert rows_of(decoded.transactions) == [rows[n] for n in np.flatnonzero(groups == group)]
-        assert decoded.rows.tolist() == [len(segments.decode([each]).transactions) for each in own]
+        assert rows_of(decoded.baskets) == [rows[n] for n in np.flatnonzero(groups == group)]
+        assert decoded.rows.tolist() == [len(segments.decode([each]).baskets) for each in own]
 
 
 def test_damaged_bytes_are_refused_or_read_within_bounds():
@@ -72,7 +72,7 @@ def test_damaged_bytes_are_refused_or_read_within_bounds():
         at = rng.randrange(3, len(damaged))
         damaged[at : at + 1] = rng.choice([b"\xff" * 12, b"\x00", rng.randbytes(2)])
         try:
-            read = segments.decode([bytes(damaged)]).transactions
+            read = segments.decode([bytes(damaged)]).baskets
         except MinerError:
             refused += 1
         else:

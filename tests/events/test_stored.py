@@ -4,7 +4,7 @@ import pytest
 
 from stream_miner.errors import MinerError
 from stream_miner.events import progress, snapshots
-from stream_miner.events.progress import MineProgress, Revision, RouteProgress, Terms
+from stream_miner.events.progress import AppConfig, MineProgress, Revision, RouteProgress
 from stream_miner.events.stored_settings import decode_settings, differences, encode_settings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import Windows
@@ -29,8 +29,8 @@ def test_a_stored_snapshot():
     assert (snapshot.position, snapshot.revision, snapshot.seen) == (9, 1, 2.5)
     assert not differences(snapshot.settings, WindowSettings(window=4, min_count=2, slide=3))
     assert (state.key, state.seq, state.time, state.total) == ("k", 3, 3, 2)
-    assert state.window.baskets() == [["a", "b"], ["a", "b"], ["a"]]
-    assert state.waiting.baskets() == [["c"]]
+    assert state.window.to_lists() == [["a", "b"], ["a", "b"], ["a"]]
+    assert state.waiting.to_lists() == [["c"]]
     assert snapshots.encode(snapshot) == SNAPSHOT
 
     windows = Windows(snapshot.settings)
@@ -50,7 +50,7 @@ def test_a_stored_snapshot():
         (
             b'{"input":"i","output":"o","routed_partitions":2,"progress_partitions":3,'
             b'"output_partitions":4,"revision":%s,"version":1}' % REVISION,
-            Terms("i", "o", 2, 3, 4, Revision(1, '{"window":"15m"}')),
+            AppConfig("i", "o", 2, 3, 4, Revision(1, '{"window":"15m"}')),
         ),
     ],
 )

@@ -46,7 +46,7 @@ def run(cluster, faults, events, seed):
         trial.finish()
     print(
         f"Nothing lost, repeated or wrong: {faults} faults, {trial.feed.total:,} events, "
-        f"{trial.ledger.messages:,} messages folded, {trial.ledger.compared:,} tables equal to "
+        f"{trial.checker.messages:,} messages folded, {trial.checker.compared:,} tables equal to "
         f"brute force, {trial.feed.bad.total()} dead letters, {time.monotonic() - started:.0f} s"
     )
 

@@ -161,7 +161,7 @@ def add_input_partition(trial):
 
 def revise_settings(trial):
     """Replace one worker by one with other settings. The others must adopt them."""
-    rules = trial.ledger.revisions[-1]
+    rules = trial.checker.revisions[-1]
     window = trial.rng.choice([size for size in (130, 200, 260) if size != rules.window])
     trial.revise(replace(rules, window=window, min_count=rules.min_count + 1))
     kill_at_random(trial)

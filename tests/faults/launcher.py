@@ -67,8 +67,8 @@ _orders = []
 
 def run(arguments, env, log_file, orders, later_orders):
     from stream_miner.cli.main import main
-    from stream_miner.service.router import Router
     from stream_miner.window.windows import Windows
+    from stream_miner.worker.route.router import Router
 
     with open(log_file, "ab") as log:  # noqa: PTH123
         os.dup2(log.fileno(), 1)
@@ -194,7 +194,7 @@ def _watch_commits():
 
 
 def _watch_restores():
-    from stream_miner.service import restoring
+    from stream_miner.worker.mine import restoring
 
     for step in RESTORE_STEPS:
 

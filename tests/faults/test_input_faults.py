@@ -4,9 +4,9 @@ import random
 import signal
 
 from tests.faults import catalogue
+from tests.faults.checker import Rules
 from tests.faults.feed import CODECS, shop_basket
 from tests.faults.launcher import Trap
-from tests.faults.ledger import Rules
 from tests.faults.trial import Trial
 
 
@@ -43,7 +43,7 @@ def test_a_backlog_that_decompresses_to_many_transactions_and_kills_between_them
 
 def test_one_key_spread_over_partitions_and_over_partitions_added_later(kafka):
     with Trial(kafka, Rules(window=10_000)) as trial:
-        trial.ledger.unordered.add("spread")
+        trial.checker.unordered.add("spread")
         catalogue.scale_to(trial, 2)
         for partitions in (3, 5):
             if partitions > trial.feed.partitions:
@@ -83,5 +83,5 @@ def test_a_dense_key_at_the_limit_does_not_hold_up_quiet_keys(kafka):
         trial.settle(["quiet-0", "quiet-1"])
         # They came in behind the whole backlog, on the same partitions, and overtook most of it.
         # The output has one partition, so this compares places in its log and no clocks.
-        account = trial.ledger.accounts["dense"]
+        account = trial.checker.accounts["dense"]
         assert account.limited and account.seq < backlog / 2

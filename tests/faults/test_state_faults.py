@@ -3,8 +3,8 @@
 from tests.broker.client import QUICK_COMPACTION
 from tests.broker.compaction import abandon_transaction, has_empty_control_batch
 from tests.faults import catalogue
+from tests.faults.checker import Rules
 from tests.faults.launcher import SlowRouting
-from tests.faults.ledger import Rules
 from tests.faults.trial import Trial
 
 RECORD_BYTES = 8000
@@ -49,7 +49,7 @@ def test_a_window_and_a_step_larger_than_a_record_and_a_kill_between_their_parts
             catalogue.kill_in_commit(trial, "mine", "first record delivered")
             trial.recover()
         trial.finish()
-        assert trial.ledger.accounts["shop-0"].most_parts > 1
+        assert trial.checker.accounts["shop-0"].most_parts > 1
         assert b"2:shop-0" in {part.key() for part in kafka.read(trial.names.snapshots)}
 
 
@@ -72,11 +72,11 @@ def test_a_torn_snapshot_is_never_restored(kafka):
         assert parts[0].value() != parts[-1].value()
         write(parts[0])
         trial.feed.send("shop", 50)
-        messages = trial.ledger.messages
+        messages = trial.checker.messages
         with trial.start_doomed() as refusing:
             assert refusing.wait() == 1
         assert "snapshot" in refusing.error
-        assert trial.ledger.messages == messages
+        assert trial.checker.messages == messages
         write(parts[-1])
         trial.start()
         trial.finish()
@@ -96,7 +96,7 @@ def test_other_settings_are_refused_until_the_revision_is_raised(kafka):
             trial.recover()
             catalogue.kill_in_commit(trial, "mine", "all delivered")
         trial.finish()
-        assert {account.resets for account in trial.ledger.accounts.values()} == {2}
+        assert {account.resets for account in trial.checker.accounts.values()} == {2}
 
 
 def test_a_slide_keeps_its_remainder_across_restarts(kafka):
@@ -116,9 +116,9 @@ def test_a_slide_keeps_its_remainder_across_restarts(kafka):
 def test_a_dropped_key_stays_dropped_and_starts_afresh(kafka):
     restating = {"restate_interval": "1s", "restate_unchanged": "1s"}
     with Trial(kafka, partitions=1, key_ttl="3s", snapshot_interval=None, **restating) as trial:
-        trial.ledger.may_drop = True
+        trial.checker.may_drop = True
         trial.start().wait_until_ready()
-        accounts = trial.ledger.accounts
+        accounts = trial.checker.accounts
         # This key gets too little for a snapshot, so the log keeps the dropped key's events.
         with trial.flowing(keys=1, rate=20):
             trial.feed.send("gone", 500)
@@ -136,14 +136,14 @@ def test_a_dropped_key_stays_dropped_and_starts_afresh(kafka):
 
 def test_a_key_whose_events_wait_at_another_worker_is_not_dropped(kafka):
     with Trial(kafka, key_ttl="3s") as trial:
-        accounts, sent = trial.ledger.accounts, trial.feed.sent
+        accounts, sent = trial.checker.accounts, trial.feed.sent
         catalogue.scale_to(trial, 2)
         with trial.flowing(keys=12, rate=300):
             trial.wait(lambda: len(accounts) == 12, "every key")
             catalogue.carry_out(trial, trial.workers[0], SlowRouting(8))
             trial.pause(8)  # the ledger fails at any drop
             trial.recover()
-        trial.ledger.may_drop = True
+        trial.checker.may_drop = True
         trial.settle()
         trial.wait(lambda: all(accounts[key].drops for key in sent), "every key to be dropped")
         assert [accounts[key].forgotten for key in sent] == list(map(len, sent.values()))

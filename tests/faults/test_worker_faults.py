@@ -5,8 +5,8 @@ import signal
 import pytest
 
 from tests.faults import catalogue
+from tests.faults.checker import Violation
 from tests.faults.launcher import NoTransactions, Trap
-from tests.faults.ledger import Violation
 from tests.faults.trial import SESSION_SECONDS, Trial
 
 

@@ -12,8 +12,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tests.broker.client import wait_for
+from tests.faults.checker import Checker, Rules, Violation
 from tests.faults.feed import Feed, shop_basket
-from tests.faults.ledger import Ledger, Rules, Violation
 from tests.faults.workers import RiggedWorker
 
 SESSION_SECONDS = 2
@@ -41,7 +41,7 @@ class Trial:
             **settings,
         }
         self.feed = Feed(kafka, self.settings["input"], seed, draw)
-        self.ledger = Ledger(self.feed, rules or Rules(), sample)
+        self.checker = Checker(self.feed, rules or Rules(), sample)
         self.workers = []
         self.folder = Path(tempfile.mkdtemp(prefix="faults-"))
         self._failures = []
@@ -84,8 +84,8 @@ class Trial:
 
     def revise(self, rules):
         """Workers that start from now on bring these window settings."""
-        self.ledger.revisions.append(rules)
-        self.settings.update(asdict(rules), revision=len(self.ledger.revisions) - 1)
+        self.checker.revisions.append(rules)
+        self.settings.update(asdict(rules), revision=len(self.checker.revisions) - 1)
 
     def wait(self, condition, what, seconds=PATIENCE_SECONDS):
         """As `wait_for`, but fails at once on a wrong message or a worker that has died."""
@@ -104,12 +104,12 @@ class Trial:
     def recover(self):
         """Wait until every key has moved on from where it is now. Events must be flowing."""
         sent = {key: len(numbers) for key, numbers in list(self.feed.sent.items())}
-        accounts = self.ledger.accounts
+        accounts = self.checker.accounts
         self.wait(lambda: all(accounts[key].seq >= sent[key] - 1 for key in sent), "every key")
 
     def settle(self, keys=None):
         """Wait until the tables account for everything that was sent, and nothing else."""
-        rules, keys = self.ledger.revisions[-1], list(keys or self.feed.sent)
+        rules, keys = self.checker.revisions[-1], list(keys or self.feed.sent)
         for key in keys:
             # A step that changes nothing is silent, so end on a new item that each step counts.
             sent = len(self.feed.sent[key])
@@ -121,14 +121,14 @@ class Trial:
 
     def await_keys(self, keys):
         try:
-            self.wait(lambda: all(map(self.ledger.caught_up, keys)), "the last steps")
+            self.wait(lambda: all(map(self.checker.caught_up, keys)), "the last steps")
         except AssertionError as error:
             if "gave up" not in str(error):
                 raise
             behind = {
-                key: f"{self.ledger.accounts[key].seq} of {len(self.feed.sent[key])}"
+                key: f"{self.checker.accounts[key].seq} of {len(self.feed.sent[key])}"
                 for key in keys
-                if not self.ledger.caught_up(key)
+                if not self.checker.caught_up(key)
             }
             raise Violation(f"transactions are missing: {behind}") from None
 
@@ -169,7 +169,7 @@ class Trial:
                 records = [record for record in consumer.consume(1000, 0.05) if not record.error()]
                 quiet = quiet + 1 if stopped.is_set() and not records else 0
                 for record in records:
-                    self.ledger.take(record)
+                    self.checker.take(record)
         finally:
             consumer.close()
 

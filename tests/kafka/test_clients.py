@@ -11,7 +11,7 @@ from aiokafka.errors import KafkaConnectionError, KafkaError
 from stream_miner.errors import InputError
 from stream_miner.kafka import clients
 from stream_miner.kafka.clients import Unreachable, running, stop
-from stream_miner.kafka.transaction import incurable
+from stream_miner.kafka.runtime.transaction import fatal_error
 from stream_miner.settings.kafka import KafkaSettings
 from tests.broker.cluster import Cluster
 
@@ -155,4 +155,4 @@ def test_a_cluster_that_lists_no_brokers_is_an_error_that_may_heal():
     with pytest.raises(KafkaError, match="lists no brokers") as raised:
         asyncio.run(look_up())
     assert raised.value.retriable
-    assert incurable(raised.value) is None
+    assert fatal_error(raised.value) is None

@@ -8,7 +8,7 @@ import pytest
 from aiokafka import TopicPartition
 
 from stream_miner.errors import MinerError
-from stream_miner.kafka.partition import Partition
+from stream_miner.kafka.runtime.partition import Partition
 from stream_miner.monitoring.metrics import WorkerMetrics
 
 

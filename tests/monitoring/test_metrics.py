@@ -3,8 +3,8 @@ import subprocess
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from stream_miner.events.mapping import REASONS
 from stream_miner.monitoring.metrics import ViewMetrics, WorkerMetrics
+from stream_miner.rejections import REASONS
 from tests.deploy.tools import tool
 from tests.monitoring import reference
 

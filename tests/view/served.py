@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 from stream_miner.monitoring.metrics import ViewMetrics
 from stream_miner.settings.serving import ServingSettings
 from stream_miner.view import Tables
-from stream_miner.view.server import serve
+from stream_miner.view.web.server import serve
 from tests.view.streams import encoded
 
 

@@ -3,7 +3,7 @@
 import json
 import random
 
-from stream_miner.arrays.packing import pack
+from stream_miner.columns.packing import pack
 from stream_miner.events.messages import encode
 from stream_miner.settings.baskets import BasketSettings
 from stream_miner.settings.window import WindowSettings

@@ -3,7 +3,7 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from stream_miner.view.api import QUESTIONS
+from stream_miner.view.web.api import QUESTIONS
 from tests import naive
 from tests.support import ROOT
 from tests.view.streams import message

@@ -10,7 +10,8 @@ from contextlib import aclosing
 import pytest
 from confluent_kafka import TopicPartition
 
-from stream_miner.view import Follower, reader
+from stream_miner.view import Follower
+from stream_miner.view.client import reader
 from tests import naive
 from tests.broker.client import wait_for
 from tests.broker.cluster import Cluster

@@ -13,7 +13,7 @@ import pytest
 import stream_miner.library
 from stream_miner import InputError, Window
 from stream_miner.settings.window import WindowSettings
-from stream_miner.window.state import Rules
+from stream_miner.window.store.state import Parameters
 from tests import naive
 from tests.benchmarks.window import ROWS
 from tests.naive import baskets_of, table_of
@@ -85,7 +85,7 @@ def test_a_support_out_of_range_points_to_the_count(options):
 @pytest.mark.parametrize("support", [0.07, 1 / 3, 2 / 3, 1e-12, 0.1 + 0.2, Fraction(1, 7), 1])
 def test_thresholds_are_exact_in_64_bits(support):
     settings = WindowSettings(min_support=support)
-    rules = Rules.of(settings, 0)
+    rules = Parameters.of(settings, 0)
     assert rules.support_denominator * 10**8 < 2**63
     for size in (*range(1, 400), 99_999_999, 10**8):
         rounded = Fraction(rules.support_numerator, rules.support_denominator)
@@ -191,7 +191,7 @@ def test_a_step_whose_union_explodes_is_mined_afresh():
 
 @pytest.mark.parametrize("row", ROWS, ids=str)
 def test_published_counts_after_2000_slides(row):
-    baskets = row.baskets()
+    baskets = row.to_lists()
     window = Window(row.window, min_support=row.support)
     window.extend(baskets[: row.window])
     *_, last = window.slide(baskets[row.window : row.window + 2000], step=50)

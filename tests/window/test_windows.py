@@ -8,11 +8,11 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from stream_miner.arrays.packing import pack
+from stream_miner.columns.packing import pack
 from stream_miner.events.messages import encode
 from stream_miner.settings.baskets import BasketSettings
 from stream_miner.settings.window import WindowSettings
-from stream_miner.window.state import Rules
+from stream_miner.window.store.state import Parameters
 from stream_miner.window.windows import Windows
 from tests import naive
 
@@ -121,9 +121,9 @@ def check(changes, models, max_bytes=None):
 
 def give_few_items_bits(monkeypatch, sparsity):
     """Make a small window treat its rarer items as only a very large one would."""
-    rules_of = Rules.of
+    rules_of = Parameters.of
     monkeypatch.setattr(
-        Rules, "of", lambda *given: rules_of(*given)._replace(free_words=0, sparsity=sparsity)
+        Parameters, "of", lambda *given: rules_of(*given)._replace(free_words=0, sparsity=sparsity)
     )
 
 

@@ -1,0 +1,102 @@
+"""The association rules of some transactions, as the settings ask for them."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from batch.association.antecedents import with_antecedents
+from batch.association.measures import Rules
+from batch.association.splits import Bounds, index_of, split
+from batch.negfin.families import ALL, Goal
+from batch.negfin.search import NegFinSearch, Progress, ResultTooLargeError
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.items import item_names
+from stream_miner.columns.itemsets import Itemsets
+from stream_miner.jit.dialect import Flags, Ints, Longs
+from stream_miner.settings.mining import RuleSettings
+
+_BYTES_A_RULE = 80  # at the peak, while they are ranked
+_ITEMSETS_AT_ONCE = 100_000
+_ROUNDING = 1 - 1e-9
+
+
+def rules_of(baskets: Baskets, settings: RuleSettings, progress: Progress | None = None) -> Rules:
+    """The rules, best first. Of two that rank equal, the shorter leads, then the more frequent."""
+    report = progress or (lambda _: None)
+    predicted = np.ones(baskets.names.size, np.bool_)
+    if settings.consequent:
+        predicted = baskets.names.among(item_names(settings.consequent))
+    itemsets = _itemsets(baskets, settings, predicted, lambda share: report(share / 2))
+    rules = _derive(itemsets, settings, predicted, lambda share: report((1 + share) / 2))
+    lengths = np.diff(itemsets.offsets)[rules.wholes]
+    precedence = (lengths << 32) - itemsets.counts[rules.wholes]
+    merit = rules.measures(settings.rank_by)[settings.rank_by]
+    return rules.take(np.lexsort((precedence, -merit)))
+
+
+def _itemsets(
+    baskets: Baskets, settings: RuleSettings, predicted: Flags, progress: Progress
+) -> Itemsets:
+    """The frequent itemsets that could be rules, with all their subsets."""
+    goal = Goal(ALL, settings.count_for(len(baskets)), 1, settings.max_length or 2**31)
+    if settings.consequent and np.count_nonzero(predicted) <= 1:
+        focused = replace(settings, containing=settings.consequent)
+        holding = NegFinSearch(baskets, goal, focused, progress).itemsets()
+        if not len(holding):
+            return holding
+        item, most_bytes = int(predicted.argmax()), settings.max_result_size * 10**6
+        if itemsets := with_antecedents(baskets, holding, item, most_bytes):
+            return itemsets
+    return NegFinSearch(baskets, goal, replace(settings, containing=()), progress).itemsets()
+
+
+def _derive(
+    itemsets: Itemsets, settings: RuleSettings, predicted: Flags, progress: Progress
+) -> Rules:
+    rows = np.flatnonzero(_reportable(itemsets, settings))
+    index = index_of(itemsets.items, itemsets.offsets, itemsets.counts, itemsets.names.size)
+    confidence, lift = _ROUNDING * settings.min_confidence, _ROUNDING * settings.min_lift
+    bounds = Bounds(predicted, settings.max_consequent, confidence, lift, itemsets.baskets)
+    found = np.empty(3 << 18, np.int32)
+    parts = [found[:0].reshape(-1, 3)]
+    start = total = 0
+    while start < len(rows):
+        done, end = split(index, rows[start : start + _ITEMSETS_AT_ONCE], bounds, found)
+        if not done:
+            found = np.empty(2 * len(found), np.int32)
+        parts.append(_exact(itemsets, found[:end].reshape(-1, 3), settings))
+        start, total = start + done, total + len(parts[-1])
+        if total * _BYTES_A_RULE > settings.max_result_size * 10**6:
+            raise ResultTooLargeError(
+                total, "rules", exact=start == len(rows), megabytes=settings.max_result_size
+            )
+        progress(start / len(rows))
+    return Rules(itemsets, *np.concatenate(parts).T)
+
+
+def _reportable(itemsets: Itemsets, settings: RuleSettings) -> Flags:
+    """Which itemsets pass the filters, which apply to both sides of a rule together."""
+    passing = np.diff(itemsets.offsets) >= max(2, settings.min_length)
+    if settings.containing and len(itemsets):
+        wanted = itemsets.names.among(item_names(settings.containing))
+        passing &= np.logical_or.reduceat(wanted[itemsets.items], itemsets.offsets[:-1])
+    return passing
+
+
+def _exact(itemsets: Itemsets, splits: Ints, settings: RuleSettings) -> Ints:
+    both, before, after = Rules(itemsets, *splits.T).counts()
+    confident = _at_least(both, before, settings.min_confidence)
+    lifting = _at_least(both * itemsets.baskets, before * after, settings.min_lift)
+    passing: Ints = splits[confident & lifting]
+    return passing
+
+
+def _at_least(numerators: Longs, denominators: Longs, least: Fraction) -> Flags:
+    """Compare ratios exactly: as floats, but in Python's integers where that is too close."""
+    ratios = numerators / denominators
+    passing: Flags = ratios >= float(least)
+    close = np.flatnonzero(np.abs(ratios - float(least)) <= ratios * (1 - _ROUNDING))
+    left = numerators[close].astype(object) * least.denominator
+    passing[close] = left >= denominators[close].astype(object) * least.numerator
+    return passing

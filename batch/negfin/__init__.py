@@ -1,0 +1,1 @@
+"""negFIN: the frequent itemsets of a fixed set of baskets."""

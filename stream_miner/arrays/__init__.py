@@ -1,1 +1,0 @@
-"""Transactions and itemsets as arrays, and what every kernel builds on."""

@@ -1,0 +1,1 @@
+"""Texts, baskets and itemsets in arrays, so that compiled code can read them."""

@@ -1,0 +1,116 @@
+"""Transactions in columns: what readers make, segments store and miners take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from stream_miner.columns.dictionary import new_dictionary, number_of
+from stream_miner.columns.texts import Texts, take_runs
+from stream_miner.jit.dialect import Bytes, Ints, Longs, kernel_with_gil
+
+NO_TIME = -(2**63)
+
+_ONE_KEY = Texts.of([""])
+
+
+@dataclass(frozen=True, slots=True)
+class Baskets:
+    """Transaction `n` holds the names numbered `items[offsets[n]:offsets[n + 1]]`.
+
+    Names are distinct and already normalised, keys are distinct, and no transaction repeats an
+    item. Arrays are contiguous and writable: any other kind would compile each kernel again.
+    """
+
+    names: Texts
+    items: Ints
+    offsets: Longs
+    keys: Texts
+    key_numbers: Ints
+    times: Longs  # microseconds since the epoch, or NO_TIME
+
+    @staticmethod
+    def unkeyed(names: Texts, items: Ints, offsets: Longs) -> "Baskets":
+        """Transactions without times, all under the key ""."""
+        size = len(offsets) - 1
+        times = np.full(size, NO_TIME, np.int64)
+        return Baskets(names, items, offsets, _ONE_KEY, np.zeros(size, np.int32), times)
+
+    @staticmethod
+    def concat(parts: Sequence["Baskets"]) -> "Baskets":
+        """One or more parts, in order, under one numbering of names and keys."""
+        if len(parts) == 1:
+            return parts[0]
+        names, items = _merge([(part.names, part.items) for part in parts])
+        keys, key_numbers = _merge([(part.keys, part.key_numbers) for part in parts])
+        offsets = _chain([part.offsets for part in parts])
+        times = np.concatenate([part.times for part in parts])
+        return Baskets(names, items, offsets, keys, key_numbers, times)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def with_keys(self, keys: Sequence[str]) -> "Baskets":
+        """The same transactions, each under its own key."""
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        key_numbers = np.fromiter(map(numbers.__getitem__, keys), np.int32, len(self))
+        return replace(self, keys=Texts.of(numbers), key_numbers=key_numbers)
+
+    def take(self, rows: Ints | Longs) -> "Baskets":
+        """These transactions in this order, with only the names and keys that they use."""
+        rows = np.ascontiguousarray(rows, np.int32)
+        items, offsets = take_runs(self.items, self.offsets, rows)
+        key_numbers = self.key_numbers[rows]
+        names = self.names.take(renumber(items, self.names.size))
+        keys = self.keys.take(renumber(key_numbers, self.keys.size))
+        return Baskets(names, items, offsets, keys, key_numbers, self.times[rows])
+
+    def to_lists(self) -> list[list[str]]:
+        names = self.names.to_list()
+        items = [names[item] for item in self.items.tolist()]
+        return [items[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+
+@kernel_with_gil
+def renumber(numbers: Ints, limit: int) -> Ints:
+    """Renumber in place, from zero and in order of first use. Returns the old numbers."""
+    new_plus_one = np.zeros(limit, np.int32)
+    old = np.empty(min(limit, len(numbers)), np.int32)
+    used = 0
+    for index, number in enumerate(numbers):
+        if not new_plus_one[number]:
+            old[used] = number
+            used += 1
+            new_plus_one[number] = used
+        numbers[index] = new_plus_one[number] - 1
+    return old[:used]
+
+
+def _chain(offsets: Sequence[Longs]) -> Longs:
+    """The offsets of runs that follow one another."""
+    starts = np.cumsum([0] + [part[-1] for part in offsets])
+    ends = [part[1:] + start for part, start in zip(offsets, starts, strict=False)]
+    return np.concatenate([starts[:1], *ends])
+
+
+def _merge(columns: Sequence[tuple[Texts, Ints]]) -> tuple[Texts, Ints]:
+    last = columns[-1][0]
+    if all(last.starts_with(texts) for texts, _ in columns[:-1]):
+        return last, np.concatenate([numbers for _, numbers in columns])
+    utf8 = np.concatenate([texts.utf8[: texts.offsets[-1]] for texts, _ in columns])
+    utf8, offsets, numbers = distinct(utf8, _chain([texts.offsets for texts, _ in columns]))
+    starts = np.cumsum([0] + [texts.size for texts, _ in columns])
+    parts = [numbers[start:].take(used) for (_, used), start in zip(columns, starts, strict=False)]
+    return Texts(utf8, offsets), np.concatenate(parts)
+
+
+@kernel_with_gil
+def distinct(utf8: Bytes, offsets: Longs) -> tuple[Bytes, Longs, Ints]:
+    """The distinct texts in order of first use, and each text's number among them."""
+    dictionary = new_dictionary()
+    numbers = np.empty(len(offsets) - 1, np.int32)
+    for index in range(len(numbers)):
+        numbers[index] = number_of(dictionary, utf8[offsets[index] : offsets[index + 1]])
+    ends = dictionary.offsets[: dictionary.size + 1]
+    return dictionary.utf8[: ends[-1]], ends, numbers

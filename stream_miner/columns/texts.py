@@ -1,0 +1,92 @@
+"""Many strings in two arrays, so that compiled code can read them."""
+
+from collections.abc import Collection, Iterable
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_miner.jit.bits import ZERO, mix
+from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, Words, copy, inline, kernel_with_gil
+
+T = TypeVar("T", bound=np.generic)
+
+
+class Texts(NamedTuple):
+    """Text `n` is `utf8[offsets[n]:offsets[n + 1]]`, as in Arrow. Both arrays are writable."""
+
+    utf8: Bytes
+    offsets: Longs
+
+    @staticmethod
+    def of(strings: Iterable[str]) -> "Texts":
+        encoded = list(map(str.encode, strings))
+        offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
+        return Texts(np.frombuffer(bytearray().join(encoded), np.uint8), offsets)
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    def at(self, number: int) -> str:
+        return self.utf8[self.offsets[number] : self.offsets[number + 1]].tobytes().decode()
+
+    def to_list(self) -> list[str]:
+        utf8 = self.utf8[: self.offsets[-1]].tobytes()
+        return [utf8[start:end].decode() for start, end in pairwise(self.offsets.tolist())]
+
+    def starts_with(self, other: "Texts") -> bool:
+        ends, size = self.offsets[: len(other.offsets)], other.offsets[-1]
+        return np.array_equal(ends, other.offsets) and np.array_equal(
+            self.utf8[:size], other.utf8[:size]
+        )
+
+    def take(self, numbers: Ints) -> "Texts":
+        return Texts(*take_runs(self.utf8, self.offsets, numbers))
+
+    def hashes(self) -> Words:
+        return _hashes(self.utf8, self.offsets)
+
+    def among(self, strings: Collection[str]) -> Flags:
+        """Which of the texts are one of a few strings."""
+        found = np.isin(self.hashes(), Texts.of(strings).hashes())
+        for number in np.flatnonzero(found).tolist():
+            found[number] = self.at(number) in strings
+        return found
+
+
+@kernel_with_gil
+def take_runs(values: NDArray[T], offsets: Longs, numbers: Ints) -> tuple[NDArray[T], Longs]:
+    """Gather the runs `values[offsets[n]:offsets[n + 1]]`."""
+    ends = np.zeros(len(numbers) + 1, np.int64)
+    for index, number in enumerate(numbers):
+        ends[index + 1] = ends[index] + offsets[number + 1] - offsets[number]
+    taken = np.empty(ends[-1], values.dtype)
+    for index, number in enumerate(numbers):
+        copy(taken[ends[index] :], values[offsets[number] :], ends[index + 1] - ends[index])
+    return taken, ends
+
+
+@inline
+def text_hash(text: Bytes) -> np.uint64:
+    """Texts of under 8 bytes never share a hash. Stored digests depend on this function."""
+    state = ZERO
+    whole = len(text) & ~7
+    for start in range(0, whole, 8):
+        chunk = ZERO
+        for index in range(8):
+            chunk |= np.uint64(text[np.uint64(start + index)]) << np.uint64(8 * index)
+        state = mix(state ^ chunk) + np.uint64(len(text))
+    tail = np.uint64(1)
+    for index in range(whole, len(text)):
+        tail = (tail << np.uint64(8)) | np.uint64(text[np.uint64(index)])
+    return mix(state ^ tail)
+
+
+@kernel_with_gil
+def _hashes(utf8: Bytes, offsets: Longs) -> Words:
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for number in range(len(hashes)):
+        hashes[number] = text_hash(utf8[offsets[number] : offsets[number + 1]])
+    return hashes

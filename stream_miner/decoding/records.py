@@ -1,0 +1,62 @@
+"""A batch of records on its way through a mapping, and the reasons for rejecting one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
+import numpy as np
+
+from stream_miner.jit.dialect import Longs
+from stream_miner.rejections import Reason
+
+NO_TIMESTAMP = -1  # as in Kafka
+
+
+class Record(Protocol):
+    """What a mapping reads of a Kafka record. The timestamp is in milliseconds."""
+
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def timestamp(self) -> int: ...
+    @property
+    def headers(self) -> Sequence[tuple[str, bytes | None]]: ...
+
+
+class Event(msgspec.Struct, frozen=True, gc=False):
+    """A record that did not come from Kafka."""
+
+    key: bytes | None
+    value: bytes | None
+    timestamp: int = NO_TIMESTAMP
+    headers: Sequence[tuple[str, bytes | None]] = ()
+
+
+class Reject(NamedTuple):
+    index: int  # type: ignore[assignment]  # of the record in its batch
+    reason: Reason
+    detail: str
+
+
+@dataclass(slots=True)
+class Documents:
+    """Decoded events, each beside its record. Splitting makes several events of one record."""
+
+    documents: list[Any]
+    records: Sequence[Record]
+    sources: Longs  # the index of each event's record
+    rejects: dict[int, Reject]  # by that index
+
+    def reject(self, event: int, reason: Reason, detail: str) -> None:
+        """Reject an event's whole record. The first reason stands."""
+        index = int(self.sources[event])
+        self.rejects.setdefault(index, Reject(index, reason, detail[:300]))
+
+    def take(self, events: list[int], documents: list[Any] | None = None) -> "Documents":
+        if documents is None:
+            documents = [self.documents[event] for event in events]
+        records = [self.records[event] for event in events]
+        return Documents(documents, records, self.sources[np.array(events, np.int64)], self.rejects)

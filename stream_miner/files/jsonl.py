@@ -1,0 +1,80 @@
+"""A file of events: one JSON value a line, or one array of them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from stream_miner.columns.baskets import Baskets
+from stream_miner.decoding.records import Event
+from stream_miner.errors import InputError
+from stream_miner.files.options import refuse
+from stream_miner.files.source import Source
+from stream_miner.mapping.mapper import Mapper
+from stream_miner.settings.files import FileSettings
+
+_BATCH = 10_000
+_ARRAY_OF_EVENTS = re.compile(rb"\s*\[\s*[\[{]")
+_INDENTED = re.compile(rb"\s*[\[{] *[\r\n]")
+
+
+class Lines(NamedTuple):
+    events: list[Event]
+    numbers: Sequence[int]  # of their lines, or of their places in an array
+    unit: str
+
+    def place(self, index: int) -> str:
+        return f"{self.unit} {self.numbers[index]}"
+
+
+def file_mapper(settings: FileSettings, timed: bool) -> Mapper:
+    refuse(settings, "events, each of which is a basket", "basket")
+    return Mapper(settings, timed=timed, key_field="key")
+
+
+def read_events(source: Source, settings: FileSettings, timed: bool) -> Iterator[Baskets]:
+    """What comes before a bad event is passed on first, so the blocks' size never shows."""
+    mapper = file_mapper(settings, timed)
+    for lines in event_lines(source, settings):
+        mapped = mapper.map(lines.events)
+        for reject in mapped.rejects:
+            yield mapped.baskets.take(np.flatnonzero(mapped.sources < reject.index))
+            raise InputError(f"{lines.place(reject.index)}: {reject.detail}")
+        yield mapped.baskets
+
+
+def event_lines(source: Source, settings: FileSettings) -> Iterator[Lines]:
+    blocks = source.blocks(guess_encoding=False)
+    block = next(blocks, b"")
+    reads_arrays = (settings.split or settings.items or "").startswith(("@", "["))
+    if _INDENTED.match(block) or (_ARRAY_OF_EVENTS.match(block) and not reads_arrays):
+        block = b"".join([block, *blocks])
+        if (values := _document(block, reads_arrays)) is not None:
+            for start in range(0, len(values), _BATCH):
+                events = list(map(Event, repeat(None), values[start : start + _BATCH]))
+                yield Lines(events, range(start + 1, start + 1 + len(events)), "event")
+            return
+    first_line = 1
+    for each in chain([block], blocks):
+        lines = each.splitlines()
+        numbers: Sequence[int] = range(first_line, first_line + len(lines))
+        first_line += len(lines)
+        if not all(map(bytes.strip, lines)):
+            numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
+            lines = list(filter(bytes.strip, lines))
+        yield Lines(list(map(Event, repeat(None), lines)), numbers, "line")
+
+
+def _document(text: bytes, reads_arrays: bool) -> list[bytes] | None:
+    """The events of a text that is one JSON value, or None if it is not."""
+    try:
+        if _ARRAY_OF_EVENTS.match(text) and not reads_arrays:
+            return list(map(bytes, msgspec.json.decode(text, type=list[msgspec.Raw])))
+        return [bytes(msgspec.json.decode(text, type=msgspec.Raw))]
+    except (msgspec.DecodeError, RecursionError) as error:
+        if _INDENTED.match(text):
+            raise InputError(f"neither one JSON value a line nor one in all: {error}") from None
+        return None

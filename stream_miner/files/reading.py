@@ -1,0 +1,99 @@
+"""Reads a file in any layout. Every command that takes a file comes through here."""
+
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.packing import pack
+from stream_miner.errors import InputError
+from stream_miner.files.options import refuse_columns
+from stream_miner.files.source import Source, open_source
+from stream_miner.settings.files import FileSettings
+
+_LAYOUTS = {
+    **dict.fromkeys((".dat", ".txt"), "lines"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "events"),
+}
+_TABLES = (".csv", ".tsv", ".tab", ".psv", ".parquet", ".pq")
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+
+_log = logging.getLogger(__name__)
+
+
+def read_file(
+    path: str,
+    settings: FileSettings,
+    *,
+    timed: bool = False,
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[Baskets]:
+    """A file's transactions, in chunks that are never empty. The path `-` is standard input.
+
+    Lines and events are passed on as they arrive. `timed` requires a time of each transaction,
+    and `progress` is told the share of the file that has been read.
+    """
+    baskets = items = 0
+    with open_source(path, settings.encoding, progress) as source:
+        for chunk in _chunks(source, layout_of(path, settings), settings, timed):
+            baskets, items = baskets + len(chunk), items + len(chunk.items)
+            if len(chunk):
+                yield chunk
+    if baskets and not items and settings.items:
+        _log.warning("Every basket is empty: --items finds nothing in them.")
+
+
+def read_all(
+    path: str,
+    settings: FileSettings,
+    *,
+    timed: bool = False,
+    progress: Callable[[float], None] | None = None,
+) -> Baskets:
+    chunks = list(read_file(path, settings, timed=timed, progress=progress))
+    return Baskets.concat(chunks) if chunks else pack([], settings).baskets
+
+
+def layout_of(path: str, settings: FileSettings) -> str | None:
+    """The layout that the options or the name give; None for a table whose cells must tell."""
+    if settings.layout:
+        return settings.layout
+    suffix = PurePath(path.lower().removesuffix(".gz")).suffix
+    named = "events" if path == "-" else _LAYOUTS.get(suffix)
+    has_columns = settings.basket or settings.delimiter or settings.no_header
+    if suffix in _TABLES or (has_columns and (named != "events" or path == "-")):
+        return None
+    if named == "lines" and settings.fields:
+        return None
+    return named or "unknown"
+
+
+def _chunks(
+    source: Source, layout: str | None, settings: FileSettings, timed: bool
+) -> Iterator[Baskets]:
+    # Each reader is imported when it is needed: Polars alone takes longer than a small file.
+    if source.starts_with(b"PAR1"):
+        from stream_miner.files.tables.layouts import read_table
+        from stream_miner.files.tables.sources import parquet_table
+
+        yield read_table(parquet_table(source.read_bytes()), settings, timed)
+    elif source.starts_with(*_ARCHIVES):
+        raise InputError("this is a workbook or an archive: save it as CSV, or compress with gzip")
+    elif layout == "unknown":
+        raise InputError(
+            "the name does not tell the layout: end it in .csv, .jsonl, .dat or .parquet, "
+            "or give --layout"
+        )
+    elif layout == "lines":
+        from stream_miner.files.lines import read_lines
+
+        refuse_columns(settings, "a file with one basket a line", timed)
+        yield from read_lines(source, settings)
+    elif layout == "events":
+        from stream_miner.files.jsonl import read_events
+
+        yield from read_events(source, settings, timed)
+    else:
+        from stream_miner.files.delimited import read_delimited
+
+        yield from read_delimited(source.read_text(), settings, timed)

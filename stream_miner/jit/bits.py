@@ -1,0 +1,64 @@
+"""Bit operations on 64-bit words, for compiled code. LLVM turns loops of them into vector code."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numba.extending import intrinsic
+
+from stream_miner.jit.dialect import Words, inline
+
+ZERO = np.uint64(0)
+ONE = np.uint64(1)
+ALL = np.uint64(2**64 - 1)
+
+
+def _instruction(emit: Callable[[Any, Any, Any], Any]) -> Callable[[np.uint64], int]:
+    def declare(typing_context: Any, word: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return emit(builder, arguments[0], context.get_constant(types.boolean, False))
+
+        return types.int64(types.uint64), generate
+
+    instruction: Callable[[np.uint64], int] = intrinsic(declare)
+    return instruction
+
+
+popcount = _instruction(lambda builder, word, _: builder.ctpop(word))
+trailing_zeros = _instruction(lambda builder, word, poison: builder.cttz(word, poison))
+leading_zeros = _instruction(lambda builder, word, poison: builder.ctlz(word, poison))
+
+
+@inline
+def words_for(bits: int) -> int:
+    return (bits + 63) >> 6
+
+
+@inline
+def bit(position: int) -> np.uint64:
+    """The mask of a position within its word."""
+    return ONE << np.uint64(position & 63)
+
+
+@inline
+def set_bit(vector: Words, position: int) -> None:
+    vector[position >> 6] |= bit(position)
+
+
+@inline
+def clear_bit(vector: Words, position: int) -> None:
+    vector[position >> 6] &= ~bit(position)
+
+
+@inline
+def has_bit(vector: Words, position: int) -> bool:
+    return bool(vector[position >> 6] & bit(position))
+
+
+@inline
+def mix(word: np.uint64) -> np.uint64:
+    """Scramble a word, one to one, with the constants of SplitMix64."""
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))

@@ -1,0 +1,1 @@
+"""What we change in aiokafka. This is the only package that touches its internals."""

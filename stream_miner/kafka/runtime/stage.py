@@ -1,0 +1,39 @@
+"""What the commit protocol asks of an agent's work on one partition."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from aiokafka import TopicPartition
+
+from stream_miner.events.parts import Write
+from stream_miner.kafka.runtime.backlog import Slice
+
+Writes = dict[TopicPartition, list[Write]]
+
+
+class Cut(NamedTuple):
+    """Output, snapshots and progress, as of one instant. All of it is committed, or none."""
+
+    writes: Writes
+    committed: Callable[[], None]
+
+
+class Stage(Protocol):
+    """Lives as long as the producer that fenced for it, and is never used after an error."""
+
+    async def restore(self, first: int) -> int:
+        """Load the state, and return the offset to go on from. `first` is the oldest there is."""
+
+    def accepting(self) -> bool:
+        """Whether the next cut may bring input."""
+
+    def has_work(self) -> bool:
+        """Whether the last cut ran out of budget, so that the next should follow at once."""
+
+    def due(self, closing: bool) -> bool:
+        """Whether there is something to commit even without input."""
+
+    async def cut(self, taken: Slice, closing: bool) -> Cut:
+        """Read the slice. Its position is then the one to store."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,99 @@
+"""A producer that commits whole transactions, and is thrown away after any error."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
+
+from stream_miner.errors import InputError, MinerError, causes
+from stream_miner.events.parts import Write
+from stream_miner.kafka.clients import Unreachable, forbidden, start_producer, stop
+from stream_miner.kafka.runtime.stage import Writes
+from stream_miner.settings.kafka import KafkaSettings
+
+_REFUSALS = {
+    errors.InvalidTransactionTimeout: "--transaction-timeout is more than the broker allows",
+    errors.InvalidSessionTimeoutError: "--session-timeout is outside what the broker allows",
+    errors.MessageSizeTooLargeError: "Kafka refused a record's size: lower --max-record-bytes",
+    errors.RecordListTooLargeError: "Kafka refused a batch's size: lower --max-record-bytes",
+}
+
+
+def fatal_error(error: Exception) -> Exception | None:
+    """What to end the process with, or None if starting afresh may help."""
+    for cause in causes(error):
+        if refusal := _REFUSALS.get(type(cause)):
+            return InputError(refusal)
+    if isinstance(error, MinerError):
+        return None if isinstance(error, Unreachable) else error
+    return forbidden(error) or (None if isinstance(error, errors.KafkaError | OSError) else error)
+
+
+@dataclass(frozen=True)
+class Transactor:
+    producer: AIOKafkaProducer
+    timeout: float
+
+    @staticmethod
+    async def start(
+        kafka: KafkaSettings, name: str, seconds: float, batch_bytes: int
+    ) -> "Transactor":
+        """Fences whoever used this name before, and aborts the transaction that it left open."""
+        producer = await start_producer(
+            kafka,
+            transactional_id=name,
+            transaction_timeout_ms=int(seconds * 1000),
+            max_batch_size=batch_bytes,
+        )
+        return Transactor(producer, seconds)
+
+    async def commit(self, writes: Writes) -> None:
+        """If this raises, the outcome is unknown."""
+        async with asyncio.timeout(self.timeout):  # aiokafka would wait for a dead broker for ever
+            await self.begin()
+            deliveries = await self.send(writes)
+            await self.delivered(deliveries)
+            await self.end()
+
+    async def begin(self) -> None:
+        await self.producer.begin_transaction()
+
+    async def send(self, writes: Writes) -> list[asyncio.Future[Any]]:
+        # A partition takes one batch at a time, so all get their first before any gets a second.
+        batches = [
+            (turn, where, batch)
+            for where, records in writes.items()
+            for turn, batch in enumerate(self._batches(records))
+        ]
+        deliveries = []
+        for _, where, batch in sorted(batches, key=lambda each: each[0]):
+            delivery = await self.producer.send_batch(batch, where.topic, partition=where.partition)
+            delivery.add_done_callback(lambda done: done.cancelled() or done.exception())
+            deliveries.append(delivery)
+        return deliveries
+
+    async def delivered(self, deliveries: list[asyncio.Future[Any]]) -> None:
+        """aiokafka would commit a transaction of which a batch has failed."""
+        for delivery in deliveries:
+            await delivery
+
+    async def end(self) -> None:
+        await self.producer.commit_transaction()
+
+    async def close(self) -> None:
+        await stop(self.producer, 0)
+
+    def _batches(self, records: list[Write]) -> list[Any]:
+        batches: list[Any] = []
+        for key, value, headers in records:
+            record = {"timestamp": None, "key": key, "value": value, "headers": list(headers)}
+            if not batches or batches[-1].append(**record) is None:
+                batches.append(self.producer.create_batch())
+                batches[-1].append(**record)  # an empty batch takes any record
+        return batches
+
+
+def add(writes: Writes, topic: str, partition: int, records: list[Write]) -> None:
+    if records:
+        writes.setdefault(TopicPartition(topic, partition), []).extend(records)

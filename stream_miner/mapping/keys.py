@@ -1,0 +1,50 @@
+"""What a window's key is, and the numbering of a column of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stream_miner.columns.items import item_name
+from stream_miner.columns.texts import Texts
+from stream_miner.jit.dialect import Ints
+
+
+def number_keys(values: Sequence[Any], max_length: int) -> tuple[Texts, Ints, dict[int, str]]:
+    """The distinct keys, each value's number among them, and what is wrong, by position."""
+    if not set(map(type, values)) <= {bytes, str, type(None)}:
+        # As keys of a dictionary, true and 1 would be one, and a list none at all.
+        values = [_hashable(value) for value in values]
+    keys: dict[str, int] = {}
+    numbers, errors = {}, {}
+    for value in dict.fromkeys(values):
+        try:
+            key = _key(value, max_length)
+        except ValueError as error:
+            key, errors[value] = "", str(error)
+        numbers[value] = keys.setdefault(key, len(keys))
+    key_numbers = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
+    wrong = (
+        {row: errors[each] for row, each in enumerate(values) if each in errors} if errors else {}
+    )
+    return Texts.of(keys), key_numbers, wrong
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return type(value)
+    return value if isinstance(value, str | bytes) else item_name(value)
+
+
+def _key(value: Any, max_length: int) -> str:
+    if isinstance(value, type):
+        raise ValueError("--key finds a list or an object, where it needs text or a number")
+    utf8: bytes = value.encode() if isinstance(value, str) else value or b""
+    if len(utf8) > max_length:
+        raise ValueError(f"the key is longer than {max_length} bytes (--max-key-length)")
+    try:
+        return utf8.decode()
+    except UnicodeDecodeError:
+        raise ValueError(
+            f"the key {utf8[:20]!r} is not UTF-8: take one from the value with --key"
+        ) from None

@@ -1,0 +1,201 @@
+"""Plain JMESPath expressions, evaluated for a whole batch at a time.
+
+The interpreter costs ten times as much as decoding an event. Most mappings need only paths such
+as `a.b` and `a[].b`, a header, a comparison with text, `||` and `&&`. Those become a few list
+operations a batch, and where a whole mapping is plain, only the fields that it names are decoded.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from itertools import repeat
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from stream_miner.decoding.records import Documents
+from stream_miner.mapping.expressions import Interpreter, Node, header, is_true
+
+Column = Callable[[Documents], list[Any]]  # an expression's value for each event
+Step = Callable[[list[Any]], list[Any]]
+
+_SCALAR: Any = str | int | float | bool | None
+
+
+class NotPlainError(Exception):
+    """The expression needs the interpreter, or whole documents."""
+
+
+class Shape:
+    """The parts of a document that some expressions read."""
+
+    def __init__(self) -> None:
+        self.fields: dict[str, Shape] = {}
+        self.elements: Shape | None = None
+        self.whole = False
+
+    def attributes(self, names: list[str]) -> tuple[list[str], "Shape"]:
+        """Add a path. Returns the attributes that will hold it, and the shape at its end."""
+        attributes, shape = [], self
+        for name in names:
+            shape.fields.setdefault(name, Shape())
+            attributes.append(f"field{list(shape.fields).index(name)}")
+            shape = shape.fields[name]
+        return attributes, shape
+
+    def type(self, in_list: bool = False) -> Any:
+        """A type that any JSON decodes to, without the fields that nothing reads."""
+        if not self.fields and not self.elements:
+            return Any
+        if self.whole:
+            raise NotPlainError
+        element: Any = self.elements.type(in_list=True) if self.elements else Any
+        struct = self._struct()
+        if in_list:  # `[]` also opens the lists within a list
+            element = struct | list[Any] | _SCALAR
+        return struct | list[element] | _SCALAR
+
+    def _struct(self) -> Any:
+        names = {self.attributes([name])[0][0]: name for name in self.fields}
+        fields = [(attribute, self.fields[name].type(), None) for attribute, name in names.items()]
+        try:
+            return msgspec.defstruct("Part", fields, rename=names, gc=False)
+        except ValueError:  # a name with a quote or a backslash
+            raise NotPlainError from None
+
+
+def column(flag: str, tree: Node, shape: Shape | None) -> Column:
+    """Compile an expression for documents decoded to a shape's type, or else decoded whole."""
+    try:
+        return _plain(flag, tree, shape, outermost=flag == "--items")
+    except NotPlainError:
+        if shape is not None:
+            raise
+    interpreter = Interpreter()
+    return _each(flag, lambda document, record: interpreter.search(tree, document, record))
+
+
+def _each(flag: str, evaluate: Callable[[Any, Any], Any]) -> Column:
+    def values(batch: Documents) -> list[Any]:
+        found: list[Any] = []
+        results = map(evaluate, batch.documents, batch.records)
+        while len(found) < len(batch.documents):
+            try:
+                found.extend(results)
+            except ValueError as error:
+                batch.reject(len(found), "bad_expression", f"{flag}: {error}")
+                found.append(None)
+        return found
+
+    return values
+
+
+def _plain(flag: str, node: Node, shape: Shape | None, outermost: bool = False) -> Column:
+    match node:
+        case {"type": "projection", "children": [{"type": "flatten", "children": [lists]}, each]}:
+            # A projection here keeps the nulls that JMESPath drops, which only items can ignore.
+            if not outermost:
+                raise NotPlainError
+            project = _projection(_names(lists), _names(each), shape)
+            return lambda batch: project(batch.documents)
+        case {
+            "type": "function_expression",
+            "value": "header",
+            "children": [{"type": "literal", "value": str(name)}],
+        }:
+            return _each(flag, lambda _, record: header(record, name))
+        case {
+            "type": "comparator",
+            "value": "eq" | "ne" as comparison,
+            "children": [path, {"type": "literal", "value": str(text)}],
+        }:
+            found, equal = _plain(flag, path, shape), comparison == "eq"
+            return lambda batch: [(value == text) is equal for value in found(batch)]
+        case {"type": "or_expression" | "and_expression" as kind, "children": [left, right]}:
+            first, second = _plain(flag, left, shape), _plain(flag, right, shape)
+            return _short_circuit(first, second, stop_at=kind == "or_expression")
+    follow, end = _path(_names(node), shape)
+    if end:
+        end.whole = True
+    return lambda batch: follow(batch.documents)
+
+
+def _short_circuit(first: Column, second: Column, stop_at: bool) -> Column:
+    def values(batch: Documents) -> list[Any]:
+        found = list(first(batch))
+        undecided = [event for event, value in enumerate(found) if is_true(value) != stop_at]
+        for event, value in zip(undecided, second(batch.take(undecided)), strict=True):
+            found[event] = value
+        return found
+
+    return values
+
+
+def _names(node: Node) -> list[str]:
+    """The names in a path such as `a.b.c`."""
+    match node["type"]:
+        case "field":
+            return [node["value"]]
+        case "subexpression":
+            return [name for child in node["children"] for name in _names(child)]
+        case "identity" | "current":
+            return []
+    raise NotPlainError
+
+
+def _path(names: list[str], shape: Shape | None) -> tuple[Step, Shape | None]:
+    """A step that follows a path, and the shape of what it arrives at."""
+    if shape is None:
+        return lambda values: reduce(_entries, names, values), None
+    attributes, end = shape.attributes(names)
+    return lambda values: reduce(_attributes, attributes, values), end
+
+
+def _entries(values: list[Any], name: str) -> list[Any]:
+    return [value.get(name) if type(value) is dict else None for value in values]
+
+
+def _attributes(values: list[Any], attribute: str) -> list[Any]:
+    return list(map(getattr, values, repeat(attribute), repeat(None)))
+
+
+def _projection(before: list[str], after: list[str], shape: Shape | None) -> Step:
+    """The step `before[].after`."""
+    find_lists, lists = _path(before, shape)
+    if lists:
+        lists.elements = lists.elements or Shape()
+    follow, end = _path(after, lists and lists.elements)
+    if end:
+        end.whole = True
+
+    def project(values: Any) -> list[Any] | None:
+        if type(values) is not list:
+            return None
+        nested = (each if type(each) is list else [each] for each in values)
+        return follow([element for each in nested for element in each])
+
+    if lists and lists.elements and after:
+        quick = _getter(lists.elements.attributes(after)[0])
+    elif len(after) == 1:
+        quick = lambda values: [each[after[0]] for each in values]  # noqa: E731
+    else:
+        quick = project
+
+    def project_all(documents: list[Any]) -> list[Any]:
+        """The quick way works where a list holds nothing but objects that have the path."""
+        projected = []
+        for values in find_lists(documents):
+            try:
+                projected.append(quick(values) if type(values) is list else None)
+            except (AttributeError, KeyError, TypeError):
+                projected.append(project(values))
+        return projected
+
+    return project_all
+
+
+def _getter(attributes: list[str]) -> Callable[[Any], Any]:
+    if attributes == ["field0"]:  # nearly always, and a third of the cost of attrgetter
+        return lambda values: [each.field0 for each in values]
+    get = attrgetter(".".join(attributes))
+    return lambda values: list(map(get, values))

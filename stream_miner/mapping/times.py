@@ -1,0 +1,152 @@
+"""From the ways in which times are written to microseconds since the epoch."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from itertools import repeat
+from operator import floordiv, sub
+from reprlib import repr as brief
+from time import time_ns
+from typing import Any
+
+import numpy as np
+
+from stream_miner.columns.baskets import NO_TIME
+from stream_miner.errors import InputError
+from stream_miner.jit.dialect import Flags, Longs
+from stream_miner.settings.declare import spell
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_EXCEL_DAYS_TO_EPOCH = 25_569
+
+# An epoch number is in the first unit whose bound is above it: (bound, nanoseconds in the unit).
+_UNITS = (
+    (10**11, 10**9),
+    (10**14, 10**6),
+    (10**17, 10**3),
+    (10**20, 1),
+)
+
+_NUMBER = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]{0,20})?([eE]\+?[0-9]{1,2})?")
+_BASIC_DATE = re.compile(r"(19|20)[0-9]{2}[01][0-9][0-3][0-9]")
+_YEAR_LAST = re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2}")
+
+
+def to_micros(values: Sequence[Any], time_format: str | None = None) -> Longs:
+    """Times from datetimes, text or epoch numbers. A null or a blank is NO_TIME."""
+    micros, errors = parse_times(values, time_format)
+    for error in errors.values():
+        raise InputError(error)
+    return micros
+
+
+def parse_times(values: Sequence[Any], time_format: str | None) -> tuple[Longs, dict[int, str]]:
+    """As `to_micros`, with what is wrong by position. No value affects how another is read."""
+    if time_format is None and len(values):
+        with suppress(ValueError, TypeError, OverflowError, LookupError):
+            micros = _all_alike(values)
+            if micros.min() >= _EARLIEST and micros.max() <= _LATEST:
+                return micros, {}
+    parsed, errors = [], {}
+    for position, value in enumerate(values):
+        try:
+            parsed.append(_micros(value, time_format))
+        except (ValueError, ArithmeticError):
+            parsed.append(NO_TIME)
+            errors[position] = _complaint(value, time_format)
+    return np.array(parsed, np.int64), errors
+
+
+def is_in_range(micros: Longs) -> Flags:
+    """Which times fall in the years 1 to 9999, and so can be written."""
+    return (micros >= _EARLIEST) & (micros <= _LATEST)
+
+
+def future_errors(micros: Longs, max_future: timedelta) -> Iterator[tuple[int, str]]:
+    """The times that are too far ahead of the clock: each would empty a time window."""
+    latest: int = time_ns() // 1000 + max_future // _MICROSECOND
+    for position in np.flatnonzero(micros > latest).tolist():
+        ahead = f"over {spell(max_future)} ahead of the clock (--max-future)"
+        yield position, f"the time {spell_times(micros[[position]])[0]} is {ahead}"
+
+
+def spell_times(micros: Longs) -> list[str]:
+    """ISO 8601 in UTC, with a fraction only where there is one."""
+    texts = np.datetime_as_string(micros.view("datetime64[us]")).tolist()
+    return [text.removesuffix(".000000") + "Z" for text in texts]
+
+
+def _all_alike(values: Sequence[Any]) -> Longs:
+    """The usual batches at once: whole numbers of one unit, or ISO 8601 all with a zone or none."""
+    if set(map(type, values)) == {int}:
+        numbers = np.array(values, np.int64)
+        unit = _unit(int(numbers.min()))
+        if numbers.min() < 0 or unit != _unit(int(numbers.max())):
+            raise ValueError
+        return numbers * (unit // 1000) if unit > 1 else numbers // 1000
+    epoch = _EPOCH
+    if datetime.fromisoformat(values[0]).tzinfo is None:
+        if {value[4] for value in values} != {"-"}:  # some epoch numbers also read as dates
+            raise ValueError
+        epoch = _EPOCH.replace(tzinfo=None)
+    spans = map(sub, map(datetime.fromisoformat, values), repeat(epoch))
+    return np.fromiter(map(floordiv, spans, repeat(_MICROSECOND)), np.int64, len(values))
+
+
+def _unit(number: int | Decimal) -> int:
+    for bound, nanoseconds in _UNITS:
+        if -bound < number < bound:
+            return nanoseconds
+    raise ValueError
+
+
+def _micros(value: Any, time_format: str | None) -> int:
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str):
+        value = value.strip() or None
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return NO_TIME
+    if not isinstance(value, date):
+        if type(value) not in (str, int, float, Decimal):
+            raise ValueError
+        value = _read(str(value), time_format, is_text=type(value) is str)
+    if isinstance(value, date):
+        moment = value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
+        value = (
+            moment - (_EPOCH if moment.tzinfo else _EPOCH.replace(tzinfo=None))
+        ) // _MICROSECOND
+    if not _EARLIEST <= value <= _LATEST:
+        raise ValueError
+    return int(value)
+
+
+def _read(text: str, time_format: str | None, is_text: bool) -> datetime | int:
+    if time_format == "excel":  # days, which a spreadsheet keeps to the millisecond
+        return round((float(text) - _EXCEL_DAYS_TO_EPOCH) * 86_400_000) * 1000
+    if time_format not in (None, "epoch"):
+        return datetime.strptime(text, str(time_format))
+    is_date = is_text and time_format is None and _BASIC_DATE.fullmatch(text)
+    if _NUMBER.fullmatch(text) and not is_date:
+        number = Decimal(text)
+        return int(number * _unit(number) // 1000)
+    return datetime.fromisoformat(text.upper().removesuffix(" UTC"))
+
+
+def _complaint(value: Any, time_format: str | None) -> str:
+    if time_format:
+        return f"the time {brief(value)} does not follow --time-format {time_format!r}"
+    if isinstance(value, str) and (match := _YEAR_LAST.match(value.strip())):
+        day_first, month_first = (match[1].join(each) for each in (("%d", "%m"), ("%m", "%d")))
+        return (
+            f"the time {brief(value)} could have the day or the month first: give --time-format, "
+            f"starting '{day_first}{match[1]}%Y' or '{month_first}{match[1]}%Y'"
+        )
+    return f"the time {brief(value)} is neither ISO 8601 nor an epoch number: see --time-format"

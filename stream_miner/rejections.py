@@ -1,0 +1,25 @@
+"""Why an event reaches no window. Dead letters and metrics name these reasons."""
+
+from typing import Literal, get_args
+
+Reason = Literal[
+    # Found by the decoder.
+    "no_value",
+    "bad_json",
+    # Found by the mapping.
+    "bad_expression",
+    "bad_key",
+    "no_items",
+    "bad_items",
+    "no_time",
+    "bad_time",
+    "future_time",
+    # Found by the worker.
+    "too_large",
+    "too_many_keys",
+    "window_full",
+]
+REASONS: tuple[Reason, ...] = get_args(Reason)
+
+# These events get no dead letter: nothing is wrong with them, or a second try would end the same.
+LEFT_OUT = ("filtered", "skipped", "tombstone", "late")

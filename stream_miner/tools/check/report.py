@@ -1,0 +1,78 @@
+"""Everything that is known of a sample, as data and as lines for a person."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from stream_miner.columns.baskets import Baskets
+from stream_miner.settings.window import WindowSettings
+from stream_miner.tools.check import summary
+from stream_miner.tools.check.mistakes import mistakes
+from stream_miner.tools.check.samples import Sample
+from stream_miner.tools.check.summary import Example, Tally, Trial
+
+_ITEMS_SHOWN = 6
+
+
+@dataclass
+class Report:
+    records: int | None
+    filtered: int
+    skipped: int
+    rejects: list[dict[str, Any]]
+    warnings: list[str] = field(default_factory=list)
+    transactions: int = 0
+    examples: list[Example] = field(default_factory=list)
+    keys: Tally | None = None
+    items: Tally | None = None
+    basket_sizes: dict[str, int] | None = None
+    times: list[str] | None = None
+    thresholds: list[Trial] = field(default_factory=list)
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        """Pairs of a subject and what was found."""
+        if self.records is not None:
+            left_out = f"{self.filtered:,} left out by --where, {self.skipped:,} by their size"
+            yield "records", f"{self.records:,}; {left_out}"
+        yield "transactions", f"{self.transactions:,}"
+        for each in self.examples:
+            more = len(each.items) - _ITEMS_SHOWN
+            items = ", ".join(each.items[:_ITEMS_SHOWN]) + (f" and {more} more" * (more > 0))
+            yield "example", f"key {each.key!r}{f' at {each.time}' if each.time else ''}: {items}"
+        for subject, tally in (("keys", self.keys), ("items", self.items)):
+            if tally:
+                listed = ", ".join(f"{name!r} {n:,}" for name, n in tally.commonest.items())
+                yield subject, f"{tally.distinct:,}; commonest: {listed or 'none'}"
+        if self.basket_sizes:
+            yield "basket sizes", ", ".join(f"{k} {v:,}" for k, v in self.basket_sizes.items())
+            yield "times", " to ".join(self.times or ["none"])
+        for trial in self.thresholds[:1]:
+            yield "window", f"{trial.size:,} transactions of the busiest key, {trial.key!r}"
+        for trial in self.thresholds:
+            threshold = f"at --min-support {trial.min_support:g} (count {trial.min_count:,})"
+            limit = ", held down by --max-itemsets" if trial.limited else ""
+            yield "itemsets", f"{trial.itemsets:,} {threshold}{limit}"
+        for reject in self.rejects:
+            yield "rejected", "{count:,} for {reason}, first at {place}: {detail}".format(**reject)
+            yield "its value", reject["value"]
+        for warning in self.warnings:
+            yield "warning", warning
+
+
+def report_on(sample: Sample, settings: WindowSettings) -> Report:
+    transactions = Baskets.concat(sample.chunks)
+    rejects = [
+        vars(each) | {"value": each.value[:300].decode(errors="backslashreplace")}
+        for each in sorted(sample.rejected.values(), key=lambda each: -each.count)
+    ]
+    report = Report(sample.records or None, sample.filtered, sample.skipped, rejects)
+    report.warnings = list(mistakes(sample, transactions))
+    if len(transactions):
+        report.transactions = len(transactions)
+        report.examples = summary.examples(transactions)
+        report.keys = summary.tally(transactions.keys, transactions.key_numbers)
+        report.items = summary.tally(transactions.names, transactions.items)
+        report.basket_sizes = summary.basket_sizes(transactions)
+        report.times = summary.time_range(transactions)
+        report.thresholds = list(summary.trials(transactions, settings))
+    return report

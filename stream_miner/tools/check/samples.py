@@ -1,0 +1,71 @@
+"""A sample of the input, mapped. Unlike other readers, this one goes on past a bad event."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stream_miner.columns.baskets import Baskets
+from stream_miner.decoding.records import Record
+from stream_miner.files.jsonl import event_lines, file_mapper
+from stream_miner.files.reading import layout_of, read_file
+from stream_miner.files.source import open_source
+from stream_miner.mapping.mapper import Mapper
+from stream_miner.settings.files import FileSettings
+
+
+@dataclass
+class Rejected:
+    """The records that were rejected for one reason, and the first of them."""
+
+    reason: str
+    place: str
+    detail: str
+    value: bytes
+    count: int = 0
+
+
+@dataclass
+class Sample:
+    chunks: list[Baskets] = field(default_factory=list)
+    records: int = 0  # of events; a table's rows are not counted
+    filtered: int = 0
+    skipped: int = 0
+    rejected: dict[str, Rejected] = field(default_factory=dict)
+
+    def add(self, mapper: Mapper, records: Sequence[Record], place: Callable[[int], str]) -> None:
+        mapped = mapper.map(records)
+        self.chunks.append(mapped.baskets)
+        self.records += len(records)
+        self.filtered += mapped.filtered
+        self.skipped += mapped.skipped
+        for index, reason, detail in mapped.rejects:
+            if reason not in self.rejected:
+                value = records[index].value or b""
+                self.rejected[reason] = Rejected(reason, place(index), detail, value)
+            self.rejected[reason].count += 1
+
+
+def sample_file(path: str, settings: FileSettings, timed: bool, size: int) -> Sample:
+    layout = layout_of(path, settings)
+    if layout == "events":
+        return _sample_events(path, settings, timed, size)
+    sample = Sample()
+    for chunk in read_file(path, settings, timed=timed):
+        is_table = not sample.chunks and layout not in ("lines", "baskets")
+        sample.chunks.append(chunk if is_table else chunk.take(np.arange(min(size, len(chunk)))))
+        size -= len(chunk)
+        if size <= 0:
+            break
+    return sample
+
+
+def _sample_events(path: str, settings: FileSettings, timed: bool, size: int) -> Sample:
+    sample = Sample()
+    mapper = file_mapper(settings, timed)
+    with open_source(path, settings.encoding) as source:
+        for lines in event_lines(source, settings):
+            sample.add(mapper, lines.events[: size - sample.records], lines.place)
+            if sample.records >= size:
+                break
+    return sample

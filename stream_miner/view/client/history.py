@@ -1,0 +1,47 @@
+"""A table's recent past: its counts at a few moments, spaced by transactions and not by time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_miner.jit.dialect import Flags, Ints, Longs
+
+WINDOWS = 2
+MOMENTS_PER_WINDOW = 12
+
+
+class Moment(NamedTuple):
+    seq: int
+    time: str | None
+    size: int
+    min_count: int
+    counts: Ints  # of the rows that there were by then
+
+    def padded(self, rows: int) -> Ints:
+        counts = np.zeros(rows, np.int32)
+        counts[: len(self.counts)] = self.counts
+        return counts
+
+
+class History(list[Moment]):
+    """Moments at which the table was complete, oldest first."""
+
+    def is_due(self, seq: int, size: int) -> bool:
+        return not self or (seq - self[-1].seq) * MOMENTS_PER_WINDOW >= size
+
+    def record(self, moment: Moment) -> None:
+        self.append(moment)
+        del self[: -(WINDOWS * MOMENTS_PER_WINDOW + 1)]
+
+    def at(self, seq: float) -> Moment | None:
+        """The last moment no later than `seq`, or else the oldest."""
+        oldest = self[0] if self else None
+        return next((moment for moment in reversed(self) if moment.seq <= seq), oldest)
+
+    def mark_rows(self, needed: Flags) -> None:
+        for moment in self:
+            needed[: len(moment.counts)] |= moment.counts > 0
+
+    def keep_rows(self, rows: Longs) -> None:
+        for index, moment in enumerate(self):
+            self[index] = moment._replace(counts=moment.counts[rows[rows < len(moment.counts)]])

@@ -1,0 +1,135 @@
+"""A table's rows as Python sees them: the compiled store, and what is derived from it on demand."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import msgspec
+import numpy as np
+
+from stream_miner.columns.texts import Texts, take_runs
+from stream_miner.errors import InputError
+from stream_miner.jit.dialect import Ints, Longs, Words
+from stream_miner.view.client import store
+from stream_miner.view.queries import scans
+
+
+class Rows:
+    """Every itemset that has been in a table, in order of first arrival."""
+
+    def __init__(self) -> None:
+        self.held = 0
+        self._store = store.new_store()
+        self._names: list[str] = []
+        self._numbers: dict[str, int] = {}
+        self._slices = np.zeros((scans.SLICES, 0), np.uint64)
+        self._indexed = 0
+        self._columns: scans.Columns | None = None
+        self._item_counts: Ints | None = None
+
+    def fold(self, message: bytes) -> None:
+        self._columns = self._item_counts = None
+        self.held = store.fold(self._store, np.frombuffer(bytearray(message), np.uint8))
+        if self.held == store.MALFORMED:
+            self.clear()
+            raise InputError("a change lacks a list of items or a count")
+
+    def clear(self) -> None:
+        self._columns = self._item_counts = None
+        self.held = 0
+        store.clear(self._store)
+
+    def take(self, rows: Longs) -> "Rows":
+        """A copy with only these rows, and only the names that they use."""
+        taken = Rows()
+        store.copy_rows(taken._store, self._store, rows)
+        taken.held = int(np.count_nonzero(taken.counts))
+        return taken
+
+    @property
+    def counts(self) -> Ints:
+        """Zero for an itemset that has left. The next fold changes this array."""
+        return store.counts_of(self._store)
+
+    @property
+    def columns(self) -> scans.Columns:
+        return self._catch_up()
+
+    @property
+    def slices(self) -> Words:
+        self._catch_up()
+        return self._slices
+
+    @property
+    def names(self) -> list[str]:
+        self._catch_up()
+        return self._names
+
+    @property
+    def item_counts(self) -> Ints:
+        """By item number. Zero for an item that is in no itemset now."""
+        if self._item_counts is None:
+            self._item_counts = scans.item_counts(self.columns, self.present(), len(self.names))
+        return self._item_counts
+
+    def present(self) -> Longs:
+        return np.flatnonzero(self.counts > 0)
+
+    def near(self, items: list[int]) -> Longs:
+        """The present rows that hold any of these items, and a few that do not."""
+        marks = np.bitwise_or.reduce(self.slices[list({item % scans.SLICES for item in items})])
+        counts = self.counts
+        marked = np.unpackbits(marks.view(np.uint8), count=len(counts), bitorder="little")
+        return np.flatnonzero(marked.view(np.bool_) & (counts > 0))
+
+    def number_of(self, name: str) -> int | None:
+        self._catch_up()
+        return self._numbers.get(name)
+
+    def items_of(self, row: int) -> tuple[str, ...]:
+        items, offsets, _ = self.columns
+        numbers = items[offsets[row] >> scans.ITEM_SHIFT : offsets[row + 1] >> scans.ITEM_SHIFT]
+        return tuple(map(self._names.__getitem__, numbers.tolist()))
+
+    def lengths(self, rows: Longs) -> Longs:
+        offsets = self.columns.offsets
+        return (offsets[1:][rows] - offsets[rows]) >> scans.ITEM_SHIFT
+
+    def closure_of(self, names: Sequence[str], counts: Ints) -> int:
+        """The row of the closure of some sorted names, under past or present counts, or NO_ROW."""
+        numbers = [self.number_of(name) for name in names]
+        if None in numbers:
+            return scans.NO_ROW
+        itemset = np.array(numbers, np.uint32), np.array([0, len(numbers) << scans.ITEM_SHIFT])
+        return int(scans.closures(self.columns._replace(counts=counts), self.slices, *itemset)[0])
+
+    def counts_under(self, counts: Ints, rows: Longs) -> Ints:
+        """What these rows' itemsets counted, closed or not, when the rows had other counts.
+
+        Zero for one that was not frequent then.
+        """
+        then = self.columns._replace(counts=counts)
+        items, offsets = take_runs(then.items.view(np.uint8), then.offsets, rows.astype(np.int32))
+        closures = scans.closures(then, self.slices, items.view(np.uint32), offsets)
+        found = np.zeros(len(rows), np.int32)
+        found[closures != scans.NO_ROW] = counts[closures[closures != scans.NO_ROW]]
+        return found
+
+    def _catch_up(self) -> scans.Columns:
+        """Name and index what has arrived. A table that nobody asks about never pays for this."""
+        if self._columns is not None:
+            return self._columns
+        name_bytes, name_offsets, items, offsets = store.texts_of(self._store)
+        new = Texts(name_bytes, name_offsets[len(self._names) :])
+        if new.size:
+            spelt = (new.at(number) for number in range(new.size))
+            names = msgspec.json.decode("[" + ",".join(spelt) + "]")
+            self._numbers.update(zip(names, count(len(self._names))))
+            self._names += names
+        numbers = items[: offsets[-1]].view(np.uint32)
+        self._columns = scans.Columns(numbers, offsets, self.counts)
+        rows = len(offsets) - 1
+        if rows > 64 * self._slices.shape[1]:
+            self._slices = np.pad(self._slices, ((0, 0), (0, rows // 64 + 1)))
+        scans.index_rows(self._columns, self._slices, self._indexed)
+        self._indexed = rows
+        return self._columns

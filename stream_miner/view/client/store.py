@@ -1,0 +1,171 @@
+"""A table's itemsets in compiled code, folded straight from the bytes of change messages."""
+
+import numpy as np
+
+from stream_miner.columns.dictionary import Dictionary, new_dictionary, number_of, text_of
+from stream_miner.jit.dialect import (
+    Bytes,
+    Ints,
+    Longs,
+    grown,
+    hot,
+    inline,
+    kernel_with_gil,
+    subroutine,
+)
+from stream_miner.jit.structs import struct
+
+MALFORMED = -1
+
+_QUOTE, _BACKSLASH, _COLON, _COMMA, _SPACE, _ZERO, _NINE = b'"\\:, 09'
+_OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
+_ADDED, _UPDATED, _REMOVED, _ITEMS, _COUNT = (
+    np.frombuffer(name, np.uint8) for name in (b"added", b"updated", b"removed", b"items", b"count")
+)
+_LARGEST_COUNT = 2**31 - 1
+
+# How deep a token lies in {"added": [{"items": ["a"], "count": 2}]}.
+_MESSAGE, _CHANGE, _ITEM = 1, 3, 4
+
+
+@struct
+class Store:
+    """An itemset keeps its row when it leaves the table, with a count of zero."""
+
+    names: Dictionary  # as JSON spells them, quotes included
+    itemsets: Dictionary  # the bytes of each row's item numbers
+    counts: Ints
+    held: int  # rows whose count is not zero
+    items: Ints  # the itemset being read
+    length: int
+
+
+@kernel_with_gil
+def new_store() -> Store:
+    store = Store()
+    store.names = new_dictionary()
+    store.itemsets = new_dictionary()
+    store.counts = np.empty(8, np.int32)
+    store.items = np.empty(8, np.int32)
+    return store
+
+
+@kernel_with_gil
+def fold(store: Store, text: Bytes) -> int:
+    """Give each itemset of a message its new count, which for a removed one is none.
+
+    The text must be valid JSON. Returns how many itemsets are held, or MALFORMED.
+    """
+    return _fold(store, text)
+
+
+@hot
+def _fold(store: Store, text: Bytes) -> int:
+    at = depth = count = store.length = 0
+    in_changes = in_removed = in_items = in_count = False
+    while at < len(text):
+        byte = text[at]
+        end = _string_end(text, at) if byte == _QUOTE else at + 1
+        if byte == _QUOTE:
+            if depth == _MESSAGE:
+                in_removed = _spells(text, at, end, _REMOVED)
+                in_changes = _spells(text, at, end, _ADDED) or _spells(text, at, end, _UPDATED)
+                in_changes |= in_removed
+            elif in_changes and depth == _CHANGE:
+                in_items = _spells(text, at, end, _ITEMS)
+                in_count = _spells(text, at, end, _COUNT) and not in_removed
+            elif in_items and depth == _ITEM:
+                _take_item(store, text[at:end])
+        elif byte in (_OPEN_LIST, _OPEN_OBJECT):
+            depth += 1
+        elif byte in (_CLOSE_LIST, _CLOSE_OBJECT):
+            if in_changes and depth == _CHANGE:
+                if store.length == 0 or (count == 0 and not in_removed):
+                    return MALFORMED
+                _set_count(store, count)
+                count, in_items, in_count = 0, False, False
+            depth -= 1
+        elif in_count and _ZERO <= byte <= _NINE:
+            count = 10 * count + byte - _ZERO
+            if count > _LARGEST_COUNT:
+                return MALFORMED
+        elif (in_count or in_items) and byte > _SPACE and byte not in (_COLON, _COMMA):
+            return MALFORMED
+        at = end
+    return store.held
+
+
+@inline
+def _string_end(text: Bytes, start: int) -> int:
+    at = start + 1
+    while text[np.uint64(at)] != _QUOTE:
+        at += 2 if text[np.uint64(at)] == _BACKSLASH else 1
+    return at + 1
+
+
+@inline
+def _spells(text: Bytes, start: int, end: int, name: Bytes) -> bool:
+    if end - start != len(name) + 2:
+        return False
+    difference = 0
+    for index in range(len(name)):
+        difference |= text[np.uint64(start + 1 + index)] ^ name[index]
+    return difference == 0
+
+
+@inline
+def _take_item(store: Store, name: Bytes) -> None:
+    if store.length == len(store.items):
+        _make_room(store)
+    store.items[np.uint64(store.length)] = number_of(store.names, name)
+    store.length += 1
+
+
+@inline
+def _set_count(store: Store, count: int) -> None:
+    """Set the count of the itemset that was read. Messages sort items, so its bytes identify it."""
+    new_row = store.itemsets.size
+    row = number_of(store.itemsets, store.items[: store.length].view(np.uint8))
+    if row == new_row:
+        if row == len(store.counts):
+            _make_room(store)
+        store.counts[row] = 0
+    store.held += int(count > 0) - int(store.counts[row] > 0)
+    store.counts[row] = count
+    store.length = 0
+
+
+@subroutine
+def _make_room(store: Store) -> None:
+    if store.length == len(store.items):
+        store.items = grown(store.items, store.length + 1)
+    if store.itemsets.size > len(store.counts):
+        store.counts = grown(store.counts, store.itemsets.size)
+
+
+@kernel_with_gil
+def clear(store: Store) -> None:
+    for row in range(store.itemsets.size):
+        store.counts[row] = 0
+    store.held = 0
+
+
+@kernel_with_gil
+def copy_rows(target: Store, source: Store, rows: Longs) -> None:
+    for row in rows:
+        for item in text_of(source.itemsets, row).view(np.int32):
+            _take_item(target, text_of(source.names, item))
+        _set_count(target, source.counts[row])
+
+
+@kernel_with_gil
+def counts_of(store: Store) -> Ints:
+    return store.counts[: store.itemsets.size]
+
+
+@kernel_with_gil
+def texts_of(store: Store) -> tuple[Bytes, Longs, Bytes, Longs]:
+    """The bytes and offsets of the names, and those of the itemsets."""
+    names, itemsets = store.names, store.itemsets
+    name_offsets, offsets = names.offsets[: names.size + 1], itemsets.offsets[: itemsets.size + 1]
+    return names.utf8, name_offsets, itemsets.utf8, offsets

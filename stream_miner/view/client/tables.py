@@ -1,0 +1,59 @@
+"""Folds change messages into a table for each key."""
+
+from collections.abc import Iterator, Mapping
+
+from stream_miner.view.client.message import Message, read_message
+from stream_miner.view.client.table import Table
+
+
+class Tables(Mapping[str, Table]):
+    """Give it the output topic's values in order, from any starting point.
+
+    >>> tables = Tables()
+    >>> for line in open("changes.jsonl", "rb"):
+    ...     tables.fold(line)
+    >>> tables["store-7"].goes_with(["bread"])
+
+    Not for use by two threads at once.
+    """
+
+    def __init__(self) -> None:
+        self._tables: dict[str, Table] = {}
+        self._unfinished: dict[str, list[Message]] = {}
+
+    def __getitem__(self, key: str) -> Table:
+        return self._tables[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def fold(self, text: bytes) -> Message:
+        """Take one message. A step in several parts shows only once its last has come.
+
+        Raises InputError for anything that is not a change message.
+        """
+        message = read_message(text)
+        key = message.key
+        parts = self._unfinished.pop(key, [])
+        expected = (parts[-1].seq, parts[-1].part + 1) if parts else (message.seq, 1)
+        if (message.seq, message.part) != expected:
+            parts = []
+            self.forget(key)
+        parts.append(message)
+        if message.part < message.parts:
+            self._unfinished[key] = parts
+        elif message.drops_key:
+            self._tables.pop(key, None)
+        else:
+            if key not in self._tables:
+                self._tables[key] = Table(key)
+            self._tables[key].fold(parts)
+        return message
+
+    def forget(self, key: str) -> None:
+        """Give up a key's table, after missing some of its messages. The next one starts anew."""
+        self._unfinished.pop(key, None)
+        self._tables.pop(key, None)

@@ -1,0 +1,59 @@
+"""The log of what steps have changed, as it grows in compiled code."""
+
+from typing import Annotated
+
+import numpy as np
+
+from stream_miner.jit.dialect import Ints, Longs, Records, Words, grown, subroutine
+from stream_miner.jit.structs import struct
+
+# A count of 0 means that the itemset is not in the table.
+CHANGE = np.dtype([(name, np.int32) for name in ("step", "itemset", "previous", "count")])
+
+# What a message says of a step. Its changes are [added:updated], [updated:removed], [removed:end].
+REPORT = np.dtype(
+    [(name, np.int64) for name in ("key", "seq", "time", "size", "min_count", "total")]
+    + [(name, np.int64) for name in ("added", "updated", "removed", "end")]
+    + [(name, np.bool_) for name in ("limited", "reset", "sends")],
+    align=True,
+)
+
+
+@struct
+class ChangeLog:
+    items: Ints  # itemset n holds items[offsets[n]:offsets[n + 1]]
+    offsets: Longs
+    hashes: Words  # of each itemset: the sum of its names' hashes
+    itemsets: int
+
+    found: Annotated[Records, CHANGE]  # by the last search, in no order
+    findings: int
+
+    changes: Annotated[Records, CHANGE]  # by step, then kind
+    changed: int
+    reports: Annotated[Records, REPORT]
+    reported: int
+
+
+@subroutine
+def new_log() -> ChangeLog:
+    log = ChangeLog()
+    log.items = np.empty(256, np.int32)
+    log.offsets = np.zeros(65, np.int64)
+    log.hashes = np.empty(64, np.uint64)
+    log.found = np.empty(64, CHANGE)
+    log.changes = np.empty(0, CHANGE)
+    log.reports = np.empty(0, REPORT)
+    return log
+
+
+@subroutine
+def make_room(log: ChangeLog, items: int, findings: int) -> None:
+    """For one more itemset of so many items, and so many findings about it."""
+    if log.itemsets == len(log.hashes):
+        log.hashes = grown(log.hashes, 2 * log.itemsets)
+        log.offsets = grown(log.offsets, 2 * log.itemsets + 1)
+    if log.offsets[log.itemsets] + items > len(log.items):
+        log.items = grown(log.items, log.offsets[log.itemsets] + items)
+    if log.findings + findings > len(log.found):
+        log.found = grown(log.found, log.findings + findings)

@@ -1,0 +1,130 @@
+"""The bit matrix that a search runs on, and the search's own state.
+
+A vector has three parts, each starting on a word: the leaving, arriving and staying columns.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from stream_miner.jit.bits import bit, words_for
+from stream_miner.jit.dialect import Flags, Ints, Longs, Records, Words, inline, subroutine
+from stream_miner.jit.structs import struct
+from stream_miner.window.search.change_log import ChangeLog
+from stream_miner.window.search.plan import MOVE, Plan
+from stream_miner.window.store.bvtable import BVTable
+from stream_miner.window.store.state import Parameters
+
+EARLIER = -1  # the rank of an item that cannot extend any itemset of this matrix
+
+# A level of the search: its candidates, the next one to try, and the length of its itemset.
+LEVEL = np.dtype([(name, np.int64) for name in ("start", "next", "end", "length")])
+# The steps `start:end`, at which another item is in every transaction that holds the itemset.
+NOT_CLOSED = np.dtype([("start", np.int32), ("end", np.int32)])
+
+
+@struct
+class Matrix:
+    """Either the whole BVTable, or a packed copy of the columns that hold one item."""
+
+    rows: Ints  # the BVTable row in each slot
+    slots: Ints  # the reverse; slot 0, like NO_ROW, stands for none
+    ranks: Ints  # by slot: an itemset is only extended by items of a higher rank
+
+    leaving: Annotated[Records, MOVE]
+    arriving: Annotated[Records, MOVE]
+    moving_bits: Words  # by slot: the leaving words, then the arriving words
+    leaving_words: int
+    moving_words: int
+
+    staying_bits: Words  # by slot, `stride` words apart
+    stride: int
+    staying_words: int
+    first_column: int  # of the staying bits in the whole table
+    columns: Ints  # of the staying bits in a packed copy
+
+    stack: Words  # a vector for each level of the search
+
+
+@struct
+class Search:
+    table: BVTable
+    row_of: Ints
+    name_hashes: Words
+    parameters: Parameters
+    plan: Plan
+    log: ChangeLog
+
+    holders: Ints  # of scarce row r: holders[holder_starts[r]:holder_starts[r + 1]]
+    holder_starts: Longs
+
+    candidates: Longs
+    levels: Annotated[Records, LEVEL]
+    itemset: Ints  # BVTable rows
+    length: int
+    members: Flags  # by BVTable row
+    not_closed: Annotated[Records, NOT_CLOSED]
+    not_closed_spans: int
+    moving_only: bool  # with a steady count, rows that touch no moving column cannot change
+
+    visited: int  # closed itemsets of all the columns together
+    useful: int  # those of them that are closed and frequent at some step
+    allowance: int  # the size of the table before the first step
+    gave_up: bool
+
+    histogram: Longs  # of counts, when the search raises its own threshold; else empty
+    near: int  # how many itemsets there were when it last did
+
+
+@inline
+def width(matrix: Matrix) -> int:
+    return matrix.moving_words + matrix.staying_words
+
+
+@inline
+def staying_column(matrix: Matrix, position: int) -> int:
+    return int(matrix.columns[position]) if len(matrix.columns) else matrix.first_column + position
+
+
+@inline
+def shape(matrix: Matrix, staying_words: int) -> None:
+    matrix.leaving_words = words_for(len(matrix.leaving))
+    matrix.moving_words = matrix.leaving_words + words_for(len(matrix.arriving))
+    matrix.staying_words = staying_words
+
+
+@inline
+def set_column(
+    search: Search, matrix: Matrix, bits: Words, stride: int, at: int, column: int
+) -> None:
+    """Set bit `at` in the slot of each item of a table's column."""
+    table, row_of, slots = search.table, search.row_of, matrix.slots
+    items, word, mask = table.items, at >> 6, bit(at)
+    for position in range(table.offsets[column], table.offsets[column + 1]):
+        slot = slots[np.uint64(row_of[np.uint64(items[np.uint64(position)])])]
+        bits[np.uint64(slot * stride + word)] |= mask
+
+
+@subroutine
+def set_moving_columns(search: Search, matrix: Matrix) -> None:
+    bits, stride = matrix.moving_bits, matrix.moving_words
+    for at, move in enumerate(matrix.leaving):
+        set_column(search, matrix, bits, stride, at, move.column)
+    for at, move in enumerate(matrix.arriving):
+        set_column(search, matrix, bits, stride, 64 * matrix.leaving_words + at, move.column)
+
+
+@inline
+def candidate(slot: int, bound: int) -> int:
+    """An item that may extend an itemset, with their greatest count. These sort rarest first."""
+    return bound << 32 | slot
+
+
+@inline
+def slot_of(candidate: int) -> int:
+    return candidate & 0xFFFFFFFF
+
+
+@inline
+def bound_of(candidate: int) -> int:
+    return candidate >> 32

@@ -1,0 +1,177 @@
+"""Packs the columns that hold one item into a small matrix, where its branch is searched faster.
+
+On sparse data this also finds the branch's few candidates by counting, instead of pair-tests.
+"""
+
+import numpy as np
+
+from stream_miner.jit.bits import trailing_zeros, words_for
+from stream_miner.jit.dialect import Ints, Longs, Records, grown, hot, inline, subroutine
+from stream_miner.jit.sorting import sort_range
+from stream_miner.jit.structs import struct
+from stream_miner.jit.vectors import clear, fill, next_bit
+from stream_miner.window.search.matrix import (
+    EARLIER,
+    Matrix,
+    Search,
+    bound_of,
+    candidate,
+    set_column,
+    set_moving_columns,
+    shape,
+    slot_of,
+    width,
+)
+from stream_miner.window.search.plan import MOVE, mark_runs
+from stream_miner.window.search.sparse_rows import unpack_holders
+from stream_miner.window.store.bvtable import NO_ROW
+
+
+@struct
+class Projection:
+    matrix: Matrix
+    used: int  # slots
+    rows: int  # BVTable rows that may have one: a dense item's branch leaves the scarce out
+    counts: Longs  # by BVTable row, on top of `floor`, which rises so that they need no clearing
+    floor: int
+
+
+@subroutine
+def project(search: Search, whole: Matrix, projection: Projection, position: int, end: int) -> int:
+    """Pack for a candidate of the root. It and its own candidates go from `end` to the result."""
+    row, bound = slot_of(search.candidates[position]), bound_of(search.candidates[position])
+    if not projection.used:
+        _prepare(projection, len(whole.rows))
+    packed = projection.matrix
+    scarce = row >= search.table.dense
+    stays = (
+        unpack_holders(search, row, packed) if scarce else _unpack_row(whole, row, bound, packed)
+    )
+    projection.rows = len(whole.rows) if scarce else search.table.dense
+    shape(packed, words_for(stays))
+    packed.stride = packed.staying_words
+
+    _choose_slots(search, projection, stays)
+    used = projection.used
+    if used * packed.moving_words > len(packed.moving_bits):
+        packed.moving_bits = np.empty(2 * used * packed.moving_words, np.uint64)
+    if used * packed.stride > len(packed.staying_bits):
+        packed.staying_bits = np.empty(2 * used * packed.stride, np.uint64)
+    if len(search.levels) * width(packed) > len(packed.stack):
+        packed.stack = np.empty(2 * len(search.levels) * width(packed), np.uint64)
+    if end + used > len(search.candidates):
+        search.candidates = grown(search.candidates, end + used)
+    clear(packed.moving_bits, 0, used * packed.moving_words)
+    set_moving_columns(search, packed)
+    clear(packed.moving_bits, 0, packed.moving_words)
+    _set_staying_columns(search, packed, used, stays)
+    fill(packed.stack, 0, len(packed.leaving))
+    fill(packed.stack, packed.leaving_words, len(packed.arriving))
+    fill(packed.stack, packed.moving_words, stays)
+
+    search.candidates[end] = candidate(packed.slots[row], bound)
+    return _rank_slots(search, whole, projection, row, end)
+
+
+@subroutine
+def _prepare(projection: Projection, rows: int) -> None:
+    packed = projection.matrix = Matrix()
+    packed.rows = np.zeros(rows, np.int32)
+    packed.slots = np.zeros(rows, np.int32)
+    packed.ranks = np.empty(rows, np.int32)
+    packed.ranks[0] = EARLIER
+    packed.columns = np.empty(64, np.int32)
+    projection.counts = np.zeros(rows, np.int64)
+
+
+@subroutine
+def _unpack_row(whole: Matrix, row: int, bound: int, packed: Matrix) -> int:
+    """Give a matrix the columns of a row of bits. Returns how many of them stay."""
+    if bound > len(packed.columns):
+        packed.columns = grown(packed.columns, bound)
+    moving_at = row * whole.moving_words
+    packed.leaving = _moves_with(whole, whole.leaving, moving_at)
+    packed.arriving = _moves_with(whole, whole.arriving, moving_at + whole.leaving_words)
+    return _list_staying(whole, row, packed.columns)
+
+
+@hot
+def _list_staying(whole: Matrix, row: int, columns: Ints) -> int:
+    bits, stack, row_at, at = (
+        whole.staying_bits,
+        whole.stack,
+        row * whole.stride,
+        whole.moving_words,
+    )
+    listed, first_column = 0, whole.first_column
+    for word in range(whole.staying_words):
+        rest = bits[np.uint64(row_at + word)] & stack[np.uint64(at + word)]
+        while rest:
+            columns[np.uint64(listed)] = first_column + 64 * word + trailing_zeros(rest)
+            listed += 1
+            rest &= rest - np.uint64(1)
+    return listed
+
+
+@subroutine
+def _moves_with(whole: Matrix, moves: Records, at: int) -> Records:
+    kept = np.empty(len(moves), MOVE)
+    size, position = 0, next_bit(whole.moving_bits, at, 0, len(moves))
+    while position < len(moves):
+        kept[size] = moves[position]
+        size, position = size + 1, next_bit(whole.moving_bits, at, position + 1, len(moves))
+    mark_runs(kept[:size])
+    return kept[:size]
+
+
+@hot
+def _choose_slots(search: Search, projection: Projection, stays: int) -> None:
+    """Give a slot to each item that is frequent in the packed columns."""
+    packed = projection.matrix
+    for row in packed.rows[1 : projection.used]:
+        packed.slots[row] = 0
+    projection.used = 1
+    projection.floor += search.table.stored + 1
+    projection.counts[NO_ROW] = projection.floor + search.plan.lowest
+    for move in packed.leaving:
+        _count_column(search, projection, move.column)
+    for move in packed.arriving:
+        _count_column(search, projection, move.column)
+    for column in packed.columns[:stays]:
+        _count_column(search, projection, column)
+
+
+@inline
+def _count_column(search: Search, projection: Projection, column: int) -> None:
+    table, row_of, counts, floor = search.table, search.row_of, projection.counts, projection.floor
+    items, frequent = table.items, floor + search.plan.lowest
+    for position in range(table.offsets[column], table.offsets[column + 1]):
+        row = np.uint64(row_of[np.uint64(items[np.uint64(position)])])
+        count = counts[row] = max(counts[row], floor) + 1
+        if count == frequent and row < np.uint64(projection.rows):
+            projection.matrix.slots[row] = projection.used
+            projection.matrix.rows[projection.used] = row
+            projection.used += 1
+
+
+@hot
+def _set_staying_columns(search: Search, packed: Matrix, used: int, stays: int) -> None:
+    clear(packed.staying_bits, 0, used * packed.stride)
+    for at in range(stays):
+        set_column(search, packed, packed.staying_bits, packed.stride, at, packed.columns[at])
+
+
+@hot
+def _rank_slots(search: Search, whole: Matrix, projection: Projection, row: int, first: int) -> int:
+    """Items that rank above the row's are its candidates, ranked anew by their counts here."""
+    packed, candidates, end = projection.matrix, search.candidates, first + 1
+    for slot in range(1, projection.used):
+        other = packed.rows[slot]
+        packed.ranks[slot] = EARLIER
+        if whole.ranks[other] > whole.ranks[row]:
+            candidates[end] = candidate(slot, projection.counts[other] - projection.floor)
+            end += 1
+    sort_range(candidates, first + 1, end)
+    for position in range(first, end):
+        packed.ranks[slot_of(candidates[position])] = position
+    return end

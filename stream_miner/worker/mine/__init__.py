@@ -1,0 +1,1 @@
+"""The mine agent's work: from segments to change messages and snapshots."""

@@ -1,0 +1,1 @@
+"""The route agent's work: from events to segments, by the hash of each key."""

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+from stream_miner.decoding.records import Event
+from stream_miner.mapping.mapper import Mapper
+from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.window import WindowSettings
+from stream_miner.tools.check.report import report_on
+from stream_miner.tools.check.samples import Sample
+from tests.support import run
+
+
+def warnings(make, **options):
+    values = [make(n) for n in range(300)]
+    encoded = [each if isinstance(each, bytes) else json.dumps(each).encode() for each in values]
+    sample = Sample()
+    mapper = Mapper(MappingSettings(**options), timed=False)
+    sample.add(mapper, [Event(None, value) for value in encoded], str)
+    return report_on(sample, WindowSettings()).warnings
+
+
+@pytest.mark.parametrize(
+    ("make", "options", "warning"),
+    [
+        (lambda n: {"id": n, "items": ["a", "b"]}, {"key": "id"}, "unique per event"),
+        (lambda n: {"order": n // 3, "sku": n % 7}, {"items": "sku"}, "one order line"),
+        (
+            lambda n: {"level": n % 2, "trace": n},
+            {"fields": "level,trace"},
+            "field trace looks like",
+        ),
+        (lambda n: ["a", f"line-{n}"], {}, "looks like an id, such as 'line-0'"),
+        (lambda n: b"\0\0\0\0\x07\x02a", {}, "Avro or Protobuf"),
+        (lambda n: b"\x08\x96\x01\x12\x04milk", {}, "Avro or Protobuf"),
+        (lambda n: {"type": "a", "items": []}, {"where": 'type == "a"'}, "single quotes"),
+        (lambda n: {"lines": [{"sku": 1}]}, {"items": "lines[].skew"}, "Every basket is empty"),
+        (lambda n: list(range(2 if n else 500)), {}, "--max-basket-size"),
+        (lambda n: ["Milk", "milk"], {}, "'Milk', 'milk'"),
+        (lambda n: {"items": [1, 2], "time": n}, {}, "before 1971"),
+    ],
+)
+def test_each_usual_mistake_is_named_alone(make, options, warning):
+    (found,) = warnings(make, **options)
+    assert warning in found
+
+
+def test_sound_events_draw_no_warning():
+    assert warnings(lambda n: {"shop": n % 3, "items": [n % 5, "x"]}, key="shop") == []
+
+
+def test_a_file_with_bad_lines():
+    good = [
+        {"key": "s", "items": ["a", "b" if n < 8 else "c"], "time": 2e9 + n} for n in range(100)
+    ]
+    lines = ["{x", *map(json.dumps, good), "{}", "oops", '["past the sample"]']
+    result = run("check", "-", "--sample", 103, stdin="\n".join(lines))
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["records"], report["transactions"]) == (0, 103, 100)
+    rejects = [(each["reason"], each["count"], each["place"]) for each in report["rejects"]]
+    assert rejects == [("bad_json", 2, "line 1"), ("no_items", 1, "line 102")]
+    assert report["examples"][0] == {
+        "key": "s",
+        "time": "2033-05-18T03:33:20Z",
+        "items": ["a", "b"],
+    }
+    assert report["items"] == {"distinct": 3, "commonest": {"a": 100, "c": 92, "b": 8}}
+    assert report["times"] == ["2033-05-18T03:33:20Z", "2033-05-18T03:34:59Z"]
+    tables = [(each["min_count"], each["itemsets"]) for each in report["thresholds"]]
+    assert tables == [(10, 2), (5, 3)]
+
+
+def test_no_transaction_is_exit_2_and_text_cannot_steer_the_terminal():
+    result = run("check", "-", "--format", "table", stdin="\x1b[2J\n")
+    assert result.returncode == 2
+    assert "\\x1b[2J" in result.stdout
+    assert "\x1b" not in result.stdout
+
+
+def test_a_topic_is_sampled_from_its_end_and_left_untouched(kafka):
+    topic, app = kafka.topic(2), kafka.name("app")
+    kafka.produce(topic, [("k", ["old" if n < 80 else "new"], n % 2) for n in range(100)])
+    kafka.produce(topic, [("k", None, 0), ("k", b"{", 1)])
+    result = run(
+        "check", "--brokers", kafka.address, "--topic", topic, "--app", app, "--sample", 22
+    )
+    report = json.loads(result.stdout)
+    assert report["items"]["commonest"] == {"new": 20}
+    places = {each["reason"]: each["place"] for each in report["rejects"]}
+    assert places == {"no_value": "partition 0 offset 50", "bad_json": "partition 1 offset 50"}
+    groups = kafka.admin.list_consumer_groups().result().valid
+    assert not [group for group in groups if app in group.group_id]
+
+
+def test_a_missing_topic_is_not_created(kafka):
+    topic = kafka.name()
+    result = run("check", "--brokers", kafka.address, "--topic", topic)
+    assert (result.returncode, kafka.partitions(topic)) == (2, 0)
+    assert f"no topic {topic}" in result.stderr

@@ -1,0 +1,65 @@
+import asyncio
+import json
+
+import pytest
+from aiokafka.partitioner import murmur2
+
+from stream_miner.decoding.records import Event
+from stream_miner.errors import InputError
+from stream_miner.events import segments
+from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.window import WindowSettings
+from stream_miner.worker.local import LocalService
+from stream_miner.worker.route.router import Router
+from tests.worker.support import decoded, expected_tables, folded, random_events
+
+
+def records_of(events):
+    return [Event(key.encode(), json.dumps(basket).encode()) for key, basket in events]
+
+
+def test_each_key_goes_to_one_partition_in_order():
+    events = random_events(1, 500, keys=[str(n) for n in range(40)])
+    routed = Router(MappingSettings(), 5, 1000, 1).route([records_of(events)], timed=False)
+    for partition in range(5):
+        t = segments.decode([s for p, s in routed.segments if p == partition]).baskets
+        found = list(zip(map(t.keys.at, t.key_numbers), t.to_lists(), strict=True))
+        assert found == [e for e in events if (murmur2(e[0].encode()) & 2**31 - 1) % 5 == partition]
+
+
+def test_what_could_not_be_published_is_refused():
+    plain, escaped = ["x" * 400], ["a" + "\x01" * 100 + "b"]
+    events = [("k", plain), ("k", escaped), ("k" * 100, []), ("k", [*plain, "y" * 200])]
+    records = records_of(events)
+    routed = Router(MappingSettings(), 1, 1000, 9).route([records[:2], records[2:]], timed=False)
+    assert [reject[:2] for reject in routed.rejects] == [(r, "too_large") for r in records[1:]]
+    assert segments.decode([routed.segments[0][1]]).baskets.to_lists() == [plain]
+
+
+@pytest.mark.parametrize(
+    ("before", "pattern", "after"),
+    [(0, "bb", 2), (2, "g", 0), (2, "", 2), (2, "gbbgb", 1), (2, "b", None), (0, "gbbbg", None)],
+)
+def test_only_a_run_of_bad_events_stops_the_work(before, pattern, after):
+    records = [Event(None, b'["p"]' if kind == "g" else b"{") for kind in pattern]
+    router = Router(MappingSettings(), 1, 1000, max_bad_events=3)
+    if after is None:
+        with pytest.raises(InputError, match=r"3 events in a row are bad.*bad_json"):
+            router.route([records], False, before)
+    else:
+        assert router.route([records], False, before).bad_run == after
+
+
+def test_the_agents_work_without_a_broker_and_outlive_an_error(tmp_path, monkeypatch):
+    events = random_events(2, 200)
+    monkeypatch.chdir(tmp_path)
+
+    async def publish():
+        async with LocalService(WindowSettings(window=20, min_count=2)) as service:
+            messages = await service.process(records_of(events[:150]))
+            with pytest.raises(InputError):
+                await service.process([Event(None, b"{")] * 1000)
+            return messages + await service.process(records_of(events[150:]))
+
+    assert folded(decoded(asyncio.run(publish()))) == expected_tables(events, 20)
+    assert list(tmp_path.iterdir()) == []
