@@ -1,6 +1,5 @@
 """`mine` and `rules` for Python. Their keywords are the flags of the commands of those names."""
 
-from dataclasses import fields
 from typing import Any, Literal, overload
 
 from batch.association.measures import Rules
@@ -8,10 +7,9 @@ from batch.association.rules import rules_of
 from batch.negfin.mining import count_itemsets, mine_baskets
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.files.frames import to_baskets
+from stream_miner.settings.declare import take_keywords
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import MineSettings, RuleSettings
-
-_READING = frozenset(field.name for field in fields(FileSettings))
 
 
 @overload
@@ -28,7 +26,7 @@ def mine(baskets: Any, **keywords: Any) -> Itemsets | int:
     >>> sorted(mine([["tea", "milk"], ["tea", "milk"], ["tea"]], min_count=2))
     [Itemset(items=('milk', 'tea'), count=2), Itemset(items=('tea',), count=3)]
     """
-    reading = _take_reading(keywords)
+    reading = FileSettings(**take_keywords(FileSettings, keywords))
     settings = MineSettings(**keywords)
     search = count_itemsets if settings.count_only else mine_baskets
     return search(to_baskets(baskets, reading), settings)
@@ -43,10 +41,6 @@ def rules(baskets: Any, **keywords: Any) -> Rules:
     >>> [rule[:3] for rule in rules([["tea", "milk"], ["tea"], ["jam"]], min_confidence=1)]
     [(('milk',), ('tea',), 1)]
     """
-    reading = _take_reading(keywords)
+    reading = FileSettings(**take_keywords(FileSettings, keywords))
     settings = RuleSettings(**keywords)
     return rules_of(to_baskets(baskets, reading), settings)
-
-
-def _take_reading(keywords: dict[str, Any]) -> FileSettings:
-    return FileSettings(**{name: keywords.pop(name) for name in _READING & keywords.keys()})

@@ -11,7 +11,7 @@ import click
 
 from stream_miner.cli.progress import announce_compiling
 from stream_miner.errors import InputError
-from stream_miner.settings.declare import Settings, flag_of, spell, switch, texts
+from stream_miner.settings.declare import Settings, flag_of, spell, switch, take_keywords, texts
 
 
 class _Value(click.ParamType):
@@ -41,7 +41,7 @@ def command(function: Callable[..., None]) -> click.Command:
 
     def run(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+            values[name] = group(**take_keywords(group, values))
         announce_compiling()
         function(**values)
 

@@ -51,6 +51,11 @@ class Settings:
             object.__setattr__(self, declared.name, value)
 
 
+def take_keywords(group: type[Settings], keywords: dict[str, Any]) -> dict[str, Any]:
+    """Remove the keywords that are settings of this group, and return them."""
+    return {each.name: keywords.pop(each.name) for each in fields(group) if each.name in keywords}
+
+
 def switch(value: Any) -> bool:
     """An option that is on or off, and takes no value on the command line."""
     if not isinstance(value, bool):

@@ -6,10 +6,10 @@ import subprocess
 import sys
 from fractions import Fraction
 
-import batch.search
 import pytest
 
-import batch.association
+import batch.association.rules
+import batch.negfin.search
 from batch import mine, rules
 from tests.batch import oracle
 from tests.support import ROOT
@@ -29,7 +29,7 @@ ROUTES = {
 @pytest.fixture(params=ROUTES)
 def rng(request, monkeypatch):
     for name, value in ROUTES[request.param].items():
-        monkeypatch.setattr(batch.search, name, value)
+        monkeypatch.setattr(batch.negfin.search, name, value)
     return random.Random(request.param)
 
 
@@ -77,7 +77,7 @@ def test_the_order_does_not_depend_on_the_threads(rng):
 
 
 def test_rules_equal_brute_force(monkeypatch):
-    monkeypatch.setattr(batch.association, "_ITEMSETS_AT_ONCE", 50)
+    monkeypatch.setattr(batch.association.rules, "_ITEMSETS_AT_ONCE", 50)
     rng = random.Random(2)
     for _ in range(250):
         baskets = oracle.random_baskets(rng, sizes=(0, 2, 5, 12, 30, 70))
