@@ -1,6 +1,6 @@
 """A key's window as stored in the snapshots topic. See docs/formats.md."""
 
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 
 import msgspec
 
@@ -11,70 +11,74 @@ from stream_miner.events.stored_settings import decode_settings, encode_settings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import KeyState
 
-VERSION = 1
+VERSION = 2
+_READABLE = (1, VERSION)
+
+
+class FailedAudit(msgspec.Struct, frozen=True):
+    """Evidence that a published table differed from the one that its window gives."""
+
+    seq: int
+    published_total: int
+    published_digest: int
+    mined_total: int
+    mined_digest: int
 
 
 @dataclass(frozen=True)
 class Snapshot:
     state: KeyState
     settings: WindowSettings
-    position: int  # the state holds all of the key's transactions before this routed offset
+    position: int  # the state holds all of the key's baskets before this routed offset
     revision: int = 0
     seen: float = 0.0  # the partition's caught-up clock when the key last received something
     restated: float = 0.0  # when the table was last sent whole, in seconds since the epoch
     changed: bool = False  # whether it has changed since
     release: int = 0  # the state lacks what the merge released after this, whatever its offset
+    failed_audit: FailedAudit | None = None
+    version: int = VERSION  # as read. Format 1 was mined without --max-table-size
 
 
-class _StoredSnapshot(msgspec.Struct, omit_defaults=True):
-    key: str
-    position: int
-    revision: int
-    settings: str
-    seq: int
-    time: int
-    min_count: int
-    limited: bool
-    total: int
-    closed: int
-    digest: int
-    announced: bool
-    seen: float
-    restated: float
-    changed: bool
-    window: bytes
-    waiting: bytes
-    release: int = 0
+_BASKETS = ("window", "waiting")
+_OF_STATE = [field for field in fields(KeyState) if field.name not in _BASKETS]
+_OF_SNAPSHOT = [f for f in fields(Snapshot) if f.name not in ("state", "settings", "version")]
 
-
-_OF_STATE = ("key", "seq", "time", "min_count", "limited", "total", "closed", "digest", "announced")
-_OF_SNAPSHOT = ("position", "revision", "seen", "restated", "changed", "release")
-_PREFIX = bytes([VERSION])
+# One flat map. A field that is left out has its default, as do those that format 1 lacks.
+_StoredSnapshot = msgspec.defstruct(
+    "_StoredSnapshot",
+    [
+        *(
+            (f.name, f.type) if f.default is MISSING else (f.name, f.type, f.default)
+            for f in (*_OF_STATE, *_OF_SNAPSHOT)
+        ),
+        ("settings", str),
+        *((name, bytes) for name in _BASKETS),
+    ],
+    kw_only=True,
+    omit_defaults=True,
+)
+_decoder = msgspec.msgpack.Decoder(_StoredSnapshot)
 
 
 def encode(snapshot: Snapshot) -> bytes:
     stored = _StoredSnapshot(
-        **{name: getattr(snapshot.state, name) for name in _OF_STATE},
-        **{name: getattr(snapshot, name) for name in _OF_SNAPSHOT},
+        **{field.name: getattr(snapshot.state, field.name) for field in _OF_STATE},
+        **{field.name: getattr(snapshot, field.name) for field in _OF_SNAPSHOT},
+        **{name: segments.encode(getattr(snapshot.state, name)) for name in _BASKETS},
         settings=encode_settings(snapshot.settings),
-        window=segments.encode(snapshot.state.window),
-        waiting=segments.encode(snapshot.state.waiting),
     )
-    return _PREFIX + msgspec.msgpack.encode(stored)
+    return bytes([VERSION]) + msgspec.msgpack.encode(stored)
 
 
 def decode(value: bytes) -> Snapshot:
     """Read a value that `parts.Joiner.whole` gave."""
-    if value and not value.startswith(_PREFIX):
+    if value and value[0] not in _READABLE:
         raise from_the_future("a snapshot", value[0])
     try:
-        stored = msgspec.msgpack.decode(memoryview(value)[1:], type=_StoredSnapshot)
+        stored = msgspec.structs.asdict(_decoder.decode(memoryview(value)[1:]))
     except msgspec.DecodeError as error:
         raise MinerError(f"a snapshot is damaged: {error}") from None
-    state = KeyState(
-        **{name: getattr(stored, name) for name in _OF_STATE},
-        window=segments.decode([stored.window]).baskets,
-        waiting=segments.decode([stored.waiting]).baskets,
-    )
-    extras = {name: getattr(stored, name) for name in _OF_SNAPSHOT}
-    return Snapshot(state, decode_settings(stored.settings), **extras)
+    stored |= {name: segments.decode([stored[name]]).baskets for name in _BASKETS}
+    state = KeyState(**{field.name: stored[field.name] for field in fields(KeyState)})
+    extras = {field.name: stored[field.name] for field in _OF_SNAPSHOT}
+    return Snapshot(state, decode_settings(stored["settings"]), version=value[0], **extras)

@@ -13,8 +13,6 @@ from stream_miner.settings.window import WindowSettings
 
 def _in_force(settings: WindowSettings) -> dict[str, object]:
     values = {field.name: getattr(settings, field.name) for field in fields(WindowSettings)}
-    if settings.max_table_size == WindowSettings.max_table_size:
-        del values["max_table_size"]
     values["min_support"] = settings.support
     values["min_count"] = settings.least_count
     values["containing"] = sorted(item_names(settings.containing))
@@ -43,7 +41,7 @@ def differences(stored: WindowSettings, given: WindowSettings) -> list[str]:
     return [
         f"{flag_of(name)}: stored {_shown(old[name])}, given {_shown(new[name])}"
         for name in old
-        if old[name] != new.get(name)
+        if old[name] != new[name]
     ]
 
 

@@ -9,7 +9,7 @@ from stream_miner.events.stored_settings import decode_settings, differences, en
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import Windows
 
-SNAPSHOT = bytes.fromhex(
+SNAPSHOT_1 = bytes.fromhex(
     "01de0011a36b6579a16ba8706f736974696f6e09a87265766973696f6e01a873657474696e6773d99b7b22636f"
     "6e7461696e696e67223a5b5d2c226d61785f6974656d73657473223a3130303030302c226d61785f77696e646f"
     "775f73697a65223a31303030303030302c226d696e5f636f756e74223a322c226d696e5f6c656e677468223a31"
@@ -20,18 +20,39 @@ SNAPSHOT = bytes.fromhex(
     "6f77c417534d0100016b0202000161000162010202010201020101a777616974696e67c40b534d0100016b0801"
     "000163"
 )
+SNAPSHOT_2 = bytes.fromhex(
+    "02de0013a36b6579a16ba373657103a474696d6503a96d696e5f636f756e7402a76c696d69746564c2a5746f74"
+    "616c02a6646967657374cf17a0de8f3de65653a6636c6f73656402a9616e6e6f756e636564c3a8706f73697469"
+    "6f6e09a87265766973696f6e01a47365656ecb4004000000000000a87265737461746564cb41cdcd6500000000"
+    "a76368616e676564c3a772656c6561736507ac6661696c65645f617564697485a373657102af7075626c697368"
+    "65645f746f74616c01b07075626c69736865645f646967657374cfffffffffffffffffab6d696e65645f746f74"
+    "616c02ac6d696e65645f64696765737405a873657474696e6773d9af7b22636f6e7461696e696e67223a5b5d2c"
+    "226d61785f6974656d73657473223a3130303030302c226d61785f7461626c655f73697a65223a35302c226d61"
+    "785f77696e646f775f73697a65223a31303030303030302c226d696e5f636f756e74223a322c226d696e5f6c65"
+    "6e677468223a312c226d696e5f737570706f7274223a22302e30222c226e6f5f75706461746573223a66616c73"
+    "652c22736c696465223a332c2277696e646f77223a347da677696e646f77c417534d0100016b02020001610001"
+    "62010202010201020101a777616974696e67c40b534d0100016b0801000163"
+)
 REVISION = rb'{"number":1,"settings":"{\"window\":\"15m\"}"}'
 
 
-def test_a_stored_snapshot():
-    snapshot = snapshots.decode(SNAPSHOT)
+@pytest.mark.parametrize(
+    ("stored", "version", "release", "failed_audit"),
+    [(SNAPSHOT_1, 1, 0, None), (SNAPSHOT_2, 2, 7, snapshots.FailedAudit(2, 1, 2**64 - 1, 2, 5))],
+    ids=["format 1", "format 2"],
+)
+def test_a_stored_snapshot(stored, version, release, failed_audit):
+    snapshot = snapshots.decode(stored)
+    assert (snapshot.version, snapshot.release) == (version, release)
+    assert snapshot.failed_audit == failed_audit
     state = snapshot.state
     assert (snapshot.position, snapshot.revision, snapshot.seen) == (9, 1, 2.5)
     assert not differences(snapshot.settings, WindowSettings(window=4, min_count=2, slide=3))
     assert (state.key, state.seq, state.time, state.total) == ("k", 3, 3, 2)
     assert state.window.to_lists() == [["a", "b"], ["a", "b"], ["a"]]
     assert state.waiting.to_lists() == [["c"]]
-    assert snapshots.encode(snapshot) == SNAPSHOT
+    again = snapshots.decode(snapshots.encode(snapshot))
+    assert (again.version, again.release, again.failed_audit) == (2, release, failed_audit)
 
     windows = Windows(snapshot.settings)
     windows.load(state)
@@ -60,10 +81,10 @@ def test_stored_progress(stored, record):
 
 
 def test_later_and_damaged_formats_are_refused():
-    with pytest.raises(MinerError, match=r"format 2.*upgrade"):
-        snapshots.decode(b"\x02" + SNAPSHOT[1:])
+    with pytest.raises(MinerError, match=r"format 3.*upgrade"):
+        snapshots.decode(b"\x03" + SNAPSHOT_2[1:])
     with pytest.raises(MinerError, match="damaged"):
-        snapshots.decode(SNAPSHOT[:-1])
+        snapshots.decode(SNAPSHOT_2[:-1])
     with pytest.raises(MinerError, match=r"format 2.*upgrade"):
         progress.decode(b'{"version":2,"position":"elsewhere"}', RouteProgress)
     with pytest.raises(MinerError, match="cannot use the stored settings"):
@@ -91,4 +112,7 @@ def test_only_values_in_force_can_differ():
     assert not differences(WindowSettings(), WindowSettings(min_support="1%", min_count=5))
     assert differences(WindowSettings(), WindowSettings(min_count=5)) == [
         "--min-support: stored 0.01, given 0.0"
+    ]
+    assert differences(decode_settings("{}"), WindowSettings(max_table_size=7)) == [
+        "--max-table-size: stored 50, given 7"
     ]
