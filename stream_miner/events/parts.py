@@ -59,6 +59,17 @@ def split(name: str, value: bytes, position: int, max_bytes: int, previous: int 
     return writes + tombstones(name, previous, parts)
 
 
+class Replacement(NamedTuple):
+    writes: list[Write]
+    parts: int  # the `previous` with which to replace or delete the value later
+
+
+def replace(name: str, value: bytes, position: int, max_bytes: int, previous: int) -> Replacement:
+    """What `split` gives, with the number of parts that the value now takes."""
+    writes = split(name, value, position, max_bytes, previous)
+    return Replacement(writes, count_parts(len(value), max_bytes))
+
+
 def tombstones(name: str, parts: int, keep: int = 0) -> list[Write]:
     return [Write(_key(name, index), None) for index in range(keep, parts)]
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from aiokafka import TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -10,7 +11,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from stream_miner.errors import InputError, MinerError
 from stream_miner.kafka.clients import Forbidden, Unreachable
-from stream_miner.kafka.patches import aiokafka_fixes
+from stream_miner.kafka.patches.metadata import describe_topics
 
 _SETTLE_SECONDS = 20
 
@@ -47,14 +48,37 @@ class Topic:
     """The largest batch that the broker takes."""
 
 
+class Description(NamedTuple):
+    id: str
+    """Differs once a topic is deleted and made again. Empty before Kafka 2.8."""
+    partitions: int
+
+
+async def describe(admin: AIOKafkaAdminClient, name: str) -> Description | None:
+    """None if there is no such topic. This takes one request, and creates nothing."""
+    return (await _describe_existing(admin, [name])).get(name)
+
+
+async def topic_ids(admin: AIOKafkaAdminClient, names: Iterable[str]) -> dict[str, str]:
+    """The id of each of these topics that exists."""
+    return {name: each.id for name, each in (await _describe_existing(admin, names)).items()}
+
+
 async def partition_counts(admin: AIOKafkaAdminClient, names: Iterable[str]) -> dict[str, int]:
-    """The number of partitions of each of these topics that exists. Creates none."""
-    counts = {}
-    for topic in await aiokafka_fixes.describe_topics(admin, list(names)):
-        if topic["error_code"] != errors.UnknownTopicOrPartitionError.errno:
-            _check(topic["error_code"], "describe", topic["topic"])
-            counts[topic["topic"]] = len(topic["partitions"])
-    return counts
+    """The number of partitions of each of these topics that exists."""
+    existing = await _describe_existing(admin, names)
+    return {name: each.partitions for name, each in existing.items()}
+
+
+async def _describe_existing(
+    admin: AIOKafkaAdminClient, names: Iterable[str]
+) -> dict[str, Description]:
+    existing = {}
+    for topic in await describe_topics(admin, list(names)):
+        if topic.error_code != errors.UnknownTopicOrPartitionError.errno:
+            _check(topic.error_code, "describe", topic.name)
+            existing[topic.name] = Description(topic.id, len(topic.leaders))
+    return existing
 
 
 async def partitions_in(admin: AIOKafkaAdminClient, name: str) -> list[TopicPartition]:
@@ -79,8 +103,8 @@ async def ensure(
         await create(admin, name, partitions, {**kind.required, **kind.preferred})
     async for _ in _attempts(f"the topic {name} has no leader yet"):
         # Each request goes to any broker, and they learn of a new topic one by one.
-        (topic,) = await aiokafka_fixes.describe_topics(admin, [name])
-        leaders = [partition["leader"] for partition in topic["partitions"]]
+        (topic,) = await describe_topics(admin, [name])
+        leaders = topic.leaders
         if leaders and min(leaders) >= 0 and (config := await _config(admin, name)):
             break
     for setting, value in kind.required.items():

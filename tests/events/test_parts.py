@@ -1,7 +1,7 @@
 import pytest
 
 from stream_miner.errors import MinerError
-from stream_miner.events.parts import Joiner, Write, split, tombstones
+from stream_miner.events.parts import Joiner, Write, replace, split, tombstones
 
 
 def joined(*writes):
@@ -21,9 +21,11 @@ def test_stored_bytes():
 @pytest.mark.parametrize("size", [0, 1, 4, 5, 8, 9])
 def test_a_value_replaces_a_longer_one_and_leaves_no_part_behind(size):
     value = bytes(range(size))
-    joiner = joined(*split("", b"x" * 20, 1, 4), *split("", value, 2, 4, previous=5))
+    old = replace("", b"x" * 20, 1, 4, previous=0)
+    new = replace("", value, 2, 4, old.parts)
+    joiner = joined(*old.writes, *new.writes)
     assert joiner.whole("") == value
-    assert joiner.parts("") == max(1, (size + 3) // 4)
+    assert joiner.parts("") == new.parts == max(1, (size + 3) // 4)
 
 
 def test_parts_of_two_writes_are_never_joined():

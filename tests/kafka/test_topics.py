@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from confluent_kafka import TopicCollection
 
 from stream_miner.errors import InputError, MinerError
 from stream_miner.kafka import topics
@@ -67,3 +68,15 @@ def test_deleting_skips_missing_topics_and_spares_others(kafka):
     call(kafka, topics.delete, [doomed, kafka.name()])
     assert call(kafka, topics.partition_counts, [doomed, spared]) == {spared: 2}
     assert call(kafka, topics.partition_counts, []) == {}
+
+
+def test_a_topic_that_is_made_again_has_another_id(kafka):
+    name = kafka.topic(3)
+    first = call(kafka, topics.describe, name)
+    theirs = kafka.admin.describe_topics(TopicCollection([name]))[name].result().topic_id
+    assert first == (str(theirs).replace("+", "-").replace("/", "_"), 3)
+    call(kafka, topics.delete, [name])
+    assert call(kafka, topics.describe, name) is None
+    kafka.topic(name=name)
+    ids = call(kafka, topics.topic_ids, [name, kafka.name()])
+    assert list(ids) == [name] and ids[name] not in ("", first.id)

@@ -7,11 +7,9 @@ import time
 from typing import Any
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer.fetcher import READ_UNCOMMITTED
 from aiokafka.errors import KafkaError, NodeNotReadyError
 from aiokafka.producer.transaction_manager import TransactionManager, TransactionState
-from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.util import create_future
 
 _random_node = AIOKafkaClient.get_random_node
@@ -104,12 +102,6 @@ async def high_watermarks(
     fetcher = copy.copy(consumer._fetcher)
     fetcher._isolation_level = READ_UNCOMMITTED
     return dict(await fetcher.end_offsets(partitions, consumer._request_timeout_ms))
-
-
-async def describe_topics(admin: AIOKafkaAdminClient, names: list[str]) -> list[dict[str, Any]]:
-    """As the admin client's own, which lets the broker create a topic that is only asked about."""
-    reply = await admin._send_request(MetadataRequest(names, allow_auto_topic_creation=False))
-    return list(reply.to_object()["topics"])
 
 
 async def abandon(client: Any) -> None:
