@@ -1,5 +1,6 @@
 """`stream-miner check`"""
 
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from stream_miner.cli.options import command
@@ -34,10 +35,11 @@ def check(
     from stream_miner.tools.check.report import report_on
     from stream_miner.tools.check.samples import sample_file
 
+    span = window.window if isinstance(window.window, timedelta) else None
     if file is not None:
-        sample = sample_file(file, files, window.timed, source.sample)
+        sample = sample_file(file, files, span, source.sample)
     else:
-        sample = _sample_topic(source, kafka, files, window.timed)
+        sample = _sample_topic(source, kafka, files, span)
     if not sample.records and not sample.chunks:
         raise InputError(f"{file or source.topic} has nothing to check: it gives no transaction")
     report = report_on(sample, window)
@@ -50,7 +52,7 @@ def check(
 
 
 def _sample_topic(
-    source: CheckSettings, kafka: KafkaSettings, files: FileSettings, timed: bool
+    source: CheckSettings, kafka: KafkaSettings, files: FileSettings, span: timedelta | None
 ) -> "Sample":
     import asyncio
 
@@ -60,7 +62,7 @@ def _sample_topic(
 
     if not source.topic or not kafka.brokers:
         raise InputError("check needs a FILE, or --brokers and --topic")
-    mapper = Mapper(files, timed=timed)
+    mapper = Mapper(files, span=span)
     placed = asyncio.run(sample_topic(kafka, source.topic, source.sample))
     sample = Sample()
     if placed:

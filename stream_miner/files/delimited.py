@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import islice
 
 from stream_miner.columns.baskets import Baskets
@@ -16,14 +17,16 @@ _CHUNK = 20_000
 _log = logging.getLogger(__name__)
 
 
-def read_delimited(text: bytes, settings: FileSettings, timed: bool) -> Iterator[Baskets]:
+def read_delimited(
+    text: bytes, settings: FileSettings, span: timedelta | None
+) -> Iterator[Baskets]:
     file = open_csv(text, settings)
     sample = file.sample()
     if not sample:
         return
     header = find_header(sample, settings)
     if _holds_baskets(file, sample, header, settings):
-        refuse_columns(settings, "a file with one basket a row", timed)
+        refuse_columns(settings, "a file with one basket a row", span)
         if _starts_with_labels(sample):
             _log.warning("Reading the first row as a basket. If it is a header: --skip-lines 1.")
         yield from _read_baskets(file, settings)
@@ -35,7 +38,7 @@ def read_delimited(text: bytes, settings: FileSettings, timed: bool) -> Iterator
     if header:
         _log.warning("Taking line %d as the header; see --skip-lines.", sample[header].line)
     table = csv_table(file.from_line(sample[header].line), sample[header:], settings.no_header)
-    yield read_table(table, settings, timed)
+    yield read_table(table, settings, span)
 
 
 def _holds_baskets(file: Csv, sample: list[Row], header: int, settings: FileSettings) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -30,14 +31,16 @@ class Lines(NamedTuple):
         return f"{self.unit} {self.numbers[index]}"
 
 
-def file_mapper(settings: FileSettings, timed: bool) -> Mapper:
+def file_mapper(settings: FileSettings, span: timedelta | None) -> Mapper:
     refuse(settings, "events, each of which is a basket", "basket")
-    return Mapper(settings, timed=timed, key_field="key")
+    return Mapper(settings, span=span, key_field="key")
 
 
-def read_events(source: Source, settings: FileSettings, timed: bool) -> Iterator[Baskets]:
+def read_events(
+    source: Source, settings: FileSettings, span: timedelta | None
+) -> Iterator[Baskets]:
     """What comes before a bad event is passed on first, so the blocks' size never shows."""
-    mapper = file_mapper(settings, timed)
+    mapper = file_mapper(settings, span)
     for lines in event_lines(source, settings):
         mapped = mapper.map(lines.events)
         for reject in mapped.rejects:

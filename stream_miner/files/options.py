@@ -1,5 +1,7 @@
 """Options that a layout has no use for are refused, where ignoring them would mislead."""
 
+from datetime import timedelta
+
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import flag_of
 from stream_miner.settings.files import FileSettings
@@ -12,9 +14,9 @@ def refuse(settings: FileSettings, what: str, *names: str) -> None:
             raise InputError(f"{flag_of(name)} does not apply to {what}")
 
 
-def refuse_columns(settings: FileSettings, what: str, timed: bool) -> None:
+def refuse_columns(settings: FileSettings, what: str, span: timedelta | None) -> None:
     """For input that holds nothing but items."""
     options = ("split", "where", "key", "items", "fields", "item_separator", "time", "basket")
     refuse(settings, f"{what}, which has no fields or columns", *options)
-    if timed:
+    if span:
         raise InputError(f"a time window needs times, and {what} has none")

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from pathlib import PurePath
 
 from stream_miner.columns.baskets import Baskets
@@ -9,6 +10,7 @@ from stream_miner.columns.packing import pack
 from stream_miner.errors import InputError
 from stream_miner.files.options import refuse_columns
 from stream_miner.files.source import Source, open_source
+from stream_miner.mapping.times import as_span
 from stream_miner.settings.files import FileSettings
 
 _LAYOUTS = {
@@ -25,17 +27,18 @@ def read_file(
     path: str,
     settings: FileSettings,
     *,
-    timed: bool = False,
+    span: timedelta | None = None,
     progress: Callable[[float], None] | None = None,
+    timed: bool = False,
 ) -> Iterator[Baskets]:
     """A file's transactions, in chunks that are never empty. The path `-` is standard input.
 
-    Lines and events are passed on as they arrive. `timed` requires a time of each transaction,
-    and `progress` is told the share of the file that has been read.
+    Lines and events are passed on as they arrive. A time window's `span` requires a time of each
+    basket, and `progress` is told the share of the file that has been read.
     """
     baskets = items = 0
     with open_source(path, settings.encoding, progress) as source:
-        for chunk in _chunks(source, layout_of(path, settings), settings, timed):
+        for chunk in _chunks(source, layout_of(path, settings), settings, as_span(span or timed)):
             baskets, items = baskets + len(chunk), items + len(chunk.items)
             if len(chunk):
                 yield chunk
@@ -47,10 +50,10 @@ def read_all(
     path: str,
     settings: FileSettings,
     *,
-    timed: bool = False,
+    span: timedelta | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Baskets:
-    chunks = list(read_file(path, settings, timed=timed, progress=progress))
+    chunks = list(read_file(path, settings, span=span, progress=progress))
     return Baskets.concat(chunks) if chunks else pack([], settings).baskets
 
 
@@ -69,14 +72,14 @@ def layout_of(path: str, settings: FileSettings) -> str | None:
 
 
 def _chunks(
-    source: Source, layout: str | None, settings: FileSettings, timed: bool
+    source: Source, layout: str | None, settings: FileSettings, span: timedelta | None
 ) -> Iterator[Baskets]:
     # Each reader is imported when it is needed: Polars alone takes longer than a small file.
     if source.starts_with(b"PAR1"):
         from stream_miner.files.tables.layouts import read_table
         from stream_miner.files.tables.sources import parquet_table
 
-        yield read_table(parquet_table(source.read_bytes()), settings, timed)
+        yield read_table(parquet_table(source.read_bytes()), settings, span)
     elif source.starts_with(*_ARCHIVES):
         raise InputError("this is a workbook or an archive: save it as CSV, or compress with gzip")
     elif layout == "unknown":
@@ -87,13 +90,13 @@ def _chunks(
     elif layout == "lines":
         from stream_miner.files.lines import read_lines
 
-        refuse_columns(settings, "a file with one basket a line", timed)
+        refuse_columns(settings, "a file with one basket a line", span)
         yield from read_lines(source, settings)
     elif layout == "events":
         from stream_miner.files.jsonl import read_events
 
-        yield from read_events(source, settings, timed)
+        yield from read_events(source, settings, span)
     else:
         from stream_miner.files.delimited import read_delimited
 
-        yield from read_delimited(source.read_text(), settings, timed)
+        yield from read_delimited(source.read_text(), settings, span)

@@ -6,6 +6,7 @@ what becomes of another. A record is taken whole or not at all, so that it can b
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from stream_miner.mapping.fields import field_items
 from stream_miner.mapping.keys import number_keys
 from stream_miner.mapping.paths import Column, NotPlainError, Shape, column
 from stream_miner.mapping.splitting import fields_read, split
-from stream_miner.mapping.times import future_errors, is_in_range, parse_times
+from stream_miner.mapping.times import counted_times, is_in_range, parse_times
 from stream_miner.settings.mapping import NONE, MappingSettings
 
 _RECORDS_AT_ONCE = 2048  # so that their decoded objects stay in the processor's cache
@@ -39,13 +40,15 @@ class Mapped(NamedTuple):
 class Mapper:
     """One mapping, for one thread at a time.
 
-    `timed` says that events go to time windows, and so need a time that is not in the future.
+    `span` is that of the time windows that the events go to, or None for count windows.
     `key_field` is where the key is unless --key says otherwise; by default, in the record's key.
     """
 
-    def __init__(self, settings: MappingSettings, *, timed: bool, key_field: str | None = None):
+    def __init__(
+        self, settings: MappingSettings, span: timedelta | None = None, key_field: str | None = None
+    ) -> None:
         self._settings = settings
-        self._timed = timed
+        self._span = span
         sources = {
             "--split": settings.split,
             "--where": settings.where,
@@ -182,19 +185,19 @@ class Mapper:
                 batch.reject(event, "bad_time", detail)
         missing = times == NO_TIME
         # A time window that was told where its times are must not mix in those of arrival.
-        if missing.any() and not (self._timed and settings.time not in (None, NONE)):
+        if missing.any() and not (self._span and settings.time not in (None, NONE)):
             times = np.where(missing, _timestamps(batch.records), times)
-        if self._timed:
-            self._require_times(batch, times)
-        return times
+        return self._require_times(batch, times, self._span) if self._span else times
 
-    def _require_times(self, batch: Documents, times: Longs) -> None:
+    def _require_times(self, batch: Documents, times: Longs, span: timedelta) -> Longs:
         settings = self._settings
         for event in np.flatnonzero(times == NO_TIME).tolist():
             detail = f"a time window needs a time, and there is none at {settings.time or 'time'}"
             batch.reject(event, "no_time", f"{detail} (--time)")
-        for event, detail in future_errors(times, settings.max_future):
+        counted = counted_times(times, _timestamps(batch.records), span, settings.max_future)
+        for event, detail in counted.errors.items():
             batch.reject(event, "future_time", detail)
+        return counted.times
 
 
 def _timestamps(records: Sequence[Record]) -> Longs:

@@ -9,7 +9,7 @@ from itertools import repeat
 from operator import floordiv, sub
 from reprlib import repr as brief
 from time import time_ns
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _MICROSECOND = timedelta(microseconds=1)
 _EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _EXCEL_DAYS_TO_EPOCH = 25_569
+YEAR_1971 = 365 * 86_400 * 10**6  # an earlier time is likely a zero, or in the wrong unit
 
 # An epoch number is in the first unit whose bound is above it: (bound, nanoseconds in the unit).
 _UNITS = (
@@ -65,6 +66,42 @@ def parse_times(values: Sequence[Any], time_format: str | None) -> tuple[Longs, 
 def is_in_range(micros: Longs) -> Flags:
     """Which times fall in the years 1 to 9999, and so can be written."""
     return (micros >= _EARLIEST) & (micros <= _LATEST)
+
+
+class CountedTimes(NamedTuple):
+    times: Longs  # at which the events count
+    retimed: Longs  # the positions of the events that count at their arrival
+    errors: dict[int, str]  # by position
+
+
+def counted_times(
+    times: Longs, timestamps: Longs | None, span: timedelta, max_future: timedelta
+) -> CountedTimes:
+    """Guard a time window against fast clocks: an event from the future would empty it.
+
+    An event's arrival is its record's timestamp or the clock, whichever is earlier. An event over
+    a tenth of the span ahead of its arrival counts at its arrival, and one over `max_future` ahead
+    is an error. Times and timestamps are microseconds or NO_TIME, and are not changed in place.
+    """
+    now = time_ns() // 1000
+    arrivals = np.full(len(times), now)
+    if timestamps is not None:
+        np.minimum(arrivals, timestamps, out=arrivals, where=timestamps >= YEAR_1971)
+    refused = times > arrivals + max_future // _MICROSECOND
+    retimed = (times > arrivals + span // _MICROSECOND // 10) & ~refused
+    errors = {}
+    for position in np.flatnonzero(refused).tolist():
+        time, arrival = spell_times(np.array([times[position], arrivals[position]]))
+        base = "the clock" if arrivals[position] == now else f"its record's timestamp, {arrival}"
+        errors[position] = (
+            f"the time {time} is over {spell(max_future)} ahead of {base} (--max-future)"
+        )
+    return CountedTimes(np.where(retimed, arrivals, times), np.flatnonzero(retimed), errors)
+
+
+def as_span(span: timedelta | bool | None) -> timedelta | None:
+    """For callers that say only whether the window is a time window: it then retimes nothing."""
+    return timedelta(days=365_000) if span is True else span or None
 
 
 def future_errors(micros: Longs, max_future: timedelta) -> Iterator[tuple[int, str]]:

@@ -98,7 +98,7 @@ def shape_cases(baskets):
     for name, (options, value) in SHAPES.items():
 
         def prepare(options=options, value=value):
-            mapper = Mapper(MappingSettings(**options), timed=False)
+            mapper = Mapper(MappingSettings(**options))
             events = [
                 Event(b"s%d" % (n % 16), json.dumps(value(items, n)).encode(), 1, [("shop", b"a")])
                 for n, items in enumerate(baskets)

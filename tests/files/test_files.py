@@ -12,7 +12,7 @@ from stream_miner.errors import InputError
 from stream_miner.files import source
 from stream_miner.files.reading import read_all, read_file
 from stream_miner.settings.files import FileSettings
-from tests.reading import rows
+from tests.reading import HOUR, rows
 
 LONG = """\
 Order,Store,Date,Product,Quantity
@@ -40,10 +40,10 @@ SAMPLES = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read(name, content, timed=False, **options):
+    def read(name, content, span=None, **options):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_all(str(path), FileSettings(**options), timed=timed)
+        return read_all(str(path), FileSettings(**options), span=span)
 
     return read
 
@@ -204,7 +204,7 @@ def test_events_have_their_key_as_a_field_and_keep_their_order(read):
 
 
 ID_ITEM = {"basket": "id", "items": "item"}
-TIMED = {**ID_ITEM, "time": "t", "timed": True}
+TIMED = {**ID_ITEM, "time": "t", "span": HOUR}
 
 
 @pytest.mark.parametrize(
@@ -230,11 +230,11 @@ TIMED = {**ID_ITEM, "time": "t", "timed": True}
         ("a.csv", "id,item,t\n1,a,2024-01-01\n2,b,soon\n", TIMED, "line 3: the time 'soon'"),
         ("a.csv", "id,item,t\n1,a,2024-01-01\n2,b,\n", TIMED, "line 3: a time window needs"),
         ("a.csv", "id,item,t\n1,a,2999-01-01\n", TIMED, "line 2.*--max-future"),
-        ("a.csv", "id,item\n1,a\n", {**ID_ITEM, "timed": True}, "needs --time"),
+        ("a.csv", "id,item\n1,a\n", {**ID_ITEM, "span": HOUR}, "needs --time"),
         ("a.csv", "a\n\nb,c\n", {"max_items": 1}, "line 3.*--max-items"),
         ("a.dat", "a\n\nb c\n", {"max_items": 1}, "line 3.*--max-items"),
         ("a.dat", "a\n", {"key": "store"}, "--key does not apply"),
-        ("a.dat", "a\n", {"timed": True}, "needs times"),
+        ("a.dat", "a\n", {"span": HOUR}, "needs times"),
         ("a.jsonl", '["a"]\n\n{"a"}\n', {}, r"a\.jsonl: line 3: not valid JSON"),
         ("a.jsonl", b'["a"]\n["\xe9"]\n', {}, "line 2.*UTF-8"),
         ("a.dat.gz", gzip.compress(b"a b\n" * 99)[:-9], {}, "gzip data is damaged"),

@@ -10,7 +10,7 @@ from stream_miner.decoding.records import Event
 from stream_miner.errors import InputError
 from stream_miner.mapping.mapper import Mapper
 from stream_miner.settings.mapping import MappingSettings
-from tests.reading import rows
+from tests.reading import HOUR, rows
 
 SECOND = "1970-01-01T00:00:01Z"
 
@@ -20,8 +20,8 @@ def event(value, key=b"k", timestamp=1000, headers=()):
     return Event(key, encoded, timestamp, headers)
 
 
-def mapped(events, timed=False, **options):
-    return Mapper(MappingSettings(**options), timed=timed).map(events)
+def mapped(events, span=None, **options):
+    return Mapper(MappingSettings(**options), span=span).map(events)
 
 
 def test_the_default_shape():
@@ -77,7 +77,7 @@ BAD = [
 
 @pytest.mark.parametrize(("bad", "reason", "detail"), BAD, ids=range(len(BAD)))
 def test_a_bad_record_is_rejected_alone(bad, reason, detail):
-    result = mapped([event(["x"]), bad, event(["y"])], timed=True)
+    result = mapped([event(["x"]), bad, event(["y"])], span=HOUR)
     assert rows(result.baskets) == [("k", SECOND, ["x"]), ("k", SECOND, ["y"])]
     assert result.baskets.keys.to_list() == ["k"]
     ((index, found, message),) = result.rejects
@@ -89,7 +89,7 @@ def test_only_a_time_window_needs_its_time_and_minds_the_future():
     events = [event(["a"]), event({"items": [], "at": "2999-01-01"})]
     found = rows(mapped(events, time="at").baskets)
     assert [when for _, when, _ in found] == [SECOND, "2999-01-01T00:00:00Z"]
-    rejects = mapped(events, timed=True, time="at").rejects
+    rejects = mapped(events, span=HOUR, time="at").rejects
     assert [reject.reason for reject in rejects] == ["no_time", "future_time"]
 
 
@@ -207,7 +207,7 @@ def test_no_record_affects_another(options):
     events = [bad for bad, _, _ in BAD] + [event(random_json(rng)) for _ in range(1000)]
     times = [1, 10**12, "2024-01-01", "2024-01-01T00:00:00Z", "1701011200000", None]
     events += [event({"items": [1], "time": t, "a": [{"b": 1}], "c": t}) for t in times * 2]
-    mapper = Mapper(MappingSettings(**options), timed=True)
+    mapper = Mapper(MappingSettings(**options), span=HOUR)
     alone = [mapper.map([each]) for each in events]
     together = mapper.map(events)
     assert rows(together.baskets) == [row for each in alone for row in rows(each.baskets)]
@@ -219,7 +219,7 @@ def test_a_long_batch_keeps_each_record_in_its_place():
     values = [b"{" if n in (5, 4999) else b'["%d", "x"]' % (n % 3000) for n in range(7000)]
     events = [Event(b"%d" % (n // 2500), value, 0, ()) for n, value in enumerate(values)]
     for batch, first in ((events, 0), (events[6:4999], 6)):
-        mapped = Mapper(MappingSettings(), timed=False).map(batch)
+        mapped = Mapper(MappingSettings()).map(batch)
         found, good = mapped.baskets, (mapped.sources + first).tolist()
         assert [reject.index for reject in mapped.rejects] == ([] if first else [5, 4999])
         assert len(good) == len(batch) - len(mapped.rejects)

@@ -9,7 +9,7 @@ import pytest
 from stream_miner.decoding.records import Event
 from stream_miner.mapping.mapper import Mapper
 from stream_miner.settings.mapping import MappingSettings
-from tests.reading import rows
+from tests.reading import HOUR, rows
 from tests.support import ROOT
 
 PAGE = (ROOT / "docs" / "recipes.md").read_text()
@@ -29,7 +29,7 @@ def map_recipe(name, record=None, **changes):
     key = record["key"].encode() if "key" in record else None
     headers = [(name, text.encode()) for name, text in record.get("headers", {}).items()]
     event = Event(key, json.dumps(record["value"]).encode(), 0, headers)
-    return Mapper(MappingSettings(**flags | changes), timed=True).map([event])
+    return Mapper(MappingSettings(**flags | changes), span=HOUR).map([event])
 
 
 def test_the_page_has_every_recipe():

@@ -15,7 +15,7 @@ def warnings(make, **options):
     values = [make(n) for n in range(300)]
     encoded = [each if isinstance(each, bytes) else json.dumps(each).encode() for each in values]
     sample = Sample()
-    mapper = Mapper(MappingSettings(**options), timed=False)
+    mapper = Mapper(MappingSettings(**options))
     sample.add(mapper, [Event(None, value) for value in encoded], str)
     return report_on(sample, WindowSettings()).warnings
 

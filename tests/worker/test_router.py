@@ -20,7 +20,7 @@ def records_of(events):
 
 def test_each_key_goes_to_one_partition_in_order():
     events = random_events(1, 500, keys=[str(n) for n in range(40)])
-    routed = Router(MappingSettings(), 5, 1000, 1).route([records_of(events)], timed=False)
+    routed = Router(MappingSettings(), 5, 1000, 1).route([records_of(events)])
     for partition in range(5):
         t = segments.decode([s for p, s in routed.segments if p == partition]).baskets
         found = list(zip(map(t.keys.at, t.key_numbers), t.to_lists(), strict=True))
@@ -31,7 +31,7 @@ def test_what_could_not_be_published_is_refused():
     plain, escaped = ["x" * 400], ["a" + "\x01" * 100 + "b"]
     events = [("k", plain), ("k", escaped), ("k" * 100, []), ("k", [*plain, "y" * 200])]
     records = records_of(events)
-    routed = Router(MappingSettings(), 1, 1000, 9).route([records[:2], records[2:]], timed=False)
+    routed = Router(MappingSettings(), 1, 1000, 9).route([records[:2], records[2:]])
     assert [reject[:2] for reject in routed.rejects] == [(r, "too_large") for r in records[1:]]
     assert segments.decode([routed.segments[0][1]]).baskets.to_lists() == [plain]
 
@@ -45,9 +45,9 @@ def test_only_a_run_of_bad_events_stops_the_work(before, pattern, after):
     router = Router(MappingSettings(), 1, 1000, max_bad_events=3)
     if after is None:
         with pytest.raises(InputError, match=r"3 events in a row are bad.*bad_json"):
-            router.route([records], False, before)
+            router.route([records], None, before)
     else:
-        assert router.route([records], False, before).bad_run == after
+        assert router.route([records], None, before).bad_run == after
 
 
 def test_the_agents_work_without_a_broker_and_outlive_an_error(tmp_path, monkeypatch):

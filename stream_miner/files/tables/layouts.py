@@ -1,6 +1,7 @@
 """From a table to baskets: which cells are items, and which rows make one basket."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -17,14 +18,14 @@ from stream_miner.files.tables.table import InputTable, factorize, number_groups
 from stream_miner.files.tables.where import filter_rows
 from stream_miner.jit.dialect import Ints, Longs
 from stream_miner.mapping.keys import number_keys
-from stream_miner.mapping.times import future_errors
+from stream_miner.mapping.times import counted_times
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mapping import NONE
 
 _NEVER = np.iinfo(np.int64).max
 
 
-def read_table(table: InputTable, settings: FileSettings, timed: bool) -> Baskets:
+def read_table(table: InputTable, settings: FileSettings, span: timedelta | None) -> Baskets:
     """The baskets in order of their earliest times, and otherwise of their first rows."""
     refuse(settings, "a table", "split")
     ids = table.find_all("--basket", settings.basket)
@@ -34,7 +35,7 @@ def read_table(table: InputTable, settings: FileSettings, timed: bool) -> Basket
     )
     if len(key) > 1:
         raise InputError("--key takes one column")
-    if timed and not time:
+    if span and not time:
         raise InputError(f"a time window needs --time; the columns are {table.listing()}")
     if settings.where:
         table = filter_rows(table, settings.where, settings.decimal)
@@ -53,8 +54,9 @@ def read_table(table: InputTable, settings: FileSettings, timed: bool) -> Basket
     if time:
         times = _earliest(times_of(table, time, settings.time_format), baskets, len(firsts))
         kept = replace(kept, times=times[packed.rows])
-        if timed:
-            _require_times(table, kept.times, firsts[packed.rows], settings)
+        if span:
+            counted = _require_times(table, kept.times, firsts[packed.rows], settings, span)
+            kept = replace(kept, times=counted)
         order = np.argsort(kept.times, kind="stable")
     return kept.take(order)
 
@@ -172,8 +174,12 @@ def _earliest(times: Longs, baskets: Longs, size: int) -> Longs:
     return np.where(earliest == _NEVER, NO_TIME, earliest)
 
 
-def _require_times(table: InputTable, times: Longs, rows: Longs, settings: FileSettings) -> None:
+def _require_times(
+    table: InputTable, times: Longs, rows: Longs, settings: FileSettings, span: timedelta
+) -> Longs:
     for basket in np.flatnonzero(times == NO_TIME).tolist():
         raise table.error(rows[basket], f"a time window needs a time, and {settings.time} is empty")
-    for basket, message in future_errors(times, settings.max_future):
+    counted = counted_times(times, None, span, settings.max_future)
+    for basket, message in counted.errors.items():
         raise table.error(rows[basket], message)
+    return counted.times

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import numpy as np
 
@@ -46,12 +47,12 @@ class Sample:
             self.rejected[reason].count += 1
 
 
-def sample_file(path: str, settings: FileSettings, timed: bool, size: int) -> Sample:
+def sample_file(path: str, settings: FileSettings, span: timedelta | None, size: int) -> Sample:
     layout = layout_of(path, settings)
     if layout == "events":
-        return _sample_events(path, settings, timed, size)
+        return _sample_events(path, settings, span, size)
     sample = Sample()
-    for chunk in read_file(path, settings, timed=timed):
+    for chunk in read_file(path, settings, span=span):
         is_table = not sample.chunks and layout not in ("lines", "baskets")
         sample.chunks.append(chunk if is_table else chunk.take(np.arange(min(size, len(chunk)))))
         size -= len(chunk)
@@ -60,9 +61,9 @@ def sample_file(path: str, settings: FileSettings, timed: bool, size: int) -> Sa
     return sample
 
 
-def _sample_events(path: str, settings: FileSettings, timed: bool, size: int) -> Sample:
+def _sample_events(path: str, settings: FileSettings, span: timedelta | None, size: int) -> Sample:
     sample = Sample()
-    mapper = file_mapper(settings, timed)
+    mapper = file_mapper(settings, span)
     with open_source(path, settings.encoding) as source:
         for lines in event_lines(source, settings):
             sample.add(mapper, lines.events[: size - sample.records], lines.place)

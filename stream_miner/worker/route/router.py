@@ -1,6 +1,7 @@
 """The route agent's work: from a batch of events to segments, by the hash of each key."""
 
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
@@ -15,6 +16,7 @@ from stream_miner.events import segments
 from stream_miner.events.partitioning import partitions_of
 from stream_miner.jit.dialect import Longs
 from stream_miner.mapping.mapper import Mapped, Mapper
+from stream_miner.mapping.times import as_span
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.rejections import Reason
 from stream_miner.settings.mapping import MappingSettings
@@ -25,6 +27,7 @@ R = TypeVar("R", bound=Record)
 
 
 class Routed(NamedTuple, Generic[R]):
+    baskets: Baskets | None  # in the records' order; None if there are none
     segments: list[tuple[int, bytes]]  # with their partitions
     rejects: list[tuple[R, Reason, str]]  # each record with a reason and its detail
     began: int  # the first record's timestamp
@@ -43,16 +46,22 @@ class Routed(NamedTuple, Generic[R]):
 
 class Router:
     def __init__(
-        self, mapping: MappingSettings, partitions: int, max_bytes: int, max_bad_events: int
+        self, mapping: MappingSettings, partitions: int | None, max_bytes: int, max_bad_events: int
     ) -> None:
-        self._mapper = lru_cache(lambda timed: Mapper(mapping, timed=timed))
+        self._mapper = lru_cache(lambda span: Mapper(mapping, span))
         self._partitions = partitions
         self._max_bytes = max_bytes
         self._max_bad_events = max_bad_events
 
-    def route(self, chunks: Iterable[Sequence[R]], timed: bool, bad_run: int = 0) -> Routed[R]:
+    def route(
+        self,
+        chunks: Iterable[Sequence[R]],
+        span: timedelta | bool | None = None,
+        bad_run: int = 0,
+        timed: bool = False,
+    ) -> Routed[R]:
         """Each chunk is done with before the next is asked for."""
-        mapper, numbering = self._mapper(timed), new_numbering()
+        mapper, numbering = self._mapper(as_span(span or timed)), new_numbering()
         parts, rejects = [], []
         began = events = filtered = skipped = 0
         for records in filter(None, chunks):
@@ -64,11 +73,12 @@ class Router:
             events += len(records)
             filtered += mapped.filtered
             skipped += mapped.skipped
-        packed = self._segments(Baskets.concat(parts)) if parts else []
-        return Routed(packed, rejects, began, events, filtered, skipped, bad_run)
+        baskets = Baskets.concat(parts) if any(parts) else None
+        packed = self._segments(baskets, self._partitions) if baskets and self._partitions else []
+        return Routed(baskets, packed, rejects, began, events, filtered, skipped, bad_run)
 
-    def _segments(self, baskets: Baskets) -> list[tuple[int, bytes]]:
-        targets = partitions_of(baskets.keys, self._partitions)[baskets.key_numbers]
+    def _segments(self, baskets: Baskets, partitions: int) -> list[tuple[int, bytes]]:
+        targets = partitions_of(baskets.keys, partitions)[baskets.key_numbers]
         rows = np.argsort(targets.astype(np.uint16), kind="stable")  # a radix sort, at 16 bits
         # A segment may run over by one transaction, which `_oversized` bounds.
         return segments.encode_groups(baskets, rows, targets[rows], self._max_bytes // 4)
