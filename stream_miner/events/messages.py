@@ -1,13 +1,16 @@
 """Writes change messages as JSON, in compiled code: output can cost as much as the search does."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from stream_miner.columns.baskets import NO_TIME, renumber
 from stream_miner.columns.json_text import literal, put, put_integer, quoted_lists
 from stream_miner.columns.texts import Texts
+from stream_miner.events.message_schema import ChangeMessage, Filters, ItemsetChange
 from stream_miner.jit.dialect import (
     Bytes,
     Ints,
@@ -18,33 +21,40 @@ from stream_miner.jit.dialect import (
     inline,
     kernel_with_gil,
 )
+from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
 
 _Runs = tuple[Bytes, Longs]  # JSON values, as in `Texts`
 _Steps = tuple[Records, _Runs, Bytes]  # reports, their keys, and their times in _TIME_ROOM each
 _Rows = tuple[Records, Ints, _Runs]  # changes, the number of each one's items, and those items
+_Filters = tuple[Bytes, Bytes]  # the field with its label: for a reset, and for any other step
 
 
-_KEY, _SEQ, _TIME = literal('{"key":'), literal(',"seq":'), literal(',"time":')
-_SIZE, _MIN_COUNT, _TOTAL = literal(',"size":'), literal(',"min_count":'), literal(',"total":')
-_LIMITED, _RESET = literal(',"limited":'), literal(',"reset":')
-_PART, _PARTS = literal(',"part":'), literal(',"parts":')
-_ADDED, _UPDATED, _REMOVED = (
-    literal(',"added":['),
-    literal('],"updated":['),
-    literal('],"removed":['),
-)
-_ITEMS, _COUNT, _PREVIOUS = literal('{"items":['), literal(',"count":'), literal(',"previous":')
+def _labels(schema: type[msgspec.Struct]) -> list[Bytes]:
+    """The text before each field's value."""
+    first, *others = schema.__struct_fields__
+    return [literal(f'{{"{first}":'), *(literal(f',"{name}":') for name in others)]
+
+
+_KEY, _SEQ, _TIME, _SIZE, _MIN_COUNT, _LIMITED, _TOTAL, _RESET, *_LATER = _labels(ChangeMessage)
+_PART, _PARTS, _FILTERS, _ADDED, _UPDATED, _REMOVED = _LATER
+_ITEMS, _COUNT, _PREVIOUS = _labels(ItemsetChange)
 _TRUE, _FALSE, _NULL = literal("true"), literal("false"), literal("null")
-_QUOTE, _ZONE, _CHANGE_END, _END = literal('"'), literal('Z"'), literal("},"), literal("]}")
-_ITEMS_END = literal("]")
+_QUOTE, _ZONE, _CHANGE_END, _END = literal('"'), literal('Z"'), literal("},"), literal("}")
+_LIST_START, _LIST_END, _NOTHING = literal("["), literal("]"), literal("")
 
-# Bytes at most, apart from the key and the items.
+# Bytes at most, apart from the key, the filters and the items.
 _HEADER_ROOM, _CHANGE_ROOM, _TIME_ROOM = 320, 56, 32
 
 
-def encode(changes: Changes, max_bytes: int | None = None) -> list[tuple[str, bytes]]:
-    """Each message with its key. A step is split into parts that keep within `max_bytes`."""
+def encode(
+    changes: Changes, max_bytes: int | None = None, settings: WindowSettings | None = None
+) -> list[tuple[str, bytes]]:
+    """Each message with its key. A step is split into parts that keep within `max_bytes`.
+
+    Give the `settings` that made the changes. Without them the messages cannot state their
+    filters, and readers withhold every count that a filter could have hidden.
+    """
     numbers = changes.changes["itemset"].copy()
     items = changes.itemsets(renumber(numbers, len(changes.offsets) - 1)).quoted_items()
     instants = changes.reports["time"].astype("datetime64[us]").astype("datetime64[ms]")
@@ -53,10 +63,12 @@ def encode(changes: Changes, max_bytes: int | None = None) -> list[tuple[str, by
     keys = quoted_lists(*Texts.of(changes.keys), each, np.arange(len(each) + 1), each)
     steps = changes.reports, keys, times
     rows = changes.changes, numbers, (*items,)
+    filters = _filters_field(Filters.of(settings)) if settings else (_NOTHING, _NOTHING)
 
-    cuts, owners, room = _cut_into_parts(steps, rows, max_bytes or 2**62)
+    header_room = _HEADER_ROOM + len(filters[0])
+    cuts, owners, room = _cut_into_parts(steps, rows, header_room, max_bytes or 2**62)
     text = np.empty(room, np.uint8)
-    spans = pairwise(_write(text, steps, rows, cuts, owners).tolist())
+    spans = pairwise(_write(text, steps, rows, filters, cuts, owners).tolist())
     view = text.data
     return [
         (changes.keys[owner], view[start:end].tobytes())
@@ -64,8 +76,17 @@ def encode(changes: Changes, max_bytes: int | None = None) -> list[tuple[str, by
     ]
 
 
+@lru_cache(maxsize=8)
+def _filters_field(filters: Filters) -> _Filters:
+    """Settings change only at a reset, so no other message need say that there are no filters."""
+    field = literal(_FILTERS.tobytes().decode() + msgspec.json.encode(filters).decode())
+    return field, _NOTHING if filters == Filters() else field
+
+
 @kernel_with_gil
-def _cut_into_parts(steps: _Steps, rows: _Rows, max_bytes: int) -> tuple[Longs, Longs, int]:
+def _cut_into_parts(
+    steps: _Steps, rows: _Rows, header_room: int, max_bytes: int
+) -> tuple[Longs, Longs, int]:
     """Where each message's changes end, its report, and the bytes that all of them may take."""
     (reports, (_, key_ends), _), (_, numbers, (_, item_ends)) = steps, rows
     cuts, owners = np.empty(len(reports), np.int64), np.empty(len(reports), np.int64)
@@ -73,7 +94,7 @@ def _cut_into_parts(steps: _Steps, rows: _Rows, max_bytes: int) -> tuple[Longs, 
     for owner, report in enumerate(reports):
         row = report.added
         while report.sends:
-            size, start = _HEADER_ROOM + key_ends[owner + 1] - key_ends[owner], row
+            size, start = header_room + key_ends[owner + 1] - key_ends[owner], row
             while row < report.end:
                 more = _CHANGE_ROOM + item_ends[numbers[row] + 1] - item_ends[numbers[row]]
                 if size + more > max_bytes and row > start:
@@ -89,7 +110,9 @@ def _cut_into_parts(steps: _Steps, rows: _Rows, max_bytes: int) -> tuple[Longs, 
 
 
 @kernel_with_gil
-def _write(text: Bytes, steps: _Steps, rows: _Rows, cuts: Longs, owners: Longs) -> Longs:
+def _write(
+    text: Bytes, steps: _Steps, rows: _Rows, filters: _Filters, cuts: Longs, owners: Longs
+) -> Longs:
     """Write the messages back to back, and return their offsets."""
     reports, (keys, key_ends), times = steps
     offsets = np.zeros(len(owners) + 1, np.int64)
@@ -102,6 +125,7 @@ def _write(text: Bytes, steps: _Steps, rows: _Rows, cuts: Longs, owners: Longs) 
         report = reports[owner]
         at = put(text, put(text, at, _KEY), keys[key_ends[owner] : key_ends[owner + 1]])
         at = _put_header(text, at, report, times[_TIME_ROOM * owner :], message - first + 1, parts)
+        at = put(text, at, filters[0] if report.reset else filters[1])
         start, end = report.added if message == first else cuts[message - 1], cuts[message]
         at = _put_changes(text, at, _ADDED, rows, start, min(end, report.updated))
         start, removed = max(start, report.updated), max(start, report.removed)
@@ -132,17 +156,17 @@ def _put_header(text: Bytes, at: int, report: Any, time: Bytes, part: int, parts
 @hot
 def _put_changes(text: Bytes, at: int, label: Bytes, rows: _Rows, start: int, end: int) -> int:
     changes, numbers, (items, item_ends) = rows
-    at = put(text, at, label)
+    at = put(text, put(text, at, label), _LIST_START)
     for row in range(start, end):
         change, number = changes[row], numbers[row]
-        at = put(text, put(text, at, _ITEMS), items[item_ends[number] : item_ends[number + 1]])
-        at = put(text, at, _ITEMS_END)
+        at = put(text, put(text, at, _ITEMS), _LIST_START)
+        at = put(text, put(text, at, items[item_ends[number] : item_ends[number + 1]]), _LIST_END)
         if change.count:
             at = _put_number(text, at, _COUNT, change.count)
         if change.previous:
             at = _put_number(text, at, _PREVIOUS, change.previous)
         at = put(text, at, _CHANGE_END)
-    return at - (start < end)  # no comma after the last
+    return put(text, at - (start < end), _LIST_END)  # no comma after the last
 
 
 @inline

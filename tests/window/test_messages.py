@@ -2,6 +2,10 @@
 
 import json
 
+import msgspec
+import pytest
+
+from stream_miner.events.message_schema import decode_changes, decode_message
 from stream_miner.events.messages import encode
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import Windows
@@ -11,7 +15,7 @@ from tests.window.test_windows import batch_of
 
 def messages(windows, baskets, key="k", time=0, max_bytes=None):
     windows.append(batch_of([(key, time, basket) for basket in baskets]))
-    return [text for _, text in encode(windows.step(), max_bytes)]
+    return [text for _, text in encode(windows.step(), max_bytes, windows.settings)]
 
 
 def test_a_message_byte_for_byte():
@@ -69,3 +73,41 @@ def test_a_dropped_key_gets_an_empty_reset_and_frees_its_place():
     assert (dropped["reset"], dropped["size"], dropped["added"]) == (True, 0, [])
     (fresh,) = map(json.loads, messages(windows, baskets_of("b"), "other"))
     assert (fresh["seq"], fresh["reset"], fresh["total"]) == (1, True, 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "filters"),
+    [
+        ({"min_length": 2}, {"min_length": 2}),
+        ({"containing": ('b"', " a ")}, {"containing": ["a", 'b"']}),
+        ({"no_updates": True}, {"no_updates": True}),
+    ],
+)
+def test_every_thinned_message_states_its_filters(settings, filters):
+    windows = Windows(WindowSettings(min_count=1, **settings))
+    sent = [text for basket in baskets_of("ab ac") for text in messages(windows, [basket])]
+    assert [json.loads(text)["filters"] for text in sent] == [filters, filters]
+
+
+def test_only_a_reset_states_that_there_are_no_filters():
+    windows = Windows(WindowSettings(min_count=1))
+    sent = [text for basket in baskets_of("a b") for text in messages(windows, [basket])]
+    assert [json.loads(text).get("filters") for text in sent] == [{}, None]
+
+
+def test_long_filters_count_towards_the_size_of_a_part():
+    items = [f"item {number}" for number in range(100)]
+    windows = Windows(WindowSettings(min_count=1, containing=tuple(items)))
+    assert max(map(len, messages(windows, [[item] for item in items], max_bytes=2000))) <= 2000
+
+
+def test_the_compiled_writer_writes_what_the_schema_would():
+    windows = Windows(WindowSettings(window=3, min_count=1, containing=("a", "c")))
+    messages(windows, baskets_of("cd a"))
+    (text,) = messages(windows, baskets_of("ab ac"))
+    message = decode_message(text)
+    lists = {
+        kind: decode_changes(getattr(message, kind)) for kind in ("added", "updated", "removed")
+    }
+    assert all(lists.values())
+    assert msgspec.json.encode(msgspec.structs.replace(message, **lists)) == text
