@@ -1,0 +1,27 @@
+from dataclasses import fields
+
+from stream_miner.mapping.fingerprint import mapping_differences, mapping_fingerprint, mapping_text
+from stream_miner.settings.mapping import MappingSettings
+
+
+def test_every_setting_changes_the_fingerprint():
+    special = {"time_format": "epoch", "max_future": "2h"}
+    changed = [{each.name: special.get(each.name, "7")} for each in fields(MappingSettings)]
+    prints = {mapping_fingerprint(MappingSettings(**each)) for each in [{}, *changed]}
+    assert len(prints) == len(changed) + 1
+
+
+def test_order_spelling_and_stated_defaults_do_not():
+    one = MappingSettings(fields="a,b", ignore_items=[7, "x"], max_future="60m")
+    other = MappingSettings(fields="b, a", ignore_items=["x", "7", "x"])
+    assert mapping_fingerprint(one) == mapping_fingerprint(other)
+    assert mapping_text(one) == '{"--fields":["a","b"],"--ignore-items":["7","x"]}'
+
+
+def test_differences_are_named_as_flags():
+    ours = mapping_text(MappingSettings(key="store", items="a", max_future="2h"))
+    theirs = mapping_text(MappingSettings(key="shop\nid", items="a"))
+    assert mapping_differences(ours, theirs) == [
+        "--key: 'store' here, 'shop\\nid' there",
+        "--max-future: '2h' here, the default there",
+    ]
