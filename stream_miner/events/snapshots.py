@@ -36,6 +36,7 @@ class Snapshot:
     changed: bool = False  # whether it has changed since
     release: int = 0  # the state lacks what the merge released after this, whatever its offset
     failed_audit: FailedAudit | None = None
+    unmined: bool = False  # the window awaits a search and a reset, so it has no table to audit
     version: int = VERSION  # as read. Format 1 was mined without --max-table-size
 
 
