@@ -48,18 +48,10 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 @cache
 def announce_compiling() -> None:
     """From now on, say so the first time that numba has to compile. This imports numba."""
-    from numba.core import event
+    from stream_miner.jit.compiler import on_compiling
 
-    class Announcer(event.Listener):  # type: ignore[misc]
-        announced = False
+    @cache
+    def announce() -> None:
+        click.echo("stream-miner: compiling for this machine; later runs start at once", err=True)
 
-        def on_start(self, _: Any) -> None:
-            if not self.announced:
-                self.announced = True
-                notice = "compiling for this machine; later runs start at once"
-                click.echo(f"stream-miner: {notice}", err=True)
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
+    on_compiling(announce)

@@ -1,4 +1,4 @@
-"""Transactions in columns: what readers make, segments store and miners take."""
+"""Baskets in columns: what readers make, segments store and miners take."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +17,10 @@ _ONE_KEY = Texts.of([""])
 
 @dataclass(frozen=True, slots=True)
 class Baskets:
-    """Transaction `n` holds the names numbered `items[offsets[n]:offsets[n + 1]]`.
+    """Basket `n` holds the names numbered `items[offsets[n]:offsets[n + 1]]`.
 
-    Names are distinct and already normalised, keys are distinct, and no transaction repeats an
-    item. Arrays are contiguous and writable: any other kind would compile each kernel again.
+    Names are distinct and already normalised, keys are distinct, and no basket repeats an item.
+    Arrays are contiguous and writable: any other kind would compile each kernel again.
     """
 
     names: Texts
@@ -32,7 +32,7 @@ class Baskets:
 
     @staticmethod
     def unkeyed(names: Texts, items: Ints, offsets: Longs) -> "Baskets":
-        """Transactions without times, all under the key ""."""
+        """Baskets without times, all under the key ""."""
         size = len(offsets) - 1
         times = np.full(size, NO_TIME, np.int64)
         return Baskets(names, items, offsets, _ONE_KEY, np.zeros(size, np.int32), times)
@@ -52,13 +52,13 @@ class Baskets:
         return len(self.offsets) - 1
 
     def with_keys(self, keys: Sequence[str]) -> "Baskets":
-        """The same transactions, each under its own key."""
+        """The same baskets, each under its own key."""
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
         key_numbers = np.fromiter(map(numbers.__getitem__, keys), np.int32, len(self))
         return replace(self, keys=Texts.of(numbers), key_numbers=key_numbers)
 
     def take(self, rows: Ints | Longs) -> "Baskets":
-        """These transactions in this order, with only the names and keys that they use."""
+        """These baskets in this order, with only the names and keys that they use."""
         rows = np.ascontiguousarray(rows, np.int32)
         items, offsets = take_runs(self.items, self.offsets, rows)
         key_numbers = self.key_numbers[rows]

@@ -4,9 +4,10 @@ import numpy as np
 
 from stream_miner.columns.texts import text_hash
 from stream_miner.jit.dialect import Bytes, Ints, Longs, Words, copy, grown, inline, subroutine
+from stream_miner.jit.hash_tables import ABSENT, add_entry, entry_at, new_slots, slot_finder
 from stream_miner.jit.structs import struct
 
-ABSENT = -1
+__all__ = ["ABSENT", "Dictionary", "append", "find", "new_dictionary", "number_of", "text_of"]
 
 
 @struct
@@ -17,7 +18,7 @@ class Dictionary:
     utf8: Bytes
     offsets: Longs
     hashes: Words
-    slots: Ints  # open addressing: a text's number plus one, or zero
+    slots: Ints  # a hash table of the texts' numbers
 
 
 @subroutine
@@ -26,7 +27,7 @@ def new_dictionary() -> Dictionary:
     dictionary.utf8 = np.empty(256, np.uint8)
     dictionary.offsets = np.zeros(33, np.int64)
     dictionary.hashes = np.empty(32, np.uint64)
-    dictionary.slots = np.zeros(64, np.int32)
+    dictionary.slots = new_slots(32)
     return dictionary
 
 
@@ -36,31 +37,28 @@ def text_of(dictionary: Dictionary, number: int) -> Bytes:
 
 
 @inline
-def find(dictionary: Dictionary, text: Bytes) -> int:
-    """The number of a text, or ABSENT."""
-    hashed = text_hash(text)
-    slots = dictionary.slots
-    mask = np.uint64(len(slots) - 1)
-    slot = hashed & mask
-    while slots[slot]:
-        number = int(slots[slot]) - 1
-        if dictionary.hashes[np.uint64(number)] == hashed and _same(dictionary, number, text):
-            return number
-        slot = (slot + np.uint64(1)) & mask
-    return ABSENT
-
-
-@inline
-def _same(dictionary: Dictionary, number: int, text: Bytes) -> bool:
-    """Whether a text is the one of this number, given that their hashes are equal."""
+def _is_text(number: int, sought: tuple[Dictionary, np.uint64, Bytes]) -> bool:
+    dictionary, hashed, text = sought
+    if dictionary.hashes[np.uint64(number)] != hashed:
+        return False
     start = dictionary.offsets[np.uint64(number)]
     if dictionary.offsets[np.uint64(number + 1)] - start != len(text):
         return False
     difference = 0
-    if len(text) >= 8:
+    if len(text) >= 8:  # shorter texts never share a hash
         for index in range(len(text)):
             difference |= dictionary.utf8[np.uint64(start + index)] ^ text[index]
     return difference == 0
+
+
+_find_slot = slot_finder(_is_text)
+
+
+@inline
+def find(dictionary: Dictionary, text: Bytes) -> int:
+    """The number of a text, or ABSENT."""
+    slots, hashed = dictionary.slots, text_hash(text)
+    return entry_at(slots, _find_slot(slots, hashed, (dictionary, hashed, text)))
 
 
 @subroutine
@@ -70,9 +68,9 @@ def append(dictionary: Dictionary, text: Bytes) -> int:
     if number == len(dictionary.hashes):
         dictionary.hashes = grown(dictionary.hashes, 2 * number)
         dictionary.offsets = grown(dictionary.offsets, 2 * number + 1)
-        dictionary.slots = np.zeros(4 * number, np.int32)
+        dictionary.slots = new_slots(2 * number)
         for known in range(number):
-            _index(dictionary, known)
+            add_entry(dictionary.slots, dictionary.hashes[known], known)
     start = dictionary.offsets[number]
     if start + len(text) > len(dictionary.utf8):
         dictionary.utf8 = grown(dictionary.utf8, start + len(text))
@@ -80,26 +78,11 @@ def append(dictionary: Dictionary, text: Bytes) -> int:
     dictionary.offsets[number + 1] = start + len(text)
     dictionary.hashes[number] = text_hash(text)
     dictionary.size += 1
-    _index(dictionary, number)
+    add_entry(dictionary.slots, dictionary.hashes[number], number)
     return number
-
-
-@inline
-def _index(dictionary: Dictionary, number: int) -> None:
-    mask = np.uint64(len(dictionary.slots) - 1)
-    slot = dictionary.hashes[number] & mask
-    while dictionary.slots[slot]:
-        slot = (slot + np.uint64(1)) & mask
-    dictionary.slots[slot] = number + 1
 
 
 @inline
 def number_of(dictionary: Dictionary, text: Bytes) -> int:
     number = find(dictionary, text)
     return append(dictionary, text) if number == ABSENT else number
-
-
-@inline
-def memo_slot(spelling: int, bits: int) -> np.uint64:
-    """Where a memo of 2**bits entries keeps the number of a text that fits in one word."""
-    return np.uint64(spelling) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)

@@ -26,7 +26,7 @@ def item_name(value: Any) -> str:
     if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' nulls
         return ""
     if isinstance(value, float | np.floating | Decimal):
-        if value != value:
+        if value.is_nan() if isinstance(value, Decimal) else value != value:
             return ""
         return str(int(value)) if isfinite(value) and value == int(value) else str(value)
     raise InputError(f"an item is text, a number or a boolean, not a {type(value).__name__}")

@@ -33,7 +33,7 @@ class Itemsets:
     items: Ints = field(repr=False)
     offsets: Longs = field(repr=False)
     counts: Longs
-    baskets: int  # how many were mined: support is count / transactions
+    baskets: int  # how many were mined: support is count / baskets
 
     def __len__(self) -> int:
         return len(self.counts)

@@ -29,6 +29,10 @@ class Texts(NamedTuple):
     def size(self) -> int:
         return len(self.offsets) - 1
 
+    def __reduce__(self) -> tuple[type["Texts"], tuple[Bytes, Longs]]:
+        """Spare room after the last text holds whatever was in memory, so a pickle omits it."""
+        return Texts, (self.utf8[: self.offsets[-1]], self.offsets)
+
     def at(self, number: int) -> str:
         return self.utf8[self.offsets[number] : self.offsets[number + 1]].tobytes().decode()
 

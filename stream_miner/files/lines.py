@@ -7,12 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from stream_miner.columns.baskets import Baskets
-from stream_miner.columns.dictionary import Dictionary, memo_slot, new_dictionary, number_of
+from stream_miner.columns.dictionary import Dictionary, new_dictionary, number_of
 from stream_miner.columns.packing import clean
 from stream_miner.columns.texts import Texts
 from stream_miner.errors import InputError
 from stream_miner.files.source import Source
-from stream_miner.jit.dialect import Bytes, Ints, Longs, Words, hot, kernel, subroutine
+from stream_miner.jit.dialect import Bytes, Ints, Longs, hot, kernel, subroutine
+from stream_miner.jit.hash_tables import new_memo, recall, remember
 from stream_miner.settings.files import FileSettings
 
 _SPACE, _LINE_FEED, _RETURN = b" \n\r"
@@ -20,6 +21,7 @@ _BLANK = bytes(range(_SPACE + 1))
 _OTHER_SPACES = re.compile(r"[^\S\r\n ]")
 _STRETCH = 2048  # bytes that are cut up at a time
 _MEMO_BITS = 15
+_LONGEST_CODE = 7  # bytes of a word that is known by its spelling, read as a number
 
 _log = logging.getLogger(__name__)
 
@@ -49,19 +51,20 @@ def _split(text: Bytes) -> tuple[Bytes, Longs, Ints, Longs]:
     names = new_dictionary()
     items = np.empty(len(text) // 2, np.int32)
     offsets = np.empty(len(text) // 2 + 1, np.int64)
-    gaps, spellings = np.empty(_STRETCH, np.int64), np.empty(_STRETCH, np.uint64)
+    gaps, spellings = np.empty(_STRETCH, np.int64), np.empty(_STRETCH, np.int64)
     # Most words are short and have come before, so a memo spares them the dictionary.
-    memo, memo_numbers = np.zeros(1 << _MEMO_BITS, np.uint64), np.empty(1 << _MEMO_BITS, np.int32)
+    memo = new_memo(_MEMO_BITS)
     offsets[0] = words = lines = start = 0
     for first in range(0, len(text), _STRETCH):
         for index in range(_find_gaps(text, start, first, gaps, spellings)):
-            end, spelling = gaps[index], spellings[index]
+            end = gaps[index]
             if end > start:
-                slot = memo_slot(spelling, _MEMO_BITS)
-                if end - start > 7 or memo[slot] != spelling:
-                    memo[slot] = spelling if end - start <= 7 else 0
-                    memo_numbers[slot] = _number(names, text, start, end)
-                items[np.uint64(words)] = memo_numbers[slot]
+                code = spellings[index] if end - start <= _LONGEST_CODE else 0
+                known, number = recall(memo, code)
+                if not known:
+                    number = _number(names, text, start, end)
+                    remember(memo, code, number)
+                items[np.uint64(words)] = number
                 words += 1
             start = end + 1
             if text[np.uint64(end)] in (_LINE_FEED, _RETURN) and words > offsets[lines]:
@@ -77,13 +80,13 @@ def _number(names: Dictionary, text: Bytes, start: int, end: int) -> int:
 
 
 @hot
-def _find_gaps(text: Bytes, start: int, first: int, gaps: Longs, spellings: Words) -> int:
+def _find_gaps(text: Bytes, start: int, first: int, gaps: Longs, spellings: Longs) -> int:
     """Note each space in a stretch, with the last bytes of the word before it as a number.
 
     There is no branch here, because a processor cannot guess where a word ends.
     """
     found, spelling = 0, np.uint64(0)
-    for position in range(max(start, first - 7), min(first + _STRETCH, len(text))):
+    for position in range(max(start, first - _LONGEST_CODE), min(first + _STRETCH, len(text))):
         byte = text[np.uint64(position)]
         gaps[np.uint64(found)], spellings[np.uint64(found)] = position, spelling
         found += byte <= _SPACE

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
-from numba.extending import intrinsic
 
+from stream_miner.jit.compiler import instruction
 from stream_miner.jit.dialect import Words, inline
 
 ZERO = np.uint64(0)
@@ -14,20 +14,24 @@ ONE = np.uint64(1)
 ALL = np.uint64(2**64 - 1)
 
 
-def _instruction(emit: Callable[[Any, Any, Any], Any]) -> Callable[[np.uint64], int]:
+def _bit_count(emit: Callable[..., Any], plain: Callable[[int], int]) -> Callable[[np.uint64], int]:
     def declare(typing_context: Any, word: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return emit(builder, arguments[0], context.get_constant(types.boolean, False))
 
         return types.int64(types.uint64), generate
 
-    instruction: Callable[[np.uint64], int] = intrinsic(declare)
-    return instruction
+    return instruction(declare, lambda word: plain(int(word) % 2**64))
 
 
-popcount = _instruction(lambda builder, word, _: builder.ctpop(word))
-trailing_zeros = _instruction(lambda builder, word, poison: builder.cttz(word, poison))
-leading_zeros = _instruction(lambda builder, word, poison: builder.ctlz(word, poison))
+popcount = _bit_count(lambda builder, word, _: builder.ctpop(word), int.bit_count)
+trailing_zeros = _bit_count(
+    lambda builder, word, poison: builder.cttz(word, poison),
+    lambda word: (word & -word).bit_length() - 1 if word else 64,
+)
+leading_zeros = _bit_count(
+    lambda builder, word, poison: builder.ctlz(word, poison), lambda word: 64 - word.bit_length()
+)
 
 
 @inline

@@ -1,23 +1,25 @@
-"""Operations that numba has no words for. LLVM fits them to the processor at hand.
+"""Vector, atomic and prefetch instructions, which numba lacks. LLVM fits them to the processor.
 
 Bit vectors here are whole blocks of eight words, each given as an array and a start. A plain loop
 would be vectorised too, but on a few blocks its prologue and remainder cost more than its work.
 """
 
 from collections.abc import Callable
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
-from stream_miner.jit.dialect import Words, subroutine
+from stream_miner.jit.compiler import instruction
+from stream_miner.jit.dialect import Longs, Words, subroutine
 
 BLOCK = 8
 
 _WORD = ir.IntType(64)
 _BLOCK = ir.VectorType(_WORD, BLOCK)
+_CLAIMING = Lock()
 
 
 @subroutine
@@ -28,7 +30,9 @@ def new_blocks(words: int) -> Words:
     return padded[start : start + words]
 
 
-def _instruction(emit: Callable[..., Any], result: Any, name: str) -> Callable[..., int]:
+def _on_blocks(
+    emit: Callable[..., Any], plain: Callable[..., Any], result: Any, name: str
+) -> Callable[..., int]:
     """`name(first, second, third, words)`, where each vector is a pair of array and start."""
 
     def declare(typing_context: Any, first: Any, second: Any, third: Any, words: Any) -> Any:
@@ -42,9 +46,12 @@ def _instruction(emit: Callable[..., Any], result: Any, name: str) -> Callable[.
 
         return result(first, second, third, types.int64), generate
 
+    def on_slices(*arguments: Any) -> Any:
+        *pairs, words = arguments
+        return plain(*(np.asarray(array)[start : start + words] for array, start in pairs))
+
     declare.__name__ = name
-    instruction: Callable[..., int] = intrinsic(declare)
-    return instruction
+    return instruction(declare, on_slices)
 
 
 def _first_block(context: Any, builder: Any, pair_type: Any, pair: Any, words: Any) -> Any:
@@ -96,6 +103,10 @@ def _emit_weigh(builder: Any, nodeset: Any, column: Any, shifts: Any, count: Any
     return _call(builder, f"llvm.vector.reduce.add.v{BLOCK}i64", _WORD, builder.load(sums))
 
 
+def _plain_weigh(nodeset: Words, column: Words, shifts: Words) -> int:
+    return int((np.bitwise_count(nodeset & ~column) << shifts).sum())
+
+
 def _emit_intersect(builder: Any, target: Any, nodeset: Any, column: Any, count: Any) -> None:
     def store(block: Any) -> None:
         both = builder.and_(_load(builder, nodeset, block), _load(builder, column, block))
@@ -104,12 +115,22 @@ def _emit_intersect(builder: Any, target: Any, nodeset: Any, column: Any, count:
     _blocks(builder, count, store)
 
 
+def _plain_intersect(target: Words, nodeset: Words, column: Words) -> None:
+    target[:] = nodeset & column
+
+
 def _declare_claim(typing_context: Any, counter: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(counter)(context, builder, arguments[0])
         return builder.atomic_rmw("add", array.data, _WORD(1), "monotonic")
 
     return types.int64(counter), generate
+
+
+def _plain_claim(counter: Longs) -> int:
+    with _CLAIMING:
+        counter[0] += 1
+        return int(counter[0]) - 1
 
 
 def _declare_prefetch(typing_context: Any, values: Any, index: Any) -> Any:
@@ -123,13 +144,13 @@ def _declare_prefetch(typing_context: Any, values: Any, index: Any) -> Any:
 
 
 # (nodeset, column, shifts, words): the sum of popcount(nodeset & ~column) << shift, word by word.
-weigh_lacking = _instruction(_emit_weigh, types.int64, "weigh_lacking")
+weigh_lacking = _on_blocks(_emit_weigh, _plain_weigh, types.int64, "weigh_lacking")
 
 # (target, nodeset, column, words): target = nodeset & column.
-intersect = _instruction(_emit_intersect, types.void, "intersect")
+intersect = _on_blocks(_emit_intersect, _plain_intersect, types.void, "intersect")
 
 # (counter): counter[0]++ as one step, so that no two threads get the same number.
-claim: Callable[..., int] = intrinsic(_declare_claim)
+claim: Callable[..., int] = instruction(_declare_claim, _plain_claim)
 
 # (values, index): start to bring an element into the cache.
-prefetch: Callable[..., None] = intrinsic(_declare_prefetch)
+prefetch: Callable[..., None] = instruction(_declare_prefetch, lambda values, index: None)

@@ -1,53 +1,78 @@
-"""Adjusts numba for deep call trees: they compile and load sooner, and are never stale."""
+"""Adjusts numba for deep call trees, so that they compile sooner and are safe to call."""
 
-import hashlib
-import re
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any
+from functools import partial
+from importlib import import_module
+from typing import Any, NoReturn
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.runtime import rtsys
+from numba.extending import intrinsic
+
+from stream_miner.jit.cache import KernelCache
+from stream_miner.jit.wrapper import add_wrapper
+
+INTERPRETED = bool(numba.config.DISABLE_JIT)
+
+_SHARED = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def entry_point(function: Callable[..., Any], **options: bool) -> Any:
     """Compile a function for Python to call, and cache it on disk."""
-    dispatcher = numba.njit(function, **_SHARED, **options)
-    dispatcher._cache = _Cache(function)
+    if INTERPRETED:
+        return interpreter().entry_point(function)
+    dispatcher = numba.njit(function, pipeline_class=_EntryCompiler, **_SHARED, **options)
+    dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
 def callee(function: Callable[..., Any], **options: bool) -> Any:
-    """Compile a function that only compiled code calls."""
+    """Compile a function that only compiled code calls. A call from Python raises TypeError."""
+    if INTERPRETED:
+        return interpreter().callee(function)
     dispatcher = numba.njit(
         function, pipeline_class=_CalleeCompiler, no_cpython_wrapper=True, **_SHARED, **options
     )
     # Left alone, numba compiles a function again for each constant and each width of integer.
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: template(tuple(map(_widened, args)), kws)
+    # No version is offered to Python, so each call from there asks for one to be compiled.
+    dispatcher._insert = lambda *_: None
+    dispatcher._compile_for_args = partial(_refuse_call, function.__name__)
     return dispatcher
 
 
-# Parsing each module would cost a short command a tenth of its time.
-_IMPORT = re.compile(r"^from ((?:stream_miner|batch)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_SHARED = {"error_model": "numpy", "no_cfunc_wrapper": True}
+def instruction(declare: Callable[..., Any], plain: Callable[..., Any]) -> Callable[..., Any]:
+    """A numba intrinsic, and the same operation in Python for when the JIT is off."""
+    chosen: Callable[..., Any] = plain if INTERPRETED else intrinsic(declare)
+    return chosen
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        # numba's own stamp covers one file, and so would keep a callee that changed in another.
-        source = Path(function.__code__.co_filename)
-        self._cache_file._source_stamp = (fingerprint(source), numba.config.BOUNDSCHECK)
+def interpreter() -> Any:
+    """The module that runs kernels when the JIT is off. No other run needs to load it."""
+    return import_module("stream_miner.jit.interpreter")
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Load without first importing all of the compiler, which is most of a short run."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
+
+def on_compiling(notify: Callable[[], None]) -> None:
+    """From now on, call a function whenever numba starts to compile."""
+
+    class CompileListener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            notify()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", CompileListener())
+
+
+class _EntryCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        context = self.state.targetctx  # a copy, for this function alone
+        context.create_cpython_wrapper = partial(add_wrapper, context)
+        return super().compile_extra(function)
 
 
 class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -62,38 +87,18 @@ class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 class _CalleeCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        # There is no code to call, but numba files each callee under a built-in function.
+        # numba needs a distinct built-in function as each callee's key. Nothing calls it.
         self.state.targetctx.get_executable = lambda *_: object().__sizeof__
         self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
 
+def _refuse_call(name: str, *_: Any) -> NoReturn:
+    raise TypeError(
+        f"only compiled code can call {name}: call it from a kernel, or set NUMBA_DISABLE_JIT=1"
+    )
+
+
 def _widened(argument: Any) -> Any:
     plain = numba.types.unliteral(argument)
     return numba.int64 if plain == numba.int32 else plain
-
-
-@cache
-def fingerprint(source: Path, root: Path = Path(__file__).parents[2]) -> str:
-    """A hash of a module and of all that it imports from this project, directly or not."""
-    found, unread = {source}, [source]
-    while unread:
-        imported = _imports_of(unread.pop(), root) - found
-        found |= imported
-        unread += imported
-    return hashlib.sha256(b"".join(sorted(map(_hash_of, found)))).hexdigest()
-
-
-@cache
-def _hash_of(source: Path) -> bytes:
-    return hashlib.sha256(source.read_bytes()).digest()
-
-
-@cache
-def _imports_of(source: Path, root: Path) -> frozenset[Path]:
-    modules = []
-    for package, names in _IMPORT.findall(source.read_text("utf-8")):
-        place = root.joinpath(*package.split("."))
-        modules += [place.with_suffix(".py")]
-        modules += [place / f"{name}.py" for name in re.findall(r"\w+", names) if place.is_dir()]
-    return frozenset(filter(Path.exists, modules))

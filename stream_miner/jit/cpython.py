@@ -2,23 +2,32 @@
 
 An object is its address. These are calls of CPython's C interface; they take a few
 nanoseconds an item, where a loop in Python takes thirty.
+
+A call that fails returns zero and sets an error. Clear it, or return at once: the kernel's caller
+then gets it as an exception. `call`, `release` and any failure can run Python code, and so other
+threads. After them, an address is only valid once it has been looked up again.
 """
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import types
-from numba.extending import intrinsic
 
+from stream_miner.jit.compiler import INTERPRETED, instruction, interpreter
 from stream_miner.jit.dialect import Bytes, Longs, inline, subroutine
+
+NOT_ENCODED = -1
 
 _ADDRESS = types.intp
 _LONG_WORK = 30_000  # items, which take about as long as getting the GIL back may
 
 
 def _function(name: str, result: Any, *arguments: Any) -> Callable[..., int]:
-    function: Callable[..., int] = types.ExternalFunction(name, result(*arguments))
+    declare = interpreter().c_function if INTERPRETED else types.ExternalFunction
+    function: Callable[..., int] = declare(name, result(*arguments))
     return function
 
 
@@ -26,6 +35,7 @@ list_size = _function("PyList_Size", types.intp, _ADDRESS)
 list_item = _function("PyList_GetItem", _ADDRESS, _ADDRESS, types.intp)
 call = _function("PyObject_CallOneArg", _ADDRESS, _ADDRESS, _ADDRESS)
 release = _function("Py_DecRef", types.void, _ADDRESS)
+error_is = _function("PyErr_ExceptionMatches", types.int32, _ADDRESS)
 clear_error = _function("PyErr_Clear", types.void)
 _save_thread = _function("PyEval_SaveThread", _ADDRESS)
 _restore_thread = _function("PyEval_RestoreThread", types.void, _ADDRESS)
@@ -48,7 +58,9 @@ def _declare_word_at(typing_context: Any, address: Any) -> Any:
     return types.int64(_ADDRESS), generate
 
 
-_pointer, _word_at = intrinsic(_declare_pointer), intrinsic(_declare_word_at)
+_pointer = instruction(_declare_pointer, int)
+_word_at = instruction(_declare_word_at, lambda address: ctypes.c_int64.from_address(address).value)
+_array_at = interpreter().array_at if INTERPRETED else numba.carray
 
 
 @inline
@@ -58,11 +70,9 @@ def type_of(value: int) -> int:
 
 @subroutine
 def utf8_of(string: int, scratch: Longs) -> tuple[bool, Bytes]:
-    """Whether a string can be encoded, which one with a lone surrogate cannot, and its bytes."""
+    """Whether a string could be encoded, and its bytes. A lone surrogate makes that fail."""
     address = _utf8(string, scratch.ctypes.data)
-    if not address:
-        clear_error()
-    return address != 0, numba.carray(_pointer(address), scratch[0] if address else 0, numba.uint8)
+    return address != 0, _array_at(_pointer(address), scratch[0] if address else 0, np.uint8)
 
 
 @inline
@@ -70,10 +80,11 @@ def short_code(string: int, scratch: Longs) -> int:
     """An ASCII string of up to seven bytes, above its length in the lowest byte; else zero.
 
     Such a string's text follows its header, so the word that ends with it can be read at once.
+    NOT_ENCODED means that an error is set.
     """
     address = _utf8(string, scratch.ctypes.data)
     if not address:
-        clear_error()
+        return NOT_ENCODED
     length = scratch[0]
     if not (16 <= address - string <= 64 and 0 < length < 8):
         return 0
@@ -89,8 +100,11 @@ def value_of(integer: int, scratch: Longs) -> int:
 
 @inline
 def give_up_gil(items: int) -> int:
-    """Let other threads run if there is much work to do. Pass the result to `regain_gil`."""
-    return _save_thread() if items > _LONG_WORK else 0
+    """Let other threads run if there is much work to do. Pass the result to `regain_gil`.
+
+    If the kernel raises an error in between, its wrapper takes the GIL back.
+    """
+    return _save_thread() if items > _LONG_WORK and not INTERPRETED else 0
 
 
 @inline

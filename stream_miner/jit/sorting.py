@@ -27,6 +27,8 @@ def sorter(precedes: Callable[[Any, Any, Any], bool]) -> Sorter:
                 values[np.uint64(at)] = value
             gap //= 3
 
+    # Machine code is linked by name, so each sorter needs its own.
+    sort.__qualname__ += f".{precedes.__module__}.{precedes.__name__}"
     return inline(sort)
 
 

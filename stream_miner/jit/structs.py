@@ -15,6 +15,8 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.experimental import structref
 from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic, overload
 
+from stream_miner.jit.compiler import INTERPRETED, interpreter
+
 T = TypeVar("T")
 
 _SCALARS = {int: types.int64, bool: types.boolean, float: types.float64, np.uint64: types.uint64}
@@ -32,7 +34,10 @@ def struct(declared: type[T]) -> type[T]:
     fields = [(name, numba_type(hint)) for name, hint in hints.items()]
     struct_type = StructType(f"{declared.__module__}.{declared.__name__}", fields)
     declared._struct_type = struct_type  # type: ignore[attr-defined]
-    overload(declared)(lambda: lambda: structref.new(struct_type))
+    if INTERPRETED:
+        interpreter().make_plain_struct(declared, struct_type.field_dict)
+    else:
+        overload(declared)(lambda: lambda: structref.new(struct_type))
     return declared
 
 
@@ -54,6 +59,7 @@ def numba_type(hint: Any) -> Any:
 
 
 def _payload(context: Any, builder: Any, struct_type: Any, value: Any) -> Any:
+    """A struct's fields. numba only finds them where it counts references, so pretend it does."""
     counting = context.subtarget(enable_nrt=True)
     meminfo = cgutils.create_struct_proxy(struct_type)(context, builder, value=value).meminfo
     payload_type = struct_type.get_data_type()

@@ -1,6 +1,8 @@
 """Packing by compiled code agrees with the plain rule for items."""
 
 import random
+import sys
+import threading
 from decimal import Decimal
 
 import numpy as np
@@ -9,14 +11,14 @@ import pytest
 
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.items import item_name, item_names
-from stream_miner.columns.packing import pack
+from stream_miner.columns.packing import new_numbering, pack
 from stream_miner.settings.baskets import BasketSettings
 
 VALUES = [
     *("a", "A", " a", "a\t", "\u00a0a", "é", "a b", "", " ", "a\x00", "\x00", "7", "true"),
     *("eight by", "eight byt", "eight byu", "x" * 100, np.str_("a")),
     *(7, 7.0, 7.5, 0, -0.0, -1, 1, True, False, 2**63 - 1, 2**70, 65543, np.int8(7)),
-    *(None, float("nan"), pd.NA, Decimal("7.0")),
+    *(None, float("nan"), pd.NA, Decimal("7.0"), Decimal("sNaN")),
 ]
 
 
@@ -49,10 +51,72 @@ def test_a_bad_basket_is_refused_alone():
     assert list(packed.refused) == [1, 2]
 
 
-def test_taking_and_joining_keep_each_transaction_and_key():
+def test_taking_and_joining_keep_each_basket_and_key():
     first = pack([["a", "b"], [], ["c"]], BasketSettings()).or_raise().with_keys(["x", "y", "x"])
     second = pack([["c", "d"]], BasketSettings()).or_raise().with_keys(["y"])
     joined = Baskets.concat([first.take(np.array([2, 1])), second])
     assert joined.to_lists() == [["c"], [], ["c", "d"]]
     assert joined.names.to_list() == ["c", "d"]
     assert [joined.keys.at(number) for number in joined.key_numbers] == ["x", "y", "y"]
+
+
+class Meddling(float):
+    """An item that runs some code when it is named, as another thread might at that moment."""
+
+    def __new__(cls, action):
+        item = super().__new__(cls, 0.5)
+        item.actions = [action]
+        return item
+
+    def __str__(self):
+        while self.actions:
+            self.actions.pop()()
+        return "half"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda baskets: baskets.clear(),
+        lambda baskets: baskets.pop(),
+        lambda baskets: baskets.pop(1),
+        lambda baskets: baskets.reverse(),
+        lambda baskets: baskets[1].clear(),
+        lambda baskets: baskets[2].clear(),
+        lambda baskets: baskets[2].append("more"),
+        lambda baskets: baskets.__setitem__(1, ["other"] * 41),
+        lambda baskets: baskets.__setitem__(2, ("a", "tuple")),
+    ],
+)
+def test_lists_that_change_while_they_are_packed_are_read_again(change):
+    baskets = [[f"item {row} {number}" for number in range(40)] for row in range(4)]
+    baskets[1].insert(3, Meddling(lambda: change(baskets)))
+    packed = pack(baskets, BasketSettings())
+    assert packed.baskets.to_lists() == list(map(item_names, baskets))
+
+
+def test_a_thread_may_clear_the_lists_at_any_moment():
+    previous = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        for _ in range(30):
+            baskets = [[row + 0.5, f"é{row}", "\ud800" * (row % 9 == 0)] for row in range(2000)]
+            clearing = threading.Timer(0.0005, baskets.clear)
+            clearing.start()
+            packed = pack(baskets, BasketSettings())
+            clearing.join()
+            expected = [[f"{row}.5", f"é{row}"] for row in packed.rows.tolist()]
+            assert packed.baskets.to_lists() == expected
+    finally:
+        sys.setswitchinterval(previous)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError, SystemExit, TimeoutError])
+def test_an_error_that_is_not_the_items_fault_stays_what_it_is(error):
+    def fail():
+        raise error
+
+    numbering = new_numbering()
+    with pytest.raises(error):
+        pack([["a"], ["b", Meddling(fail), "c"]], BasketSettings(), numbering)
+    assert pack([["c", "b"]], BasketSettings(), numbering).baskets.to_lists() == [["c", "b"]]
