@@ -1,9 +1,13 @@
+"""`stream-miner worker`"""
+
 from stream_miner.cli.options import command
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.serving import ServingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
+
+_STOP_SECONDS = 13.0
 
 
 @command
@@ -20,8 +24,9 @@ def worker(
     """
     settings.require_topics()
 
+    from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.worker.process import run_worker
 
     start_logging(serving)
-    run_worker(kafka, settings, window, mapping, serving)
+    run_until_stopped(run_worker(kafka, settings, window, mapping, serving), _STOP_SECONDS)

@@ -1,19 +1,36 @@
-"""The records of the progress topic: an app's terms, and how far each partition has come."""
+"""The records of the progress topic: an app's configuration, and each partition's checkpoint.
 
-from typing import TypeVar
+The fields with defaults are those that format 1 does not have.
+"""
+
+from datetime import timedelta
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from stream_miner.columns.baskets import NO_TIME
 from stream_miner.errors import MinerError
 from stream_miner.events.parts import from_the_future
 from stream_miner.events.stored_settings import decode_settings
 from stream_miner.settings.window import WindowSettings
 
-VERSION = 1
+VERSIONS = (1, 2)
+CONFIG_NAME = "terms"  # of the record that holds the `AppConfig`
+
+
+class Watermark(NamedTuple):
+    """A place in the merged input. Among equal times, the lower input partition comes first."""
+
+    time: int
+    partition: int
+
+
+BEFORE_ALL = Watermark(NO_TIME, -1)
+AFTER_ALL = Watermark(2**63 - 1, 0)
 
 
 class _Versioned(msgspec.Struct, frozen=True, kw_only=True):
-    version: int = VERSION
+    version: int = VERSIONS[-1]
 
 
 class Revision(msgspec.Struct, frozen=True):
@@ -26,6 +43,11 @@ class Revision(msgspec.Struct, frozen=True):
     def window(self) -> WindowSettings:
         return decode_settings(self.settings)
 
+    @property
+    def span(self) -> timedelta | None:
+        extent = self.window.window
+        return extent if isinstance(extent, timedelta) else None
+
 
 class AppConfig(_Versioned, frozen=True):
     """What all workers of an app must agree on. Partitions added later are not used."""
@@ -36,33 +58,60 @@ class AppConfig(_Versioned, frozen=True):
     progress_partitions: int
     output_partitions: int
     revision: Revision
+    output_id: str = ""  # Kafka's id of the topic, which changes if it is deleted and made again
+    output_since: float = 0.0  # when that last happened: tables sent before then are lost
 
 
 class RouteProgress(_Versioned, frozen=True):
     position: int
     bad_run: int  # bad events in a row just before the position
+    sequence: int = 0  # counts this partition's checkpoints
+    merge_time: int = NO_TIME  # no event from the position on is merged before this time
+    segments: dict[int, int] = {}  # how many it has written to each routed partition
+    topic_id: str = ""  # of the input that the position is in
+    mapping: str = ""  # of the worker that wrote this
+
+
+class Release(NamedTuple):
+    """The merge, having read the routed log up to a position, let all up to a watermark through."""
+
+    number: int
+    position: int
+    watermark: Watermark
+
+
+class ReleasePage(_Versioned, frozen=True):
+    releases: list[Release]
+
+
+class MergeProgress(msgspec.Struct, frozen=True):
+    segments: dict[int, int] = {}  # how many have been read from each input partition
+    first_release: int = 1  # the oldest that a restore needs
+    last_release: int = 0
+    unpaged: list[Release] = []  # the newest releases; earlier ones are in pages
 
 
 class MineProgress(_Versioned, frozen=True):
     position: int
-    floor: int  # the oldest offset that some key's snapshot does not cover
+    floor: int  # the oldest offset that a restore needs
     keys: int  # each has a snapshot
     behind: dict[str, int]  # keys with steps still to publish, and the seq published
     clock: float  # seconds for which the partition has been caught up
     revision: Revision
+    merge: MergeProgress = MergeProgress()
 
 
-R = TypeVar("R", AppConfig, RouteProgress, MineProgress)
+R = TypeVar("R", bound=_Versioned)
 
 
-def encode(record: AppConfig | RouteProgress | MineProgress) -> bytes:
-    return msgspec.json.encode(record)
+def encode(record: R) -> bytes:
+    return msgspec.json.encode(msgspec.structs.replace(record, version=VERSIONS[-1]))
 
 
 def decode(value: bytes, kind: type[R]) -> R:
     try:
         version = msgspec.json.decode(value, type=_Versioned).version
-        if version != VERSION:
+        if version not in VERSIONS:
             raise from_the_future("a progress record", version)
         return msgspec.json.decode(value, type=kind)
     except msgspec.DecodeError as error:

@@ -1,7 +1,7 @@
-"""Segments: transactions as bytes, in the routed log and in snapshots. See docs/formats.md.
+"""Segments: baskets as bytes, in the routed log and in snapshots. See docs/formats.md.
 
 Each segment numbers its own keys and items, and spells a text out where it first uses it. So one
-pass writes it, and it can end after any transaction.
+pass writes it, and it can end after any basket.
 """
 
 from collections.abc import Sequence
@@ -19,56 +19,59 @@ from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, inline, kernel_with_gil
 
 MAGIC = b"SM"
-VERSION = 1
-OLDEST = "oldest"  # a record's header: the Kafka timestamp of the first event of its commit
+PLAIN, WITH_MERGE_TIMES = VERSIONS = 1, 2
 
-_HEADER = MAGIC + bytes([VERSION])
+_HEADERS = tuple(MAGIC + bytes([version]) for version in VERSIONS)
+_HEADER_SIZE = len(MAGIC) + 1
 _LONGEST_NUMBER = 10
 _DAMAGED = -1
+_NO_MERGE_TIMES = np.zeros(0, np.int64)
 
 
 class Decoded(NamedTuple):
     baskets: Baskets
     rows: Longs  # how many came from each segment
+    merge_times: Longs  # a plain segment's baskets have their own times here
 
 
 def encode(baskets: Baskets) -> bytes:
-    """One segment, whatever its size."""
+    """One plain segment, whatever its size."""
     if not len(baskets):
-        return _HEADER
+        return _HEADERS[0]
     rows = np.arange(len(baskets))
     return encode_groups(baskets, rows, np.zeros(len(rows), np.int32), 2**62)[0][1]
 
 
 def encode_groups(
-    baskets: Baskets, rows: Longs, groups: Ints, enough: int
+    baskets: Baskets, rows: Longs, groups: Ints, enough: int, merge_times: Longs = _NO_MERGE_TIMES
 ) -> list[tuple[int, bytes]]:
     """These rows as (group, segment). A segment ends with its group, or at `enough` bytes."""
-    t = baskets
-    data, ends, labels = _encode(
-        (*t.keys, t.key_numbers), (*t.names, t.items), t.offsets, t.times, rows, groups, enough
-    )
+    keys, names = (*baskets.keys, baskets.key_numbers), (*baskets.names, baskets.items)
+    times = baskets.times, merge_times
+    data, ends, labels = _encode(keys, names, baskets.offsets, times, rows, groups, enough)
+    header = MAGIC + bytes([WITH_MERGE_TIMES if len(merge_times) else PLAIN])
     runs = zip(labels.tolist(), pairwise(ends.tolist()), strict=True)
-    return [(group, _HEADER + data[start:end].data) for group, (start, end) in runs]
+    return [(group, header + data[start:end].data) for group, (start, end) in runs]
 
 
 def decode(segments: Sequence[bytes]) -> Decoded:
-    """The transactions of some segments, in order, under one numbering."""
+    """The baskets of some segments, in order, under one numbering."""
     for segment in segments:
-        if not segment.startswith(_HEADER):
+        if not segment.startswith(_HEADERS):
             if segment.startswith(MAGIC) and len(segment) > len(MAGIC):
                 raise from_the_future("a segment", segment[len(MAGIC)])
             raise MinerError("a record in one of the app's topics is not a segment")
-    # The padding lets a number that runs over the end be read before it is refused.
-    data = np.frombuffer(bytearray().join([*segments, bytes(4 * _LONGEST_NUMBER)]), np.uint8)
+    # The padding lets the numbers that run over the end be read before they are refused.
+    data = np.frombuffer(bytearray().join([*segments, bytes(6 * _LONGEST_NUMBER)]), np.uint8)
     ends = np.cumsum([0, *map(len, segments)])
-    keys, names, offsets, times, rows = _decode(data, ends, len(_HEADER))
+    (*keys, key_numbers), (*names, items), offsets, (times, merge_times), rows = _decode(data, ends)
     if len(rows) < len(segments):
         raise MinerError("a segment is damaged")
-    columns = Texts(names[0], names[1]), names[2], offsets, Texts(keys[0], keys[1]), keys[2]
-    return Decoded(Baskets(*columns, times), rows)
+    baskets = Baskets(Texts._make(names), items, offsets, Texts._make(keys), key_numbers, times)
+    return Decoded(baskets, rows, merge_times)
 
 
+Times = tuple[Longs, Longs]  # of the events, and for the merge
 Column = tuple[Bytes, Longs, Ints]  # texts, and the numbers that refer to them
 
 
@@ -77,14 +80,15 @@ def _encode(
     keys: Column,
     names: Column,
     offsets: Longs,
-    times: Longs,
+    both_times: Times,
     rows: Longs,
     groups: Ints,
     enough: int,
 ) -> tuple[Bytes, Longs, Ints]:
+    times, merge_times = both_times
     thread, room = give_up_gil(len(names[2])), 0
     for row in rows:
-        room += 2 * _LONGEST_NUMBER + _room_for(keys, row)
+        room += 3 * _LONGEST_NUMBER + _room_for(keys, row)
         for index in range(offsets[row], offsets[row + 1]):
             room += _room_for(names, index)
     data = np.empty(room, np.uint8)
@@ -99,6 +103,8 @@ def _encode(
         at = _put_text(data, at, keys, row, key_serials)
         at = _put(data, at, _zigzag(times[row] - time))
         time = times[row]
+        if len(merge_times):
+            at = _put(data, at, _zigzag(merge_times[row] - time))
         at = _put(data, at, np.uint64(offsets[row + 1] - offsets[row]))
         for index in range(offsets[row], offsets[row + 1]):
             at = _put_text(data, at, names, index, name_serials)
@@ -152,25 +158,35 @@ def _zigzag(number: int) -> np.uint64:
     return np.uint64((number << 1) ^ (number >> 63))
 
 
+@inline
+def _unzigzag(number: int) -> int:
+    return (number >> 1 & 2**63 - 1) ^ -(number & 1)
+
+
 @kernel_with_gil
-def _decode(data: Bytes, ends: Longs, header: int) -> tuple[Column, Column, Longs, Longs, Longs]:
+def _decode(data: Bytes, ends: Longs) -> tuple[Column, Column, Longs, Times, Longs]:
     """Stops at a damaged segment, and then returns fewer row counts than there are segments."""
     thread, most_rows = give_up_gil(len(data) // 4), len(data) // 3
     keys, key_numbers = new_dictionary(), np.empty(most_rows, np.int32)
     names, items = new_dictionary(), np.empty(len(data), np.int32)
     offsets, times = np.empty(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
+    merge_times = np.empty(most_rows, np.int64)
     # A segment's numbers, translated. The first element counts them.
     known_keys, known_names = np.empty(len(data), np.int32), np.empty(len(data), np.int32)
     rows = np.zeros(len(ends) - 1, np.int64)
 
     offsets[0] = row = item = segment = 0
     while segment < len(rows):
-        at, end = ends[segment] + header, ends[segment + 1]
+        at, end = ends[segment] + _HEADER_SIZE, ends[segment + 1]
+        has_merge_times = data[at - 1] == WITH_MERGE_TIMES
         known_keys[0] = known_names[0] = time = 0
         while at < end:
             key_numbers[row], at = _get_text(data, at, end, keys, known_keys)
             change, at = _get(data, at)
-            time += (change >> 1 & 2**63 - 1) ^ -(change & 1)
+            times[row] = merge_times[row] = time = time + _unzigzag(change)
+            if has_merge_times:
+                change, at = _get(data, at)
+                merge_times[row] += _unzigzag(change)
             size, at = _get(data, at)
             while size and at < end:
                 items[np.uint64(item)], at = _get_text(data, at, end, names, known_names)
@@ -178,7 +194,6 @@ def _decode(data: Bytes, ends: Longs, header: int) -> tuple[Column, Column, Long
                 size -= 1
             if size:
                 at = end + 1
-            times[row] = time
             row += 1
             offsets[row] = item
             rows[segment] += 1
@@ -190,7 +205,7 @@ def _decode(data: Bytes, ends: Longs, header: int) -> tuple[Column, Column, Long
         (keys.utf8[: keys.offsets[keys.size]], keys.offsets[: keys.size + 1], key_numbers[:row]),
         (names.utf8[: names.offsets[names.size]], names.offsets[: names.size + 1], items[:item]),
         offsets[: row + 1],
-        times[:row],
+        (times[:row], merge_times[:row]),
         rows[:segment],
     )
 

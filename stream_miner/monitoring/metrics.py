@@ -7,7 +7,10 @@ from stream_miner.monitoring.registry import OTHER, Metrics
 from stream_miner.rejections import LEFT_OUT, REASONS
 
 STAGES = ("route", "mine")
-CHORES = ("tick", "expiry", "configuration", "offsets", "trim", "topics", "input_progress")
+CHORES = (
+    *("input_ends", "input_progress", "expiry", "configuration"),
+    *("offsets", "topics", "mappings", "trim"),
+)
 MISTAKES = ("unique_keys", "single_items", "empty_baskets", "all_filtered", "nothing_frequent")
 CHANGES = ("added", "updated", "removed")
 

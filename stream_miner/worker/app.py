@@ -1,28 +1,23 @@
-"""The Faust app. Its route and mine agents take whole batches, and work on them in threads.
+"""The Faust app, with its two agents: `route` takes events, and `mine` takes segments.
 
 A Faust topic costs more for each event than all the rest of the worker, and Faust's own commits
-are not exact. So batches come over channels, from whoever will commit what is made of them.
+are not exactly once. So whole batches come over channels, from the stage that will commit the
+agent's reply. The agents do their work in threads, since it would block the event loop.
 """
 
 import asyncio
 import logging
 import os
-import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
-from typing import Any, NamedTuple, TypeVar
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
 
 import faust
 
 from stream_miner.monitoring.metrics import WorkerMetrics
-
-T = TypeVar("T")
-
-
-class Batch(NamedTuple):
-    work: Callable[[], Any]
-    done: asyncio.Future[Any]
+from stream_miner.worker.mine.partition import MinedBatch, PartitionWindows, SegmentBatch
+from stream_miner.worker.route.partition import EventBatch, PartitionRouter, RoutedBatch
 
 
 class _App(faust.App):
@@ -41,48 +36,45 @@ class _App(faust.App):
         return False
 
 
-class Agent:
-    def __init__(self, app: faust.App, name: str, threads: int, metrics: WorkerMetrics) -> None:
-        self.threads = ThreadPoolExecutor(threads, name)
-        self._channel = app.channel()
-        self._step_time = metrics.step_time[name]
-
-        # One more than there are threads, so that a thread finds its next batch waiting.
-        @app.agent(self._channel, name=name, concurrency=threads + 1)
-        async def agent(batches: Any) -> None:
-            async for batch in batches:
-                await self._work_on(batch)
-
-    async def _work_on(self, batch: Batch) -> None:
-        if batch.done.cancelled():  # the partition has gone to another worker
-            return
-        started = time.monotonic()
-        working = asyncio.get_running_loop().run_in_executor(self.threads, batch.work)
-        await asyncio.wait([working])
-        self._step_time.observe(time.monotonic() - started)
-        # Faust would skip a batch that raised. Its sender must know, and not commit it.
-        error = working.exception()
-        if batch.done.cancelled():
-            return
-        if error:
-            batch.done.set_exception(error)
-        else:
-            batch.done.set_result(working.result())
-
-    async def ask(self, work: Callable[[], T]) -> T:
-        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        await self._channel.send(value=Batch(work, done))
-        return await done
-
-
 class Agents:
     def __init__(self, name: str, metrics: WorkerMetrics) -> None:
+        # The agents' state, by partition. A stage puts it here once it has been restored.
+        self.routers: dict[int, PartitionRouter] = {}
+        self.windows: dict[int, PartitionWindows] = {}
+
         cores = os.cpu_count() or 1
-        self.app = _App(name, loop=asyncio.get_running_loop(), web_enabled=False)
-        self.route = Agent(self.app, "route", 1, metrics)  # mapping holds the GIL
-        self.mine = Agent(self.app, "mine", min(max(2, cores), 4), metrics)
-        self.slow = ThreadPoolExecutor(min(max(1, cores // 2), 4), "dense")
+        mine_threads = min(max(2, cores), 4)
+        self._routing = ThreadPoolExecutor(1, "route")  # mapping holds the GIL
+        self._mining = ThreadPoolExecutor(mine_threads, "mine")
+        self.slow = ThreadPoolExecutor(min(max(1, cores // 2), 4), "slow")
         self.restores = ThreadPoolExecutor(2, "restore")
+
+        loop = asyncio.get_running_loop()
+        app = self.app = _App(name, loop=loop, web_enabled=False)
+        self._events, self._segments = app.channel(), app.channel()
+
+        # Each agent has one more task than threads, so that a thread finds its next batch waiting.
+        @app.agent(self._events, name="route", concurrency=2)
+        async def route(batches: Any) -> None:
+            async for batch, reply in batches.filter(_is_awaited):
+                with _replying(reply), metrics.step_time["route"].time():
+                    router = self.routers[batch.partition]
+                    reply.set_result(await loop.run_in_executor(self._routing, router.route, batch))
+
+        @app.agent(self._segments, name="mine", concurrency=mine_threads + 1)
+        async def mine(batches: Any) -> None:
+            async for batch, reply in batches.filter(_is_awaited):
+                with _replying(reply), metrics.step_time["mine"].time():
+                    windows = self.windows[batch.partition]
+                    reply.set_result(await loop.run_in_executor(self._mining, windows.mine, batch))
+
+    async def route(self, batch: EventBatch) -> RoutedBatch:
+        routed: RoutedBatch = await _ask(self._events, batch)
+        return routed
+
+    async def mine(self, batch: SegmentBatch) -> MinedBatch:
+        mined: MinedBatch = await _ask(self._segments, batch)
+        return mined
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -92,5 +84,27 @@ class Agents:
             yield
         finally:
             await self.app.stop()
-            for threads in (self.route.threads, self.mine.threads, self.slow, self.restores):
+            for threads in (self._routing, self._mining, self.slow, self.restores):
                 threads.shutdown(wait=False, cancel_futures=True)
+
+
+async def _ask(channel: Any, batch: EventBatch | SegmentBatch) -> Any:
+    """As Faust's `Agent.ask`, whose replies would go through a Kafka topic."""
+    reply = asyncio.get_running_loop().create_future()
+    await channel.send(value=(batch, reply))
+    return await reply
+
+
+def _is_awaited(request: tuple[Any, asyncio.Future[Any]]) -> bool:
+    """A batch that has lost its sender must not touch the state of the partition's next owner."""
+    return not request[1].cancelled()
+
+
+@contextmanager
+def _replying(reply: asyncio.Future[Any]) -> Iterator[None]:
+    """Faust would skip a batch that raises. Its sender must know, and commit nothing."""
+    try:
+        yield
+    except Exception as error:
+        if not reply.done():  # else its partition has gone to another worker
+            reply.set_exception(error)

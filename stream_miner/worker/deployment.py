@@ -1,54 +1,34 @@
-"""An app's topics, and the terms that its first worker stored and all others must keep."""
+"""An app's topics, and the configuration that its first worker stored and all others must keep."""
 
 import asyncio
 import logging
 import random
+import time
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 
-import msgspec
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
+from msgspec.structs import replace
 
 from stream_miner.errors import InputError, MinerError
-from stream_miner.events import parts, progress
-from stream_miner.events.progress import AppConfig, R, Revision
+from stream_miner.events.progress import CONFIG_NAME, AppConfig, Revision
 from stream_miner.events.stored_settings import differences, encode_settings
 from stream_miner.kafka import topics
-from stream_miner.kafka.clients import explain, running, start_consumer
-from stream_miner.kafka.reading import high_watermarks, read_compacted
+from stream_miner.kafka.clients import Unreachable, explain, running, start_consumer
+from stream_miner.kafka.reading import high_watermarks
 from stream_miner.kafka.runtime.stage import Writes
-from stream_miner.kafka.runtime.transaction import Transactor, add, fatal_error
+from stream_miner.kafka.runtime.transaction import Transactor, fatal_error
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
+from stream_miner.worker.checkpoints import Checkpoints
+from stream_miner.worker.output_owners import require_own_output
 
 _ATTEMPTS = 10
 
 log = logging.getLogger(__name__)
-
-
-class Checkpoint:
-    """One record of the progress topic."""
-
-    def __init__(self, kafka: KafkaSettings, name: str, partition: int, max_bytes: int) -> None:
-        self._kafka, self._name, self._partition = kafka, name, partition
-        self._max_bytes = max_bytes
-        self._parts = 0
-
-    async def read(self, kind: type[R]) -> R | None:
-        topic = self._kafka.progress
-        stored = await read_compacted(self._kafka, TopicPartition(topic, self._partition))
-        self._parts = stored.parts(self._name)
-        value = stored.whole(self._name)
-        if value is None and self._name in stored:
-            raise MinerError(f"the record {self._name} in {topic} is not whole")
-        return None if value is None else progress.decode(value, kind)
-
-    def write(self, writes: Writes, record: R, position: int) -> None:
-        value = progress.encode(record)
-        records = parts.split(self._name, value, position, self._max_bytes, self._parts)
-        add(writes, self._kafka.progress, self._partition, records)
-        self._parts = parts.count_parts(len(value), self._max_bytes)
 
 
 @dataclass
@@ -64,39 +44,51 @@ class Deployment:
         """What a record has room for beside its key and headers."""
         return self.record_bytes * 7 // 8
 
-    def checkpoint(self, name: str, partition: int) -> Checkpoint:
-        # The terms have partition 0 to themselves. A worker reads them before it can fence anyone,
+    def checkpoints(self, name: str, partition: int) -> Checkpoints:
+        # The configuration has partition 0 to itself. A worker reads it before it can fence anyone,
         # and would wait there for a dead worker's transaction to time out.
         others = self.config.progress_partitions - 1
         place = 1 + partition % others if others else 0
-        return Checkpoint(self.kafka, f"{name}/{partition}", place, self.value_bytes)
+        return Checkpoints(self.kafka, f"{name}/{partition}", place, self.value_bytes)
 
     def adopt(self, revision: Revision) -> None:
         if revision.number > self.config.revision.number:
             log.info("using the settings of revision %d: %s", revision.number, revision.settings)
-            self.config = msgspec.structs.replace(self.config, revision=revision)
+            self.config = replace(self.config, revision=revision)
 
     async def refresh(self) -> None:
         """Follow a worker that has come with a higher revision."""
         if stored := await self._config_checkpoint().read(AppConfig):
             self.adopt(stored.revision)
 
-    async def agree(self) -> None:
-        """Keep to the stored terms, or store ours if there are none or they are older."""
+    async def ensure_outputs(self, admin: AIOKafkaAdminClient) -> None:
+        """Make the output and the dead letters again if they are gone, and adopt a new output."""
+        config = self.config
+        output, dead_letters = await _ensure_outputs(
+            admin, self.kafka, config.output, config.routed_partitions
+        )
+        self.dead_letter_partitions = dead_letters.partitions
+        output_id = await _id_of(admin, config.output)
+        await self.agree(replace(config, output_id=output_id, output_partitions=output.partitions))
+
+    async def agree(self, ours: AppConfig) -> None:
+        """Keep to the stored configuration, or store ours if there is none or it is older."""
         checkpoint = self._config_checkpoint()
-        if self._accept(await checkpoint.read(AppConfig)):
-            return
-        for attempt in range(1, _ATTEMPTS + 1):
+        stored = await checkpoint.read(AppConfig)
+        failures = 0
+        while stored is None or stored != self._agreed(ours, stored):
             try:
-                return await self._store(checkpoint)
+                stored = await self._store(ours, checkpoint)
             except Exception as error:
                 if fatal := fatal_error(error):
                     raise fatal from error
-                if attempt == _ATTEMPTS:
+                if (failures := failures + 1) == _ATTEMPTS:
                     raise explain(error) from error
-            await asyncio.sleep(random.random())
+                await asyncio.sleep(random.random())
+        self.config = replace(stored, revision=self.config.revision)
+        self.adopt(stored.revision)
 
-    async def _store(self, checkpoint: Checkpoint) -> None:
+    async def _store(self, ours: AppConfig, checkpoint: Checkpoints) -> AppConfig:
         """Workers that start together fence each other, so only one of them can write."""
         timeout = self.settings.transaction_timeout.total_seconds()
         name = f"{self.kafka.app}-settings"
@@ -109,18 +101,20 @@ class Deployment:
                     f"{self.kafka.routed} has been written to, but {self.kafka.progress} is empty. "
                     "Restore that topic, or start again with `stream-miner reset`"
                 )
-            if not self._accept(stored):
+            agreed = self._agreed(ours, stored) if stored else ours
+            if agreed != stored:
                 writes: Writes = {}
-                checkpoint.write(writes, self.config, self.config.revision.number)
+                checkpoint.write(writes, agreed, agreed.revision.number)
                 await transactor.commit(writes)
+            if stored and stored.output_since != agreed.output_since:
+                log.warning("%s is a new topic: every table will be sent again", agreed.output)
+            return agreed
         finally:
             await transactor.close()
 
-    def _accept(self, stored: AppConfig | None) -> bool:
-        """Take over what is stored. False if that still has to be written."""
-        if stored is None:
-            return False
-        ours, app = self.config, self.kafka.app
+    def _agreed(self, ours: AppConfig, stored: AppConfig) -> AppConfig:
+        """The stored configuration, with the higher revision and the output as it is now."""
+        app = self.kafka.app
         if (stored.input, stored.output) != (ours.input, ours.output):
             raise InputError(
                 f"the app {app} reads {stored.input} and writes {stored.output}: "
@@ -133,15 +127,17 @@ class Deployment:
                 "\n  ".join([f"the app {app} has other window settings:", *lines])
                 + f"\nTo change them, add --revision {stored.revision.number + 1}"
             )
-        for count in ("routed_partitions", "progress_partitions", "output_partitions"):
-            if getattr(ours, count) < getattr(stored, count):
+        if stored.output_id not in ("", ours.output_id):
+            partitions = ours.output_partitions
+            stored = replace(stored, output_partitions=partitions, output_since=time.time())
+        for name in ("routed_partitions", "progress_partitions", "output_partitions"):
+            if getattr(ours, name) < getattr(stored, name):
                 raise MinerError(
-                    f"the {count.split('_')[0]} topic has {getattr(ours, count)} partitions, and "
-                    f"had {getattr(stored, count)}: make it as it was, or run `stream-miner reset`"
+                    f"the {name.split('_')[0]} topic has {getattr(ours, name)} partitions, and "
+                    f"had {getattr(stored, name)}: make it as it was, or run `stream-miner reset`"
                 )
-        self.config = msgspec.structs.replace(stored, revision=ours.revision)
-        self.adopt(stored.revision)
-        return ours.revision.number <= stored.revision.number
+        revision = max(stored.revision, ours.revision, key=attrgetter("number"))
+        return replace(stored, revision=revision, output_id=ours.output_id)
 
     async def _has_log(self) -> bool:
         partitions = [
@@ -151,8 +147,8 @@ class Deployment:
         async with running(start_consumer(self.kafka)) as consumer:
             return any((await high_watermarks(consumer, partitions)).values())
 
-    def _config_checkpoint(self) -> Checkpoint:
-        return Checkpoint(self.kafka, "terms", 0, self.value_bytes)
+    def _config_checkpoint(self) -> Checkpoints:
+        return Checkpoints(self.kafka, CONFIG_NAME, 0, self.value_bytes)
 
 
 async def deploy(
@@ -161,25 +157,50 @@ async def deploy(
     settings: WorkerSettings,
     window: WindowSettings,
 ) -> Deployment:
-    """Create the topics that are missing, check the others, and agree on the terms."""
+    """Create the topics that are missing, check the others, and agree on the configuration."""
     own = {kafka.routed, kafka.snapshots, kafka.progress, kafka.dead_letters, kafka.results}
     for name in own & {settings.input, settings.output}:
         raise InputError(f"{name} is one of the app's own topics: choose another, or another --app")
     await topics.require(admin, settings.input, "create it, or check --input")
-    routed = await topics.ensure(admin, kafka.routed, topics.LOG, settings.partitions)
-    count = routed.partitions
-    snapshots = await topics.ensure(admin, kafka.snapshots, topics.STATE, count)
-    checkpoints = await topics.ensure(admin, kafka.progress, topics.STATE, count + 1)
-    dead_letters = await topics.ensure(admin, kafka.dead_letters, topics.STREAM, 1)
-    output = await topics.ensure(admin, settings.output, topics.STREAM, count)
+    await require_own_output(admin, kafka, settings.output)
+    ensure = partial(topics.ensure, admin, replicas=kafka.replication_factor)
+    routed = await ensure(kafka.routed, topics.LOG, settings.partitions)
+    snapshots = await ensure(kafka.snapshots, topics.STATE, routed.partitions)
+    checkpoints = await ensure(kafka.progress, topics.STATE, routed.partitions + 1)
+    output, dead_letters = await _ensure_outputs(admin, kafka, settings.output, routed.partitions)
 
-    revision = Revision(settings.revision, encode_settings(window))
-    counts = min(count, snapshots.partitions), checkpoints.partitions, output.partitions
-    config = AppConfig(settings.input, settings.output, *counts, revision)
-    smallest = min(
-        topic.max_bytes for topic in (routed, snapshots, checkpoints, dead_letters, output)
+    config = AppConfig(
+        input=settings.input,
+        output=settings.output,
+        routed_partitions=min(routed.partitions, snapshots.partitions),
+        progress_partitions=checkpoints.partitions,
+        output_partitions=output.partitions,
+        revision=Revision(settings.revision, encode_settings(window)),
+        output_id=await _id_of(admin, settings.output),
     )
+    written = routed, snapshots, checkpoints, dead_letters, output
+    smallest = min(topic.max_bytes for topic in written)
     record_bytes = min(settings.max_record_bytes, smallest * 9 // 10)
     deployment = Deployment(kafka, settings, config, dead_letters.partitions, record_bytes)
-    await deployment.agree()
+    await deployment.agree(config)
+    # Once more, since another app may have been starting at the same time.
+    await require_own_output(admin, kafka, settings.output)
     return deployment
+
+
+async def _ensure_outputs(
+    admin: AIOKafkaAdminClient, kafka: KafkaSettings, output: str, partitions: int
+) -> tuple[topics.Topic, topics.Topic]:
+    """The output topic, and that of the dead letters."""
+    ensure = partial(topics.ensure, admin, kind=topics.STREAM, replicas=kafka.replication_factor)
+    dead_letters = await ensure(kafka.dead_letters, partitions=1)
+    return await ensure(output, partitions=partitions), dead_letters
+
+
+async def _id_of(admin: AIOKafkaAdminClient, topic: str) -> str:
+    """Each request goes to any broker, and they learn of a new topic one by one."""
+    for _ in range(_ATTEMPTS):
+        if found := await topics.describe(admin, topic):
+            return found.id
+        await asyncio.sleep(0.2)
+    raise Unreachable(f"the topic {topic} has been deleted")

@@ -1,13 +1,14 @@
 """The route and mine agents in one process, with no broker: events in, messages out."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
-from functools import partial
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from stream_miner.decoding.records import Record
-from stream_miner.events.progress import Revision
+from stream_miner.events.parts import Headers
+from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
 from stream_miner.events.stored_settings import encode_settings
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.settings.mapping import MappingSettings
@@ -15,10 +16,30 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.app import Agents
 from stream_miner.worker.mine import gauges
-from stream_miner.worker.mine.arrivals import Arrivals
 from stream_miner.worker.mine.miner import Miner
+from stream_miner.worker.mine.partition import PartitionWindows, SegmentBatch
+from stream_miner.worker.route.partition import EventBatch, PartitionRouter
 from stream_miner.worker.route.router import Router
 from stream_miner.worker.warming import warm_up
+from stream_miner.worker.watermarks import InputEnds
+
+_NO_OTHER_INPUT = InputEnds("", ())
+
+
+class _LocalRecord(NamedTuple):
+    offset: int
+    timestamp: int
+    value: bytes | None
+    headers: Headers
+
+
+@dataclass(frozen=True)
+class _LocalLog:
+    records: list[_LocalRecord]
+    position: int
+
+    def __iter__(self) -> Iterator[list[_LocalRecord]]:
+        yield self.records
 
 
 class LocalService:
@@ -38,11 +59,13 @@ class LocalService:
         warm_up(self._mapping, self._window)
         limits = WorkerSettings()
         size = limits.max_record_bytes
-        self._router = Router(self._mapping, 1, size, limits.max_bad_events)
+        agents = self._agents = Agents("stream-miner", self._metrics)
+        router = Router(self._mapping, None, size, limits.max_bad_events)
+        agents.routers[0] = PartitionRouter(router, RouteProgress(0, 0), 1, size)
         self._miner = Miner(Revision(0, encode_settings(self._window)), limits, size)
-        self._agents = Agents("stream-miner", self._metrics)
+        agents.windows[0] = PartitionWindows(0, self._miner, self._miner.progress(), {})
         self._started = time.monotonic()
-        await self._stack.enter_async_context(self._agents.running())
+        await self._stack.enter_async_context(agents.running())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -51,18 +74,20 @@ class LocalService:
     async def process(self, events: Sequence[Record]) -> list[tuple[str, bytes]]:
         """What one commit would publish, as keys and messages. Await one call at a time."""
         miner, agents = self._miner, self._agents
-        routed = await agents.route.ask(partial(self._router.route, [events], self._window.timed))
+        routed, segments = await agents.route(
+            EventBatch(0, [events], miner.revision.span, BEFORE_ALL)
+        )
         routed.tally(self._metrics)
-        now = time.time_ns() // 10**6
-        log = [(miner.position, now, segment) for _, segment in routed.segments]
-        arrivals = [Arrivals.in_log_order(log)] if log else []
+        now, placed = time.time_ns() // 10**6, enumerate(segments, miner.position)
+        records = [_LocalRecord(offset, now, w.value, w.headers) for offset, (_, w) in placed]
         miner.clock = miner.settled = time.monotonic() - self._started
         messages = []
         while True:
-            mined = await agents.mine.ask(partial(miner.mine, arrivals, miner.position + 1))
+            log = _LocalLog(records, miner.position + len(records))
+            mined = (await agents.mine(SegmentBatch(0, log, _NO_OTHER_INPUT, {}))).mined
             mined.tally(self._metrics)
             messages += mined.messages()
-            arrivals = []
+            records = []
             if not miner.has_work:
                 gauges.export([gauges.Gauges.of(miner)], self._metrics)
                 return messages

@@ -1,61 +1,65 @@
-"""The worker: both agents' consumer groups, and the timers that look after them."""
+"""The worker: both agents' consumer groups, and the chores that look after them."""
 
 import asyncio
 import gc
 import logging
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 from aiokafka import TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+from aiokafka.admin import RecordsToDelete
 
-from stream_miner.kafka.clients import Forbidden, running, start_admin
+from stream_miner.kafka.clients import Forbidden, Unreachable, running, start_admin
 from stream_miner.kafka.runtime.group import Group
 from stream_miner.kafka.runtime.partition import Role
-from stream_miner.kafka.runtime.transaction import fatal_error
+from stream_miner.mapping.fingerprint import mapping_differences, mapping_text
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.worker.app import Agents
+from stream_miner.worker.chores import Chore, Rounds
+from stream_miner.worker.context import Context
 from stream_miner.worker.deployment import Deployment
+from stream_miner.worker.expiry import IdleClocks, MineStages
 from stream_miner.worker.mine import gauges
-from stream_miner.worker.mine.expiry import IdleClocks, Miners
 from stream_miner.worker.mine.miner import TICK
-from stream_miner.worker.mine.stage import MineStage
+from stream_miner.worker.mine_stage import MineStage
+from stream_miner.worker.polling import TopicPoller
 from stream_miner.worker.route.router import Router
-from stream_miner.worker.route.stage import RouteStage
+from stream_miner.worker.route_checkpoints import RouteCheckpoints
+from stream_miner.worker.route_stage import RouteStage
+from stream_miner.worker.topic_watch import TopicWatch
 
 CLOSING_SECONDS = 7.0  # for the last commits; leaving the groups can take 3 more
-_REPORT_SECONDS = 2.0
+_CHECK_SECONDS = 2.0
 _TRIM_SECONDS = 10.0
 _COLLECT_SECONDS = 15.0
+_MINE_PHASE = 0.6  # of a commit interval: by then the route agents' commits can be read
 
 log = logging.getLogger(__name__)
 
 
 class Worker:
     def __init__(self, app: Deployment, mapping: MappingSettings, metrics: WorkerMetrics) -> None:
-        self._app, self._metrics = app, metrics
-        self._agents = agents = Agents(app.kafka.app, metrics)
+        self._app, self._metrics, self._mapping = app, metrics, mapping_text(mapping)
+        agents = Agents(app.kafka.app, metrics)
+        context = self._context = Context(
+            app, agents, metrics, TopicPoller(app), RouteCheckpoints()
+        )
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._refreshed = 0
-        self._trimmed: dict[TopicPartition, int] = {}
 
-        name, config, count = app.kafka.app, app.config, app.config.routed_partitions
-        router = Router(mapping, count, app.value_bytes, app.settings.max_bad_events)
+        name, topic, count = app.kafka.app, app.config.input, app.config.routed_partitions
+        router = Router(mapping, None, app.value_bytes, app.settings.max_bad_events)
+        routing, mining = (
+            partial(RouteStage, context, router, self._mapping),
+            partial(MineStage, context),
+        )
         common = app.kafka, app.settings, app.record_bytes, metrics
-        routing = partial(RouteStage, app, agents, metrics, router)
-        mining = partial(MineStage, app, agents, metrics)
-        route = Role("route", config.input, None, f"{name}-route-{config.input}", routing, *common)
-        mine = Role("mine", app.kafka.routed, count, f"{name}-mine", mining, *common)
+        route = Role("route", topic, None, f"{name}-route-{topic}", routing, *common)
+        mine = Role("mine", app.kafka.routed, count, f"{name}-mine", mining, *common, _MINE_PHASE)
         self._route, self._mine = self._groups = Group(route, self.end), Group(mine, self.end)
-        self._expiry = IdleClocks(self._route, self._mine, self._miners)
+        self._clocks = IdleClocks(context, self._route, self._mine, self._stages)
 
-        self._every(TICK, self._tick)
-        self._every(TICK, self._expiry.settle)
-        self._every(TICK, self._follow_revision)
-        self._every(_REPORT_SECONDS, self._report)
-        self._every(min(_TRIM_SECONDS, app.settings.snapshot_interval.total_seconds()), self._trim)
-        self._every(_COLLECT_SECONDS, self._collect_cycles)
+        agents.app.timer(TICK, traced=False)(self._tick)
+        agents.app.timer(_COLLECT_SECONDS, traced=False)(self._collect_cycles)
         metrics.before_scrape(self._export)
 
     def end(self, error: BaseException | None = None) -> None:
@@ -68,79 +72,117 @@ class Worker:
             self._ended.set_result(None)
 
     async def run(self) -> None:
-        async with self._agents.running():
-            members = [asyncio.create_task(group.run()) for group in self._groups]
-            for member in members:
-                member.add_done_callback(self._member_ended)
+        async with self._context.agents.running():
+            work = [group.run() for group in self._groups]
+            work += [chore.run(self._metrics, self.end) for chore in self._chores()]
+            tasks = list(map(asyncio.create_task, work))
+            for task in tasks:
+                task.add_done_callback(self._task_ended)
             try:
                 await self._ended
             finally:
                 log.info("stopping")
                 await asyncio.gather(*(group.close(CLOSING_SECONDS) for group in self._groups))
-                for member in members:
-                    member.cancel()
-                await asyncio.wait(members)
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
 
-    def _member_ended(self, member: asyncio.Task[None]) -> None:
-        if not member.cancelled():
-            self.end(member.exception())
+    def _task_ended(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled():
+            self.end(task.exception())
 
-    def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
-        async def timed(*_: object) -> None:
-            try:
-                await chore()
-            except Exception as error:
-                if fatal := fatal_error(error):
-                    self.end(fatal)
-                else:
-                    log.debug("%s will be tried again, after %r", chore.__name__, error)
+    def _chores(self) -> list[Chore]:
+        app, context = self._app, self._context
+        follow = partial(context.routed.follow, app, self._shares_input)
+        watch = TopicWatch(context, self._restore_routers).watch
+        trim_seconds = min(_TRIM_SECONDS, app.settings.snapshot_interval.total_seconds())
+        return [
+            Chore("input_ends", 0, context.poller.serve, "nothing is committed"),
+            Chore("input_progress", 0, follow, "the merge waits for other workers' partitions"),
+            Chore("expiry", TICK / 2, self._clocks.settle, "idle keys are not dropped"),
+            Chore("configuration", TICK, self._follow_revision, "a new revision is not adopted"),
+            Chore("offsets", _CHECK_SECONDS, self._report, "lag monitors see old offsets"),
+            Chore("topics", _CHECK_SECONDS, watch, "deleted topics go unnoticed"),
+            Chore("mappings", _CHECK_SECONDS, self._compare_mappings, "they are not compared"),
+            Chore("trim", trim_seconds, self._trim, f"{app.kafka.routed} grows"),
+        ]
 
-        self._agents.app.timer(seconds, name=chore.__name__, traced=False)(timed)
-
-    def _stages(self) -> dict[TopicPartition, MineStage]:
+    def _stages(self) -> MineStages:
         stages = ((where, partition.stage) for where, partition in self._mine.partitions.items())
         return {where: stage for where, stage in stages if isinstance(stage, MineStage)}
 
-    def _miners(self) -> Miners:
-        return {where: stage.miner for where, stage in self._stages().items()}
+    def _shares_input(self) -> bool:
+        partitions = len(self._context.poller.latest.ends.offsets)
+        return self._route.assignments > 0 and len(self._route.partitions) < partitions
 
-    async def _tick(self) -> None:
+    def _restore_routers(self) -> None:
+        for partition in self._route.partitions.values():
+            partition.fail(Unreachable(f"{self._app.config.input} has been made again"))
+
+    async def _tick(self, *_: object) -> None:
         """Advance the clocks by which keys expire, and let each partition look for due work."""
-        self._expiry.tick()
+        self._clocks.tick()
         for group in self._groups:
             for partition in group.partitions.values():
                 partition.wake()
 
-    async def _follow_revision(self) -> None:
-        """A worker stores its revision and then joins, so a rebalance is the time to look."""
-        if (assignments := self._mine.assignments) != self._refreshed:
-            await self._app.refresh()
-            self._refreshed = assignments
-
-    async def _report(self) -> None:
-        await asyncio.gather(*(group.report() for group in self._groups))
-
-    async def _trim(self) -> None:
-        """Delete the log that committed snapshots cover."""
-        floors = {
-            where: stage.committed.floor
-            for where, stage in self._stages().items()
-            if stage.committed.floor > self._trimmed.get(where, 0)
-        }
-        if not floors:
-            return
-        admin: AIOKafkaAdminClient
-        try:
-            async with running(start_admin(self._app.kafka)) as admin:
-                await admin.delete_records({w: RecordsToDelete(f) for w, f in floors.items()})
-        except Forbidden as error:
-            log.warning("%s grows, because it cannot be trimmed: %s", self._app.kafka.routed, error)
-        self._trimmed.update(floors)
-
-    async def _collect_cycles(self) -> None:
+    async def _collect_cycles(self, *_: object) -> None:
         gc.collect()
 
+    async def _follow_revision(self) -> Rounds:
+        """A worker stores its revision and then joins, so a rebalance is the time to look."""
+        refreshed = 0
+        while True:
+            if (assignments := self._mine.assignments) != refreshed:
+                await self._app.refresh()
+                refreshed = assignments
+            yield
+
+    async def _report(self) -> Rounds:
+        while True:
+            await asyncio.gather(*(group.report() for group in self._groups))
+            yield
+
+    async def _compare_mappings(self) -> Rounds:
+        """A worker stores its mapping in a partition's checkpoint as soon as it has restored it."""
+        earlier: set[str] = set()
+        warned: set[str] = set()
+        while True:
+            others = self._other_mappings()
+            for mapping in (others & earlier) - warned:
+                log.warning(
+                    "another worker of this app has another mapping, so an event's meaning depends "
+                    "on who reads it. That is right only during a rollout. %s",
+                    "; ".join(mapping_differences(self._mapping, mapping)),
+                )
+            if warned and not others & earlier:
+                log.info("all workers have the same mapping again")
+            warned, earlier = others & earlier, others
+            self._metrics.mappings_differ.set(bool(warned))
+            yield
+
+    def _other_mappings(self) -> set[str]:
+        ends, checkpoints = self._context.poller.latest.ends, self._context.routed.newest.items()
+        current = (each for number, each in checkpoints if number < len(ends.offsets))
+        return {each.mapping for each in current if each.mapping} - {self._mapping}
+
+    async def _trim(self) -> Rounds:
+        """Delete the log that committed snapshots cover."""
+        trimmed: dict[TopicPartition, int] = {}
+        while True:
+            floors = {where: stage.committed.floor for where, stage in self._stages().items()}
+            if floors := {w: floor for w, floor in floors.items() if floor > trimmed.get(w, 0)}:
+                try:
+                    async with running(start_admin(self._app.kafka)) as admin:
+                        await admin.delete_records({w: RecordsToDelete(floors[w]) for w in floors})
+                except Forbidden as error:  # the results stay right, so the worker goes on
+                    raise Unreachable(str(error)) from None
+                trimmed.update(floors)
+            yield
+
     def _export(self) -> None:
-        gauges.export([stage.gauges for stage in self._stages().values()], self._metrics)
+        stages = self._stages().values()
+        gauges.export([stage.gauges for stage in stages], self._metrics)
+        self._metrics.held.set(sum(stage.held for stage in stages))
         for group in self._groups:
             self._metrics.lag[group.role.name].set(sum(map(group.lag, group.partitions)))

@@ -16,7 +16,7 @@ from stream_miner.settings.baskets import BasketSettings
 STORED = b"SM\x01" + b"\x00\x01k\x0a\x02\x00\x01a\x00\x02\xc3\xa9" + b"\x01\x03\x01\x02"
 
 
-def transactions_of(rows):
+def baskets_of(rows):
     packed = pack([basket for _, _, basket in rows], BasketSettings()).or_raise()
     times = np.array([time for _, time, _ in rows], np.int64)
     return replace(packed.with_keys([key for key, _, _ in rows]), times=times)
@@ -38,14 +38,23 @@ def random_rows(rng, count):
 
 def test_stored_bytes():
     rows = [("k", 5, ["a", "é"]), ("k", 3, ["é"])]
-    assert segments.encode(transactions_of(rows)) == STORED
+    assert segments.encode(baskets_of(rows)) == STORED
     assert rows_of(segments.decode([STORED]).baskets) == rows
+
+
+def test_stored_bytes_with_merge_times():
+    stored = b"SM\x02" + b"\x00\x01k\x0a\x00\x02\x00\x01a\x00\x02\xc3\xa9" + b"\x01\x03\x04\x01\x02"
+    rows, groups = [("k", 5, ["a", "é"]), ("k", 3, ["é"])], np.zeros(2, np.int32)
+    made = segments.encode_groups(baskets_of(rows), np.arange(2), groups, 99, np.array([5, 5]))
+    assert made == [(0, stored)]
+    decoded = segments.decode([stored, STORED])
+    assert (rows_of(decoded.baskets), decoded.merge_times.tolist()) == (rows * 2, [5, 5, 5, 3])
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 500])
 def test_a_segment_gives_back_what_was_put_in(count):
     rows = random_rows(random.Random(count), count)
-    assert rows_of(segments.decode([segments.encode(transactions_of(rows))]).baskets) == rows
+    assert rows_of(segments.decode([segments.encode(baskets_of(rows))]).baskets) == rows
 
 
 @pytest.mark.parametrize("enough", [1, 300, 10**6])
@@ -54,18 +63,22 @@ def test_groups_are_cut_into_segments_that_stand_alone(enough):
     rows = random_rows(rng, 300)
     groups = np.array([rng.randrange(4) for _ in rows], np.int32)
     order = np.argsort(groups, kind="stable")
-    made = segments.encode_groups(transactions_of(rows), order, groups[order], enough)
+    merge_times = np.array([time for _, time, _ in random_rows(rng, 300)])
+    made = segments.encode_groups(baskets_of(rows), order, groups[order], enough, merge_times)
     assert max(len(segment) for _, segment in made) < enough + 2000
     for group in range(4):
         own = [segment for label, segment in made if label == group]
         decoded = segments.decode(own)
         assert rows_of(decoded.baskets) == [rows[n] for n in np.flatnonzero(groups == group)]
+        assert decoded.merge_times.tolist() == merge_times[groups == group].tolist()
         assert decoded.rows.tolist() == [len(segments.decode([each]).baskets) for each in own]
 
 
-def test_damaged_bytes_are_refused_or_read_within_bounds():
-    rng = random.Random(1)
-    whole = segments.encode(transactions_of(random_rows(rng, 6)))
+@pytest.mark.parametrize("merge_times", [np.arange(0), np.arange(6)], ids=["format 1", "format 2"])
+def test_damaged_bytes_are_refused_or_read_within_bounds(merge_times):
+    rng, groups = random.Random(1), np.zeros(6, np.int32)
+    baskets = baskets_of(random_rows(rng, 6))
+    ((_, whole),) = segments.encode_groups(baskets, np.arange(6), groups, 2**62, merge_times)
     refused = 0
     for _ in range(3000):
         damaged = bytearray(whole[: rng.randrange(4, len(whole))])
@@ -83,7 +96,7 @@ def test_damaged_bytes_are_refused_or_read_within_bounds():
 
 @pytest.mark.parametrize(
     ("value", "words"),
-    [(b"SM\x02abc", "format 2.*upgrade"), (b"{}", "not a segment"), (STORED[:-1], "damaged")],
+    [(b"SM\x03abc", "format 3.*upgrade"), (b"{}", "not a segment"), (STORED[:-1], "damaged")],
 )
 def test_other_values_are_refused(value, words):
     with pytest.raises(MinerError, match=words):

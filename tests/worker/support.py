@@ -6,6 +6,7 @@ import signal
 import subprocess
 import urllib.request
 from collections import defaultdict
+from contextlib import suppress
 
 from tests import naive
 from tests.broker.client import wait_for
@@ -40,10 +41,16 @@ def decoded(messages):
 class App:
     """An app's topics, and the workers started for it."""
 
-    def __init__(self, kafka, folder):
+    def __init__(self, kafka, folder, partitions=2):
         self.kafka, self.settings = kafka, kafka.settings()
-        self.input, self.output = kafka.topic(2), kafka.topic(2)
+        self.input, self.output = kafka.topic(partitions), kafka.topic(2)
         self.events, self.workers, self._folder = [], [], folder
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
 
     def flags(self):
         return ["--brokers", self.kafka.address, "--app", self.settings.app]
@@ -70,6 +77,23 @@ class App:
             return condition()
 
         return wait_for(check, what, seconds=240)
+
+    def total(self, metric, workers):
+        """The sum over those of the workers that serve metrics yet."""
+        values = []
+        for worker in workers:
+            with suppress(OSError):
+                values.append(worker.metrics()[metric])
+        return sum(values)
+
+    def await_balance(self, workers):
+        """Until each of the workers is ready, with partitions of the input."""
+        routing = 'partitions{stage="route"}'
+
+        def is_working(worker):
+            return self.total(routing, [worker]) and self.total("ready", [worker])
+
+        self.until(lambda: all(map(is_working, workers)), "the workers to share the input")
 
     def settles(self, window, min_count=2):
         expected = expected_tables(self.events, window, min_count)

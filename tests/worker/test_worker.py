@@ -9,16 +9,9 @@ from stream_miner.events import snapshots
 from stream_miner.events.parts import Joiner, Write
 from tests.broker.odd_headers import send_with_header_names
 from tests.support import run
-from tests.worker.support import App, folded, random_events
+from tests.worker.support import folded, random_events
 
 WINDOW = ("--window", 30, "--min-count", 2)
-
-
-@pytest.fixture
-def app(kafka, tmp_path):
-    app = App(kafka, tmp_path)
-    yield app
-    app.close()
 
 
 def stored_snapshots(app):

@@ -25,6 +25,6 @@ class Arrivals(NamedTuple):
     def in_log_order(log: Sequence[tuple[int, int, bytes]], release: int = 0) -> "Arrivals":
         """From each segment's offset, timestamp in milliseconds, and bytes."""
         offsets, timestamps, values = zip(*log, strict=True)
-        baskets, sizes = segments.decode(values)
+        baskets, sizes, _ = segments.decode(values)
         routed_at = np.repeat(timestamps, sizes) * 1000
         return Arrivals(baskets, np.repeat(offsets, sizes), routed_at, release)

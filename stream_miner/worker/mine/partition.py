@@ -1,0 +1,120 @@
+"""All that the mine agent keeps for one routed partition: the merge, and the windows behind it."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+from stream_miner.events.progress import BEFORE_ALL, MineProgress, ReleasePage, Watermark
+from stream_miner.events.routed import RoutedRecord
+from stream_miner.worker.mine import restoring
+from stream_miner.worker.mine.merge import Merge
+from stream_miner.worker.mine.mined import Mined
+from stream_miner.worker.mine.miner import Miner
+from stream_miner.worker.mine.releases import ReleaseLog
+from stream_miner.worker.watermarks import Checkpointed, InputEnds, received_watermark
+
+
+class Segments(Protocol):
+    """The log's next records, in chunks."""
+
+    def __iter__(self) -> Iterator[Sequence[RoutedRecord]]: ...
+    @property
+    def position(self) -> int:
+        """The offset after them, once they have been read."""
+
+
+class SegmentBatch(NamedTuple):
+    partition: int
+    segments: Segments
+    ends: InputEnds | None  # as seen after the segments were fetched; None while closing
+    routed: Checkpointed
+
+
+class MinedBatch(NamedTuple):
+    mined: Mined
+    progress: MineProgress
+    pages: dict[int, ReleasePage]
+    oldest: int | None  # the Kafka timestamp of the oldest event, in milliseconds
+
+
+class _Barrier(NamedTuple):
+    """What was held up to `last` waits only for input that could be read before `ends`."""
+
+    ends: InputEnds
+    last: Watermark
+
+
+class PartitionWindows:
+    """Only one thread uses it at a time."""
+
+    def __init__(
+        self, number: int, miner: Miner, progress: MineProgress, pages: Mapping[int, ReleasePage]
+    ) -> None:
+        self.miner = miner
+        self.merge = Merge(progress.merge.segments)
+        self._number = number
+        self._releases = ReleaseLog(progress.merge, pages)
+        self._to_replay = deque(self._releases.needed)
+        self._barriers: list[_Barrier] = []  # the oldest that holds anything, and the newest
+        miner.position, miner.clock = progress.position, progress.clock
+        miner.release = self._releases.last
+
+    def mine(self, batch: SegmentBatch) -> MinedBatch:
+        records = [record for chunk in batch.segments for record in chunk]
+        position = batch.segments.position
+        if records:
+            self.merge.decode(records)
+            self.merge.read_to(position)
+        if batch.ends is not None and self.miner.accepting:
+            self._release(position, batch.ends, batch.routed, has_new=bool(records))
+        mined = self.miner.mine(self.merge.collect(), position, closing=batch.ends is None)
+        progress = self.miner.progress()
+        floor = min(progress.floor, self.merge.floor(position))
+        merged, pages = self._releases.checkpoint(floor, self.merge.received)
+        progress = msgspec.structs.replace(progress, floor=floor, merge=merged)
+        return MinedBatch(mined, progress, pages, self.merge.oldest)
+
+    def can_release(self, topic_id: str | None, routed: Checkpointed) -> bool:
+        """Whether `mine` would get on with what is held, even without new records."""
+        first = self.merge.first()
+        if first is None or not self.miner.accepting:
+            return False
+        if not self._barriers or self._barriers[-1].ends.topic_id != topic_id:
+            return True
+        return first <= self._watermark(routed)
+
+    def _release(self, position: int, ends: InputEnds, routed: Checkpointed, has_new: bool) -> None:
+        # Under steady traffic the input's ends keep moving, so an old barrier has to stand.
+        standing = [each for each in self._barriers[:1] if each.ends.topic_id == ends.topic_id]
+        if has_new or not standing:
+            self._barriers = [*standing, _Barrier(ends, self.merge.last())]
+        watermark = max(self._watermark(routed), self.merge.carried if has_new else BEFORE_ALL)
+        if self.merge.release(watermark, self._releases.last + 1):
+            self._releases.record(position, watermark)
+        self._barriers = [each for each in self._barriers if each.last > watermark]
+
+    def _watermark(self, routed: Checkpointed) -> Watermark:
+        return max(
+            min(last, received_watermark(ends, routed, self._number, self.merge.received))
+            for ends, last in self._barriers
+        )
+
+    def replay(self, records: Sequence[RoutedRecord], loaded: restoring.Loaded) -> None:
+        """Queue again the log's next records above the floor. No records end the replay."""
+        end = records[-1].offset + 1 if records else self.miner.position
+        if records:
+            self.merge.decode(records)
+        # A snapshot holds whole releases. Those between two snapshots can be handed over as one.
+        snapshot_ends = {release for _, ends in loaded.values() for _, release in ends.values()}
+        arrivals = []
+        while self._to_replay and self._to_replay[0].position <= end:
+            release = self._to_replay.popleft()
+            self.merge.read_to(release.position)
+            self.merge.release(release.watermark, release.number)
+            if release.number in snapshot_ends:
+                arrivals += self.merge.collect()
+        self.merge.read_to(end)
+        for each in arrivals + self.merge.collect():
+            restoring.replay_log(self.miner, loaded, each)

@@ -1,0 +1,134 @@
+"""Joins the mine agent to the commit protocol, for one routed partition."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import aclosing
+
+from aiokafka import TopicPartition
+
+from stream_miner.errors import MinerError
+from stream_miner.events.progress import MineProgress, ReleasePage, Revision
+from stream_miner.kafka.reading import read_partitions
+from stream_miner.kafka.runtime.backlog import Slice
+from stream_miner.kafka.runtime.stage import Cut
+from stream_miner.worker.context import Context
+from stream_miner.worker.mine import restoring
+from stream_miner.worker.mine.gauges import Gauges
+from stream_miner.worker.mine.miner import Miner
+from stream_miner.worker.mine.outputs import writes_of
+from stream_miner.worker.mine.partition import PartitionWindows, SegmentBatch
+from stream_miner.worker.watermarks import InputEnds
+
+_GAUGE_SECONDS = 2.0
+_OUTPUT_RETRY_SECONDS = 1.0
+
+
+class MineStage:
+    def __init__(self, context: Context, partition: int, wake: Callable[[], None]) -> None:
+        self._app, self._agents, self._metrics, self._poller, self._routed = context
+        self._partition, self._wake = partition, wake
+        self._checkpoints = self._app.checkpoints("mine", partition)
+        self.miner = self._new_miner(self._app.config.revision)
+        self.committed = self.miner.progress()
+        self._windows = PartitionWindows(partition, self.miner, self.committed, {})
+        self.gauges = Gauges()
+        self.held = 0  # baskets that wait in the merge
+        self.merged_to = 0  # the windows have taken all of the log before this offset
+        self._gauged_at, self._gauges_stale = 0.0, False
+
+    def _new_miner(self, revision: Revision) -> Miner:
+        app = self._app
+        return Miner(revision, app.settings, app.value_bytes, self._agents.slow, self._wake)
+
+    async def restore(self, first: int) -> int:
+        self.committed = progress = await self._checkpoints.read(MineProgress) or self.committed
+        if progress.floor < first:
+            raise MinerError(
+                f"offsets {progress.floor} to {first - 1} of partition {self._partition} of "
+                f"{self._app.kafka.routed} are gone, and in no snapshot: run `stream-miner reset`"
+            )
+        self._app.adopt(progress.revision)
+        self.miner = self._new_miner(progress.revision)
+        pages = self._checkpoints.pages(ReleasePage)
+        self._windows = PartitionWindows(self._partition, self.miner, progress, pages)
+        await self._restore_windows(progress)
+        self._agents.windows[self._partition] = self._windows
+        self.gauges = Gauges.of(self.miner)
+        self._note_merge(progress.position)
+        return progress.position
+
+    async def _restore_windows(self, progress: MineProgress) -> None:
+        kafka, threads = self._app.kafka, self._agents.restores
+        run = asyncio.get_running_loop().run_in_executor
+        stored = await restoring.read_snapshots(kafka, self._partition, progress.keys)
+        loaded = await run(threads, restoring.load_snapshots, self.miner, stored)
+        if progress.floor < progress.position:
+            where = TopicPartition(kafka.routed, self._partition)
+            span = {where: progress.floor}, {where: progress.position}
+            async with aclosing(read_partitions(kafka, [where], *span)) as batches:
+                async for _, records in batches:
+                    await run(threads, self._windows.replay, records, loaded)
+            await run(threads, self._windows.replay, [], loaded)
+        await run(threads, restoring.catch_up, self.miner, loaded, progress.behind)
+
+    def accepting(self) -> bool:
+        self.miner.revise(self._app.config.revision)
+        self.miner.restate_before = self._app.config.output_since
+        return self.miner.accepting
+
+    def has_work(self) -> bool:
+        return self.miner.has_work
+
+    def due(self, closing: bool) -> bool:
+        miner = self.miner
+        self._note_gauges()
+        if self.held and not closing:
+            if self._windows.can_release(self._poller.latest.ends.topic_id, self._routed.newest):
+                return True
+            self._routed.wake_at_next(self._wake)
+        # The clock is saved now and then, or restarts would keep a quiet key from ever expiring.
+        unsaved = miner.clock - self.committed.clock if miner.ttl and len(miner.schedule) else 0
+        patience = 0 if closing else self._app.settings.snapshot_interval.total_seconds()
+        return unsaved > patience or miner.due(closing)
+
+    async def cut(self, taken: Slice, closing: bool) -> Cut:
+        ends = None if closing else await self._await_output()
+        batch = SegmentBatch(self._partition, taken, ends, dict(self._routed.newest))
+        mined, progress, pages, oldest = await self._agents.mine(batch)
+        writes = writes_of(mined, self._app, self._partition)
+        for slot, page in pages.items():
+            self._checkpoints.write(writes, page, taken.position, slot)
+        self._checkpoints.write(writes, progress, taken.position)
+        self._gauges_stale = True
+        self._note_gauges()
+
+        def committed() -> None:
+            self.committed = progress
+            self._note_merge(progress.position)
+            mined.tally(self._metrics)
+            if oldest is not None:
+                self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
+
+        return Cut(writes, committed)
+
+    async def _await_output(self) -> InputEnds:
+        """Wait while the output is missing, or is a new topic that the app has not adopted."""
+        while (poll := await self._poller.poll()).output_id != self._app.config.output_id:  # noqa: ASYNC110
+            await asyncio.sleep(_OUTPUT_RETRY_SECONDS)
+        self.miner.restate_before = self._app.config.output_since
+        return poll.ends
+
+    def _note_merge(self, position: int) -> None:
+        self.held, self.merged_to = len(self._windows.merge), self._windows.merge.floor(position)
+
+    def _note_gauges(self) -> None:
+        """This visits every key, so it is not done for each commit."""
+        if self._gauges_stale and time.monotonic() - self._gauged_at > _GAUGE_SECONDS:
+            self.gauges = Gauges.of(self.miner)
+            self._gauged_at, self._gauges_stale = time.monotonic(), False
+
+    def close(self) -> None:
+        self.miner.slow.abandon()
+        if self._agents.windows.get(self._partition) is self._windows:
+            del self._agents.windows[self._partition]

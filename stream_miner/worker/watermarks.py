@@ -1,0 +1,48 @@
+"""How far in time the input has been routed: what the merge of its partitions waits for."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from stream_miner.events.progress import AFTER_ALL, BEFORE_ALL, RouteProgress, Watermark
+
+Checkpointed = Mapping[int, RouteProgress]  # the newest that is known of each input partition
+
+_UNREAD = RouteProgress(position=0, bad_run=0)
+
+
+class InputEnds(NamedTuple):
+    """What a committed reader could read of the input at one moment."""
+
+    topic_id: str | None  # None if there is no such topic
+    offsets: Sequence[int]
+
+
+def watermarks_behind(ends: InputEnds, routed: Checkpointed) -> list[Watermark]:
+    """The watermark of each partition that has not been routed to its end.
+
+    A partition that has been is left out, and so holds nobody back.
+    """
+    behind = []
+    for partition, end in enumerate(ends.offsets):
+        progress = routed.get(partition, _UNREAD)
+        if progress.topic_id not in ("", ends.topic_id):
+            progress = _UNREAD
+        if progress.position < end:
+            behind.append(Watermark(progress.merge_time, partition))
+    return behind
+
+
+def routed_watermark(ends: InputEnds, routed: Checkpointed) -> Watermark:
+    """All input up to here is in the routed log."""
+    reached = (Watermark(progress.merge_time, source) for source, progress in routed.items())
+    return min([max(reached, default=BEFORE_ALL), *watermarks_behind(ends, routed)])
+
+
+def received_watermark(
+    ends: InputEnds, routed: Checkpointed, partition: int, received: Mapping[int, int]
+) -> Watermark:
+    """How far a routed partition has all of its input, given the segments that it has read."""
+    for source, progress in routed.items():
+        if progress.segments.get(partition, 0) > received.get(source, 0):
+            return BEFORE_ALL  # a checkpoint tells nothing until its segments have come
+    return min(watermarks_behind(ends, routed), default=AFTER_ALL)
