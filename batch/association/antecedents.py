@@ -1,7 +1,7 @@
 """The itemsets behind the rules for one consequent, without mining all the others.
 
-An item worth explaining is rare, so far fewer frequent itemsets hold it than lack it. Those are
-mined, and what is left of each without the item is counted directly.
+A consequent is usually rare, so few frequent itemsets hold it. Only those are mined. Each one
+without the consequent is an antecedent, which is counted directly in a BMC-tree.
 """
 
 from dataclasses import replace

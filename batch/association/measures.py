@@ -58,7 +58,7 @@ class Rules:
         )
 
     def counts(self) -> tuple[Longs, Longs, Longs]:
-        """How many transactions hold the whole, the antecedent and the consequent."""
+        """How many baskets hold the whole, the antecedent and the consequent."""
         counts = self.itemsets.counts
         return counts[self.wholes], counts[self.antecedents], counts[self.consequents]
 

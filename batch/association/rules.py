@@ -1,4 +1,4 @@
-"""The association rules of some transactions, as the settings ask for them."""
+"""The association rules of some baskets, under the given settings."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -7,9 +7,10 @@ import numpy as np
 
 from batch.association.antecedents import with_antecedents
 from batch.association.measures import Rules
-from batch.association.splits import Bounds, index_of, split
-from batch.negfin.families import ALL, Goal
-from batch.negfin.search import NegFinSearch, Progress, ResultTooLargeError
+from batch.association.splits import RuleLimits, index_of, split
+from batch.errors import ResultTooLargeError
+from batch.negfin.families import ALL, ANY_LENGTH, Constraints
+from batch.negfin.search import NegFinSearch, Progress
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.items import item_names
 from stream_miner.columns.itemsets import Itemsets
@@ -30,25 +31,27 @@ def rules_of(baskets: Baskets, settings: RuleSettings, progress: Progress | None
     itemsets = _itemsets(baskets, settings, predicted, lambda share: report(share / 2))
     rules = _derive(itemsets, settings, predicted, lambda share: report((1 + share) / 2))
     lengths = np.diff(itemsets.offsets)[rules.wholes]
-    precedence = (lengths << 32) - itemsets.counts[rules.wholes]
-    merit = rules.measures(settings.rank_by)[settings.rank_by]
-    return rules.take(np.lexsort((precedence, -merit)))
+    tie_break = (lengths << 32) - itemsets.counts[rules.wholes]
+    score = rules.measures(settings.rank_by)[settings.rank_by]
+    return rules.take(np.lexsort((tie_break, -score)))
 
 
 def _itemsets(
     baskets: Baskets, settings: RuleSettings, predicted: Flags, progress: Progress
 ) -> Itemsets:
     """The frequent itemsets that could be rules, with all their subsets."""
-    goal = Goal(ALL, settings.count_for(len(baskets)), 1, settings.max_length or 2**31)
+    constraints = Constraints(
+        ALL, settings.count_for(len(baskets)), 1, settings.max_length or ANY_LENGTH
+    )
     if settings.consequent and np.count_nonzero(predicted) <= 1:
         focused = replace(settings, containing=settings.consequent)
-        holding = NegFinSearch(baskets, goal, focused, progress).itemsets()
+        holding = NegFinSearch(baskets, constraints, focused, progress).itemsets()
         if not len(holding):
             return holding
         item, most_bytes = int(predicted.argmax()), settings.max_result_size * 10**6
         if itemsets := with_antecedents(baskets, holding, item, most_bytes):
             return itemsets
-    return NegFinSearch(baskets, goal, replace(settings, containing=()), progress).itemsets()
+    return NegFinSearch(baskets, constraints, replace(settings, containing=()), progress).itemsets()
 
 
 def _derive(
@@ -57,15 +60,15 @@ def _derive(
     rows = np.flatnonzero(_reportable(itemsets, settings))
     index = index_of(itemsets.items, itemsets.offsets, itemsets.counts, itemsets.names.size)
     confidence, lift = _ROUNDING * settings.min_confidence, _ROUNDING * settings.min_lift
-    bounds = Bounds(predicted, settings.max_consequent, confidence, lift, itemsets.baskets)
+    limits = RuleLimits(predicted, settings.max_consequent, confidence, lift, itemsets.baskets)
     found = np.empty(3 << 18, np.int32)
     parts = [found[:0].reshape(-1, 3)]
     start = total = 0
     while start < len(rows):
-        done, end = split(index, rows[start : start + _ITEMSETS_AT_ONCE], bounds, found)
+        done, end = split(index, rows[start : start + _ITEMSETS_AT_ONCE], limits, found)
         if not done:
             found = np.empty(2 * len(found), np.int32)
-        parts.append(_exact(itemsets, found[:end].reshape(-1, 3), settings))
+        parts.append(_passing(itemsets, found[:end].reshape(-1, 3), settings))
         start, total = start + done, total + len(parts[-1])
         if total * _BYTES_A_RULE > settings.max_result_size * 10**6:
             raise ResultTooLargeError(
@@ -84,7 +87,7 @@ def _reportable(itemsets: Itemsets, settings: RuleSettings) -> Flags:
     return passing
 
 
-def _exact(itemsets: Itemsets, splits: Ints, settings: RuleSettings) -> Ints:
+def _passing(itemsets: Itemsets, splits: Ints, settings: RuleSettings) -> Ints:
     both, before, after = Rules(itemsets, *splits.T).counts()
     confident = _at_least(both, before, settings.min_confidence)
     lifting = _at_least(both * itemsets.baskets, before * after, settings.min_lift)

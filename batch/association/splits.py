@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.jit.bits import ONE, ZERO
+from stream_miner.jit.bits import ZERO
 from stream_miner.jit.dialect import Flags, Ints, Longs, Words, hot, inline, kernel
+from stream_miner.jit.hash_tables import ABSENT, entry_at, put_entry, slot_finder
 
 
-class Index(NamedTuple):
+class ItemsetIndex(NamedTuple):
     """Itemsets that include every subset of each, found by the sum of their items' keys."""
 
     items: Ints
@@ -16,10 +17,10 @@ class Index(NamedTuple):
     counts: Longs
     keys: Words  # by item
     sums: Words  # by itemset
-    slots: Ints  # open addressing: an itemset's row plus one, or zero
+    slots: Ints  # a hash table of the itemsets' rows
 
 
-class Bounds(NamedTuple):
+class RuleLimits(NamedTuple):
     """Which splits are worth keeping. The floats err on the low side: the exact test follows."""
 
     predicted: Flags  # a consequent holds one of these items
@@ -29,51 +30,58 @@ class Bounds(NamedTuple):
     baskets: int
 
 
-def index_of(items: Ints, offsets: Longs, counts: Longs, names: int) -> Index:
+def index_of(items: Ints, offsets: Longs, counts: Longs, names: int) -> ItemsetIndex:
     """Only stored itemsets are looked up. So if no two of them share a sum, look-ups are exact."""
     random = np.random.default_rng(0)
     while True:
         keys = random.integers(2**64, size=names, dtype=np.uint64)
         slots = np.zeros(2 << len(counts).bit_length(), np.int32)
-        index = Index(items, offsets, counts, keys, np.empty(len(counts), np.uint64), slots)
+        index = ItemsetIndex(items, offsets, counts, keys, np.empty(len(counts), np.uint64), slots)
         if _fill(index):
             return index
 
 
+@inline
+def _has_sum(row: int, sought: tuple[Words, np.uint64]) -> bool:
+    sums, total = sought
+    return bool(sums[np.uint64(row)] == total)
+
+
+_find_sum = slot_finder(_has_sum)
+
+
 @kernel
-def _fill(index: Index) -> bool:
+def _fill(index: ItemsetIndex) -> bool:
+    """False if two itemsets have the same sum."""
     for row in range(len(index.counts)):
         total = ZERO
         for item in index.items[index.offsets[row] : index.offsets[row + 1]]:
             total += index.keys[item]
-        slot = _slot(index, total)
-        if index.slots[slot]:
+        slot = _find_sum(index.slots, total, (index.sums, total))
+        if entry_at(index.slots, slot) != ABSENT:
             return False
-        index.sums[row], index.slots[slot] = total, row + 1
+        index.sums[row] = total
+        put_entry(index.slots, slot, row)
     return True
 
 
 @inline
-def _slot(index: Index, total: np.uint64) -> np.uint64:
-    mask = np.uint64(len(index.slots) - 1)
-    slot = total & mask
-    while index.slots[slot] and index.sums[np.uint64(index.slots[slot] - 1)] != total:
-        slot = (slot + ONE) & mask
-    return slot
+def _row_with_sum(index: ItemsetIndex, total: np.uint64) -> int:
+    return entry_at(index.slots, _find_sum(index.slots, total, (index.sums, total)))
 
 
 @kernel
-def split(index: Index, rows: Longs, bounds: Bounds, found: Ints) -> tuple[int, int]:
+def split(index: ItemsetIndex, rows: Longs, limits: RuleLimits, found: Ints) -> tuple[int, int]:
     """Write the rows of the whole, the antecedent and the consequent of each rule to `found`.
 
     Stops before the first itemset whose rules do not fit. Returns how many itemsets are done,
     and how much is written.
     """
-    # An itemset is short, as all its subsets are in memory.
+    # No itemset has 64 items, since all of its subsets are in memory.
     keys, chosen = np.empty(64, np.uint64), np.empty(64, np.int64)
     end = 0
     for done, row in enumerate(rows):
-        longer = _split_itemset(index, row, bounds, keys, chosen, found[end:])
+        longer = _split_itemset(index, row, limits, keys, chosen, found[end:])
         if longer < 0:
             return done, end
         end += longer
@@ -82,30 +90,30 @@ def split(index: Index, rows: Longs, bounds: Bounds, found: Ints) -> tuple[int, 
 
 @hot
 def _split_itemset(
-    index: Index, row: int, bounds: Bounds, keys: Words, chosen: Longs, found: Ints
+    index: ItemsetIndex, row: int, limits: RuleLimits, keys: Words, chosen: Longs, found: Ints
 ) -> int:
     """Grow consequents depth first from each predicted item. Confidence only falls on the way."""
     items, count = index.items[index.offsets[row] : index.offsets[row + 1]], index.counts[row]
     predicted, others = 0, len(items)
     for item in items:
-        if bounds.predicted[item]:
+        if limits.predicted[item]:
             keys[predicted] = index.keys[item]
             predicted += 1
         else:
             others -= 1
             keys[others] = index.keys[item]
 
-    longest = min(bounds.max_consequent, len(items) - 1)
+    longest = min(limits.max_consequent, len(items) - 1)
     end = length = position = 0
     total = ZERO
     while True:
         if length < longest and position < (len(items) if length else predicted):
             longer = total + keys[position]
-            antecedent = index.slots[_slot(index, index.sums[row] - longer)] - 1
+            antecedent = _row_with_sum(index, index.sums[row] - longer)
             confidence = count / index.counts[antecedent]
-            if confidence >= bounds.min_confidence:
-                consequent = index.slots[_slot(index, longer)] - 1
-                if confidence * bounds.baskets >= bounds.min_lift * index.counts[consequent]:
+            if confidence >= limits.min_confidence:
+                consequent = _row_with_sum(index, longer)
+                if confidence * limits.baskets >= limits.min_lift * index.counts[consequent]:
                     if end + 3 > len(found):
                         return -1
                     found[end], found[end + 1], found[end + 2] = row, antecedent, consequent

@@ -1,15 +1,16 @@
 """One thread's share of a search: it claims bases one by one, and walks each in a BMC-tree.
 
-Dense transactions share one tree. Otherwise each base gets its own.
+A *base* is a frequent item, and stands for the itemsets in which it is the rarest item.
+Dense baskets share one tree. Otherwise each base gets its own.
 """
 
 from typing import NamedTuple
 
-from batch.negfin.bmc_tree import BMCTree, plant
-from batch.negfin.families import ALL, CLOSED, Findings, Goal, is_full, new_findings, record
+from batch.negfin.bmc_tree import BMCTree, build_tree
+from batch.negfin.families import ALL, CLOSED, Constraints, Findings, is_full, new_findings, record
 from batch.negfin.projection import BaseProjection, new_projection, project, tree_of
-from batch.negfin.ranking import Holders, Numbers, Ranking
-from batch.negfin.walk import DONE, Walk, begin, go_on, make_room, new_walk
+from batch.negfin.ranking import Numbers, Occurrences, Ranking
+from batch.negfin.walk import DONE, Walk, begin, make_room, new_walk, resume
 from stream_miner.jit.blocks import claim
 from stream_miner.jit.dialect import Flags, Ints, Longs, kernel, subroutine
 from stream_miner.jit.structs import struct
@@ -17,17 +18,17 @@ from stream_miner.jit.structs import struct
 _ITEM_COST = 40  # of reading an item into a tree, in the walk's unit of budget
 
 
-class Job(NamedTuple):
+class SearchJob(NamedTuple):
     """What the threads of one search share. They write to different bases' elements."""
 
-    goal: Goal
+    constraints: Constraints
     ranking: Ranking
-    holders: Holders  # of all transactions; without rows if they share a tree
-    largest_tree: int  # in bits. A base whose tree is larger, and is sparse, is put off
+    occurrences: Occurrences  # of all baskets; without rows if they share a tree
+    largest_tree: int  # in bits. A base whose tree is larger, and is sparse, is deferred
     next_base: Longs
     itemsets: Longs  # found so far, by base
     items: Longs
-    put_off: Flags  # bases whose longer itemsets are left to a search of their own
+    deferred: Flags  # bases whose longer itemsets are left to a search of their own
 
 
 @struct
@@ -39,21 +40,21 @@ class Searcher:
 
 @kernel
 def advance(
-    job: Job, shared: BMCTree, searcher: Searcher, listing: bool, budget: int
+    job: SearchJob, shared: BMCTree, searcher: Searcher, listing: bool, budget: int
 ) -> tuple[bool, int, int, int, int]:
-    """Search for a while.
+    """Search until the budget is spent or the log is full.
 
     Returns whether no base is left, the itemsets and items found, and how much of the log and of
-    `vast` is written. It returns no array: numba would turn a pending Ctrl-C into a SystemError.
+    `huge` is written. It returns no array: numba would turn a pending Ctrl-C into a SystemError.
     """
     walk, findings = searcher.walk, searcher.findings
     findings.listing = listing
-    findings.kept = findings.logged = findings.vast_size = 0
+    findings.kept = findings.logged = findings.huge_used = 0
     finished, itemsets, items = False, 0, 0
     while budget > 0 and not is_full(findings):
         if walk.depth != DONE:
             make_room(walk)
-            budget = go_on(walk, findings, job.goal, budget)
+            budget = resume(walk, findings, job.constraints, budget)
         else:
             base = claim(job.next_base)
             if base >= job.ranking.end_base:
@@ -69,14 +70,14 @@ def advance(
         job.items[findings.base] += findings.items
         itemsets, items = itemsets + findings.itemsets, items + findings.items
         findings.itemsets = findings.items = 0
-    return finished, itemsets, items, findings.logged, findings.vast_size
+    return finished, itemsets, items, findings.logged, findings.huge_used
 
 
 @kernel
-def new_searcher(prefix: Ints, ranks: int, log: Ints, vast: Ints) -> Searcher:
+def new_searcher(prefix: Ints, ranks: int, log: Ints, huge: Ints) -> Searcher:
     searcher = Searcher()
     searcher.walk = new_walk(ranks)
-    searcher.findings = new_findings(prefix, ranks, log, vast)
+    searcher.findings = new_findings(prefix, ranks, log, huge)
     searcher.projection = new_projection(ranks)
     return searcher
 
@@ -84,19 +85,19 @@ def new_searcher(prefix: Ints, ranks: int, log: Ints, vast: Ints) -> Searcher:
 @kernel
 def shared_tree(items: Numbers, offsets: Longs, rows: Numbers, ranking: Ranking) -> BMCTree:
     """The tree of these rows over all frequent items. Without rows, it has no words."""
-    return plant(items, offsets, rows, ranking.rank_of, ranking.names)
+    return build_tree(items, offsets, rows, ranking.rank_of, ranking.names)
 
 
 @subroutine
-def _begin_in_own_tree(job: Job, searcher: Searcher, base: int) -> None:
-    """Start a walk under a base, unless the counts in its rows settle the matter."""
-    goal, projection, length = job.goal, searcher.projection, len(job.ranking.prefix)
-    ranks = project(projection, job.holders, base, goal.min_count)
+def _begin_in_own_tree(job: SearchJob, searcher: Searcher, base: int) -> None:
+    """Start a walk under a base, unless the item counts in its rows already give the answer."""
+    constraints, projection, length = job.constraints, searcher.projection, len(job.ranking.prefix)
+    ranks = project(projection, job.occurrences, base, constraints.min_count)
     rows = len(projection.rows)
     columns = ones = earlier = 0
     promotes = False
     for index, rank in enumerate(ranks):
-        if rank >= base or goal.kind != ALL:
+        if rank >= base or constraints.kind != ALL:
             count = projection.counts[index]
             if count == rows and rank < base:
                 return  # nothing under this base is closed
@@ -104,17 +105,17 @@ def _begin_in_own_tree(job: Job, searcher: Searcher, base: int) -> None:
             columns, ones, earlier = columns + 1, ones + count, earlier + (rank < base)
             promotes |= count == rows and rank != base
 
-    extensible = columns > earlier + 1 and length + 1 < goal.max_length
+    extensible = columns > earlier + 1 and length + 1 < constraints.max_length
     bits = columns * rows
     if extensible and job.largest_tree and bits <= max(job.largest_tree, 64 * ones):
         dense = bits <= 4 * ones and columns - earlier > 12
-        tree = tree_of(projection, job.holders, ranks[:columns], job.ranking.names, dense)
+        tree = tree_of(projection, job.occurrences, ranks[:columns], job.ranking.names, dense)
         begin(searcher.walk, tree, earlier + 1, rows, length)
         return
 
     findings = searcher.findings
     findings.kept = min(findings.kept, length)
     findings.path[length] = job.ranking.names[base]
-    if goal.kind == ALL or (not promotes if goal.kind == CLOSED else columns == 1):
-        record(findings, goal, length + 1, 0, rows)
-    job.put_off[base] = extensible
+    if constraints.kind == ALL or (not promotes if constraints.kind == CLOSED else columns == 1):
+        record(findings, constraints, length + 1, 0, rows)
+    job.deferred[base] = extensible

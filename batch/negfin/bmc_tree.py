@@ -1,4 +1,4 @@
-"""The BMC-tree: transactions as bitmap codes, with equal ones merged into a node with a count.
+"""The BMC-tree: baskets as bitmap codes, with equal ones merged into a node with a count.
 
 A node's code already spells its path, so the tree needs no links. It is stored transposed, as one
 column of bits for each item, and a Nodeset is a bit vector over the same nodes. One AND then makes
@@ -12,6 +12,7 @@ from batch.negfin.ranking import Numbers
 from stream_miner.jit.bits import ONE, ZERO, bit, mix, trailing_zeros, words_for
 from stream_miner.jit.blocks import BLOCK, new_blocks
 from stream_miner.jit.dialect import Ints, Longs, Words, hot, inline, subroutine
+from stream_miner.jit.hash_tables import ABSENT, entry_at, new_slots, put_entry, slot_finder
 from stream_miner.jit.structs import struct
 
 _DIGITS = 32
@@ -22,11 +23,11 @@ class BMCTree:
     names: Ints  # the item of each column. Column 0 is a blank for the items left out
     words: int  # in a column
     columns: Words
-    shifts: Words  # a position in word `n` stands for `1 << shifts[n]` transactions
+    shifts: Words  # a position in word `n` stands for `1 << shifts[n]` baskets
 
 
 @subroutine
-def plant(
+def build_tree(
     items: Numbers, offsets: Longs, rows: Numbers, column_of: Numbers, names: Ints
 ) -> BMCTree:
     """The tree of some rows, re-coded over the items that have a column."""
@@ -34,8 +35,7 @@ def plant(
     codes = np.zeros(len(rows) * width, np.uint64)
     _encode(codes, width, items, offsets, rows, column_of)
     counts = np.ones(len(rows), np.int32)
-    slots = np.zeros(_power_of_two_above(2 * len(rows)), np.uint32)
-    counts = counts[: _merge_equal(codes, width, counts, slots)]
+    counts = counts[: _merge_equal(codes, width, counts, new_slots(len(rows)))]
 
     firsts = _first_positions(counts)
     tree = _blank_tree(names, firsts[_DIGITS])
@@ -47,7 +47,7 @@ def plant(
 
 
 @subroutine
-def plant_unmerged(entries: Words, rows: int, names: Ints) -> BMCTree:
+def build_unmerged_tree(entries: Words, rows: int, names: Ints) -> BMCTree:
     """A node for each row, from entries `row << 32 | column`: for rows that seldom repeat."""
     tree = _blank_tree(names, rows)
     columns, words = tree.columns, np.uint64(tree.words)
@@ -83,42 +83,35 @@ def _encode(
 
 
 @inline
-def _power_of_two_above(number: int) -> int:
-    power = 1
-    while power < number:
-        power *= 2
-    return power
-
-
-@hot
-def _merge_equal(codes: Words, width: int, counts: Ints, slots: Numbers) -> int:
-    """Move the distinct codes to the front and count them. Returns how many there are."""
-    mask = np.uint64(len(slots) - 1)
-    nodes = 0
-    for row in range(len(counts)):
-        hashed = ZERO
-        for word in range(width):
-            code = codes[np.uint64(nodes * width + word)] = codes[np.uint64(row * width + word)]
-            hashed = mix(hashed ^ code)
-        slot = hashed & mask
-        while slots[slot] and not _same_code(codes, width, slots[slot] - 1, nodes):
-            slot = (slot + ONE) & mask
-        if slots[slot]:
-            counts[np.uint64(slots[slot] - 1)] += 1
-        else:
-            nodes += 1
-            slots[slot] = nodes
-    return nodes
-
-
-@inline
-def _same_code(codes: Words, width: int, node: int, other: int) -> bool:
+def _same_code(node: int, sought: tuple[Words, int, int]) -> bool:
+    codes, width, other = sought
     word = 0
     while codes[np.uint64(node * width + word)] == codes[np.uint64(other * width + word)]:
         word += 1
         if word == width:
             return True
     return False
+
+
+_find_code = slot_finder(_same_code)
+
+
+@hot
+def _merge_equal(codes: Words, width: int, counts: Ints, slots: Ints) -> int:
+    """Move the distinct codes to the front and count them. Returns how many there are."""
+    nodes = 0
+    for row in range(len(counts)):
+        hashed = ZERO
+        for word in range(width):
+            code = codes[np.uint64(nodes * width + word)] = codes[np.uint64(row * width + word)]
+            hashed = mix(hashed ^ code)
+        slot = _find_code(slots, hashed, (codes, width, nodes))
+        if entry_at(slots, slot) == ABSENT:
+            put_entry(slots, slot, nodes)
+            nodes += 1
+        else:
+            counts[np.uint64(entry_at(slots, slot))] += 1
+    return nodes
 
 
 @subroutine

@@ -1,10 +1,10 @@
-"""The itemsets of some transactions, as the settings ask for them."""
+"""The itemsets of some baskets, under the given settings."""
 
 from math import isqrt
 
 import numpy as np
 
-from batch.negfin.families import ALL, CLOSED, MAXIMAL, Goal
+from batch.negfin.families import ALL, ANY_LENGTH, CLOSED, MAXIMAL, Constraints
 from batch.negfin.search import NegFinSearch, Progress
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.itemsets import Itemsets
@@ -18,12 +18,14 @@ def mine_baskets(
     baskets: Baskets, settings: MineSettings, progress: Progress | None = None
 ) -> Itemsets:
     """List the itemsets. Their order depends on nothing but the input and the settings."""
-    goal = _goal(baskets, settings)
+    constraints = _constraints(baskets, settings)
     if settings.top is None:
-        return NegFinSearch(baskets, goal, settings, progress).itemsets()
-    if goal.kind != MAXIMAL:  # which itemsets are maximal depends on the threshold
-        goal = raised(baskets, goal, settings, settings.top, settings.top + _SPARE_ITEMSETS + 1)
-    found = NegFinSearch(baskets, goal, settings, progress).itemsets()
+        return NegFinSearch(baskets, constraints, settings, progress).itemsets()
+    if constraints.kind != MAXIMAL:  # which itemsets are maximal depends on the threshold
+        constraints = raise_min_count(
+            baskets, constraints, settings, settings.top, settings.top + _SPARE_ITEMSETS + 1
+        )
+    found = NegFinSearch(baskets, constraints, settings, progress).itemsets()
     if len(found) > settings.top:
         least = np.partition(found.counts, -settings.top)[-settings.top]
         found = found.take(np.flatnonzero(found.counts >= least))
@@ -33,30 +35,34 @@ def mine_baskets(
 def count_itemsets(
     baskets: Baskets, settings: MineSettings, progress: Progress | None = None
 ) -> int:
-    """How many itemsets `mine_transactions` would list, however many that is."""
-    goal = _goal(baskets, settings)
+    """How many itemsets `mine_baskets` would list, however many that is."""
+    constraints = _constraints(baskets, settings)
     if settings.top is not None:
-        if goal.kind == MAXIMAL:
+        if constraints.kind == MAXIMAL:
             return len(mine_baskets(baskets, settings, progress))
-        goal = raised(baskets, goal, settings, settings.top, settings.top + 1)
-    return NegFinSearch(baskets, goal, settings, progress).count()
+        constraints = raise_min_count(
+            baskets, constraints, settings, settings.top, settings.top + 1
+        )
+    return NegFinSearch(baskets, constraints, settings, progress).count()
 
 
-def _goal(baskets: Baskets, settings: MineSettings) -> Goal:
+def _constraints(baskets: Baskets, settings: MineSettings) -> Constraints:
     min_count = settings.count_for(len(baskets))
-    max_length = settings.max_length or 2**31
-    return Goal(_KINDS[settings.kind], min_count, settings.min_length, max_length)
+    max_length = settings.max_length or ANY_LENGTH
+    return Constraints(_KINDS[settings.kind], min_count, settings.min_length, max_length)
 
 
-def raised(baskets: Baskets, goal: Goal, settings: SearchSettings, top: int, too_many: int) -> Goal:
+def raise_min_count(
+    baskets: Baskets, constraints: Constraints, settings: SearchSettings, top: int, too_many: int
+) -> Constraints:
     """Raise the count while `too_many` itemsets reach it, but never so far that under `top` do.
 
-    This is a bisection. A count that is too low is quick to tell, as its search stops early.
+    This is a bisection. A count that is too low costs little, since its search stops early.
     """
-    low, high = goal.min_count, len(baskets) + 1
+    low, high = constraints.min_count, len(baskets) + 1
     while high - low > 1:
         middle = max(low + 1, isqrt(low * high))
-        search = NegFinSearch(baskets, goal._replace(min_count=middle), settings)
+        search = NegFinSearch(baskets, constraints._replace(min_count=middle), settings)
         found = search.count(enough=too_many)
         if found < top:
             high = middle
@@ -64,4 +70,4 @@ def raised(baskets: Baskets, goal: Goal, settings: SearchSettings, top: int, too
             low = middle
             if found < too_many:
                 break
-    return goal._replace(min_count=low)
+    return constraints._replace(min_count=low)

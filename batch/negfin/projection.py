@@ -1,12 +1,12 @@
-"""Reads the rows that hold one base, to give it a BMC-tree over the items that are frequent there.
+"""A base's projected database: the rows that hold it, as a BMC-tree over their frequent items.
 
 Its codes then stay short, however many frequent items there are in all.
 """
 
 import numpy as np
 
-from batch.negfin.bmc_tree import BMCTree, plant, plant_unmerged
-from batch.negfin.ranking import STRIDE, Holders, Numbers
+from batch.negfin.bmc_tree import BMCTree, build_tree, build_unmerged_tree
+from batch.negfin.ranking import STRIDE, Numbers, Occurrences
 from stream_miner.jit.blocks import prefetch
 from stream_miner.jit.dialect import Ints, Words, grown, hot, subroutine
 from stream_miner.jit.sorting import sort_range
@@ -25,7 +25,7 @@ class BaseProjection:
     size: int
     frequent: Numbers  # ranks, in no order
     counts: Numbers  # of those
-    by_rank: Numbers  # counts or columns for a moment, and otherwise all zero
+    by_rank: Numbers  # scratch space for counts or columns; all zero between uses
 
 
 @subroutine
@@ -38,20 +38,24 @@ def new_projection(ranks: int) -> BaseProjection:
 
 
 @subroutine
-def project(projection: BaseProjection, holders: Holders, base: int, min_count: int) -> Numbers:
+def project(
+    projection: BaseProjection, occurrences: Occurrences, base: int, min_count: int
+) -> Numbers:
     """Read and count a base's rows. Returns the ranks that are frequent in them."""
-    projection.rows = holders.rows[holders.row_offsets[base] : holders.row_offsets[base + 1]]
+    projection.rows = occurrences.rows[
+        occurrences.row_offsets[base] : occurrences.row_offsets[base + 1]
+    ]
     projection.size = 0
-    done = _gather(projection, holders, 0)
+    done = _gather(projection, occurrences, 0)
     while done < len(projection.rows):
         projection.entries = grown(projection.entries, 1 << 12)
-        done = _gather(projection, holders, done)
+        done = _gather(projection, occurrences, done)
     return projection.frequent[: _count(projection, min_count)]
 
 
 @subroutine
 def tree_of(
-    projection: BaseProjection, holders: Holders, ranks: Numbers, names: Ints, dense: bool
+    projection: BaseProjection, occurrences: Occurrences, ranks: Numbers, names: Ints, dense: bool
 ) -> BMCTree:
     """The tree over some of the frequent ranks, whose columns keep the ranks' order."""
     sort_range(ranks, 0, len(ranks))
@@ -60,20 +64,20 @@ def tree_of(
     for index, rank in enumerate(ranks):
         column_of[rank], column_names[index + 1] = index + 1, names[rank]
     if dense and len(rows) >= _WORTH_MERGING:
-        tree = plant(holders.ranks, holders.offsets, rows, column_of, column_names)
+        tree = build_tree(occurrences.ranks, occurrences.offsets, rows, column_of, column_names)
     else:
         entries = projection.entries[: _recode(projection.entries[: projection.size], column_of)]
-        tree = plant_unmerged(entries, len(rows), column_names)
+        tree = build_unmerged_tree(entries, len(rows), column_names)
     for rank in ranks:
         column_of[rank] = 0
     return tree
 
 
 @hot
-def _gather(projection: BaseProjection, holders: Holders, first: int) -> int:
+def _gather(projection: BaseProjection, occurrences: Occurrences, first: int) -> int:
     """Copy rows while there is room. Returns how many are done."""
     rows, entries, size = projection.rows, projection.entries, projection.size
-    ranks, offsets = holders.ranks, holders.offsets
+    ranks, offsets = occurrences.ranks, occurrences.offsets
     position = first
     while position < len(rows):
         if position + 2 * _AHEAD < len(rows):
@@ -122,7 +126,7 @@ def _count(projection: BaseProjection, min_count: int) -> int:
 
 @hot
 def _recode(entries: Words, column_of: Numbers) -> int:
-    """Put columns for ranks, and close up over the ranks that have none. Returns the new size."""
+    """Replace each rank by its column, and drop those that have none. Returns the new size."""
     size = 0
     for entry in entries:
         rank = np.uint32(entry)

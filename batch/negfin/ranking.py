@@ -1,4 +1,4 @@
-"""Transactions made ready for negFIN: only their frequent items, ranked from the rarest."""
+"""Baskets made ready for negFIN: only their frequent items, ranked from the rarest."""
 
 from typing import NamedTuple
 
@@ -9,13 +9,13 @@ from stream_miner.jit.dialect import Flags, Ints, Longs, kernel
 
 Numbers = NDArray[np.uint32]  # unsigned, so that indexing by one needs no test for a negative
 
-STRIDE = 16  # rows are copied in whole strides, so that where one ends is easy to predict
+STRIDE = 16  # rows are copied in whole strides, which the processor predicts better
 
 
 class Ranking(NamedTuple):
     """An itemset's *base* is its item of lowest rank. Each base is a piece of work of its own."""
 
-    prefix: Ints  # items that all these transactions hold, and that every itemset starts with
+    prefix: Ints  # items that all these baskets hold, and that every itemset starts with
     names: Ints  # by rank. Rank 0 is a blank for the infrequent items
     counts: Longs  # by rank
     rank_of: Numbers  # by item
@@ -23,10 +23,10 @@ class Ranking(NamedTuple):
     end_base: int
 
 
-class Holders(NamedTuple):
-    """The transactions as ranks, and for each rank the rows that hold it."""
+class Occurrences(NamedTuple):
+    """The baskets as ranks, and for each rank the rows that hold it."""
 
-    ranks: Numbers  # with a stride to spare
+    ranks: Numbers  # padded with one stride, so that a copy may overrun the last row
     offsets: Longs
     rows: Numbers
     row_offsets: Longs
@@ -47,13 +47,13 @@ def rank_items(
     return Ranking(prefix, names, counts, rank_of, *bases)
 
 
-def find_holders(items: Numbers, offsets: Longs, ranking: Ranking) -> Holders:
+def find_occurrences(items: Numbers, offsets: Longs, ranking: Ranking) -> Occurrences:
     row_offsets = np.concatenate([[0], np.cumsum(ranking.counts)])
     size = row_offsets[-1]
     ranks, rows = np.empty(size + STRIDE, np.uint32), np.empty(size, np.uint32)
-    holders = Holders(ranks, np.zeros(len(offsets), np.int64), rows, row_offsets)
-    _fill_holders(holders, items, offsets, ranking.rank_of, row_offsets.copy())
-    return holders
+    occurrences = Occurrences(ranks, np.zeros(len(offsets), np.int64), rows, row_offsets)
+    _fill_occurrences(occurrences, items, offsets, ranking.rank_of, row_offsets.copy())
+    return occurrences
 
 
 @kernel
@@ -65,10 +65,10 @@ def count_items(items: Numbers, limit: int) -> Longs:
 
 
 @kernel
-def _fill_holders(
-    holders: Holders, items: Numbers, offsets: Longs, rank_of: Numbers, cursors: Longs
+def _fill_occurrences(
+    occurrences: Occurrences, items: Numbers, offsets: Longs, rank_of: Numbers, cursors: Longs
 ) -> None:
-    ranks, ends, rows, _ = holders
+    ranks, ends, rows = occurrences.ranks, occurrences.offsets, occurrences.rows
     end = 0
     for row in range(len(offsets) - 1):
         start = end

@@ -1,58 +1,54 @@
-"""Runs negFIN on all cores, within a limit on memory, and in slices so that Ctrl-C is heard."""
+"""Runs negFIN on all cores, within a limit on memory, and in short slices that Ctrl-C can end."""
 
 import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from decimal import Decimal
 from math import inf
 from threading import Lock
 
 import numpy as np
 
-from batch.negfin.bases import Job, advance, new_searcher, shared_tree
+from batch.errors import ResultTooLargeError
+from batch.negfin.bases import SearchJob, advance, new_searcher, shared_tree
 from batch.negfin.bmc_tree import BMCTree
-from batch.negfin.families import ALL, Goal, Listing, expand, vast_size
-from batch.negfin.ranking import Holders, Numbers, Ranking, count_items, find_holders, rank_items
+from batch.negfin.families import ALL, Constraints, Listing, expand, huge_family_size
+from batch.negfin.ranking import (
+    Numbers,
+    Occurrences,
+    Ranking,
+    count_items,
+    find_occurrences,
+    rank_items,
+)
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.items import item_names
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.columns.texts import take_runs
-from stream_miner.errors import InputError
 from stream_miner.jit.dialect import Ints, Longs
 from stream_miner.settings.mining import SearchSettings
 
-Progress = Callable[[float], None]
+Progress = Callable[[float], None]  # takes the share done; it may raise to stop the search
+LogReader = Callable[[Ints, int], bool]  # takes a log and its longest path; True stops the search
 
 # Budgets count words read. Other threads start only if the first slice does not finish the work.
 FIRST_SLICE = 2_000_000  # about 0.1 ms
 LONGEST_SLICE = 300_000_000
-SPARSEST_SHARED_TREE = 8  # bits for each one that is set; four times that if columns are short
+SPARSEST_SHARED_TREE = 8  # most bits for each set bit; four times that if columns are short
 SHORT_COLUMN = 16_384
 LARGEST_SPARSE_TREE = 1 << 24  # bits
 
+_PROGRESS_SECONDS = 0.05
 _MOST_ROWS = 2**31 - 1
 _NO_ROWS = np.zeros(0, np.uint32)
-_NO_HOLDERS = Holders(_NO_ROWS, np.zeros(1, np.int64), _NO_ROWS, np.zeros(1, np.int64))
-
-
-class ResultTooLargeError(InputError):
-    """A result that would not fit in `--max-result-size`."""
-
-    def __init__(self, count: int, what: str, *, exact: bool, megabytes: int) -> None:
-        self.count, self.exact = count, exact
-        amount = f"{count}" if count < 10**20 else f"about {Decimal(count):.1e}"
-        super().__init__(
-            f"{'' if exact else 'at least '}{amount} {what} qualify: too many to hold "
-            f"in {megabytes} MB (--max-result-size). Raise --min-support, or set --max-length"
-        )
+_NO_OCCURRENCES = Occurrences(_NO_ROWS, np.zeros(1, np.int64), _NO_ROWS, np.zeros(1, np.int64))
 
 
 @dataclass
 class _Found:
-    """What one job found, without its transactions: for each thread, its logs in order."""
+    """What one job found, without its baskets: for each thread, its logs in order."""
 
     itemsets: Longs
     items: Longs
@@ -61,20 +57,21 @@ class _Found:
 
 
 class NegFinSearch:
-    """One search of some transactions. Call `count` or `itemsets`, once."""
+    """One search of some baskets. Call `count`, `scan` or `itemsets`, once."""
 
     def __init__(
         self,
         baskets: Baskets,
-        goal: Goal,
+        constraints: Constraints,
         settings: SearchSettings,
         progress: Progress | None = None,
     ) -> None:
-        self._transactions, self._goal, self._settings = baskets, goal, settings
+        self._baskets, self._constraints, self._settings = baskets, constraints, settings
         self._progress = progress or (lambda _: None)
         self._threads = settings.threads or _cores()
         self._lock, self._started = Lock(), time.monotonic()
         self._found: list[_Found] = []
+        self._read_log: LogReader | None = None
         self._listing = self._stopped = False
         self._itemsets = self._bytes = 0
         self._enough = self._deadline = inf
@@ -84,6 +81,11 @@ class NegFinSearch:
         self._enough = enough
         self._run()
         return self._itemsets
+
+    def scan(self, read: LogReader) -> None:
+        """Hand each log of families to `read`, from any thread, and keep none."""
+        self._read_log = read
+        self._run()
 
     def itemsets(self) -> Itemsets:
         self._listing = True
@@ -95,14 +97,14 @@ class NegFinSearch:
         return self._expand()
 
     def _run(self) -> None:
-        baskets, containing = self._transactions, self._settings.containing
+        baskets, containing = self._baskets, self._settings.containing
         items = baskets.items[: baskets.offsets[-1]].view(np.uint32)
         names = np.arange(baskets.names.size, dtype=np.int32)
-        # With the wanted items ranked first, an itemset holds one just when its base is one.
+        # The wanted items rank first, so an itemset holds one exactly when its base is wanted.
         wanted = baskets.names.among(item_names(containing)) if containing else names >= 0
         counts = count_items(items, len(names))
         ranking = rank_items(
-            counts, self._goal.min_count, names[:0], names, wanted, bases_early=True
+            counts, self._constraints.min_count, names[:0], names, wanted, bases_early=True
         )
         # A few bases could not keep the threads busy, but each can be a search of its own.
         split = bool(containing) and len(containing) <= 8
@@ -116,33 +118,33 @@ class NegFinSearch:
     def _search(
         self, items: Numbers, offsets: Longs, ranking: Ranking, split: bool
     ) -> Iterator[tuple[Numbers, Longs, Ranking]]:
-        """Search under each base, then yield the transactions of those that were put off."""
+        """Search under each base, then yield the baskets of those that were deferred."""
         ranks, rows = len(ranking.names), len(offsets) - 1
         sparsest = SPARSEST_SHARED_TREE * (4 if rows <= SHORT_COLUMN else 1)
         if not split and (ranks - 1) * rows <= sparsest * ranking.counts.sum():
-            holders, shared_rows = _NO_HOLDERS, np.arange(rows, dtype=np.uint32)
+            occurrences, shared_rows = _NO_OCCURRENCES, np.arange(rows, dtype=np.uint32)
         else:
-            holders, shared_rows = find_holders(items, offsets, ranking), _NO_ROWS
+            occurrences, shared_rows = find_occurrences(items, offsets, ranking), _NO_ROWS
         tree = shared_tree(items, offsets, shared_rows, ranking)
         found = _Found(
             np.zeros(ranks, np.int64), np.zeros(ranks, np.int64), len(ranking.prefix) + ranks
         )
         self._found.append(found)
-        job = Job(
-            self._goal,
+        job = SearchJob(
+            self._constraints,
             ranking,
-            holders,
+            occurrences,
             0 if split else LARGEST_SPARSE_TREE,
             np.array([ranking.first_base], np.int64),
             found.itemsets,
             found.items,
             np.zeros(ranks, np.bool_),
         )
-        self._share(lambda: self._slices(job, tree, found), job)
-        for base in np.flatnonzero(job.put_off).tolist():
-            yield _under(base, job)
+        self._run_on_threads(lambda: self._slices(job, tree, found), job)
+        for base in np.flatnonzero(job.deferred).tolist():
+            yield _conditional_baskets(base, job)
 
-    def _share(self, work: Callable[[], Iterator[None]], job: Job) -> None:
+    def _run_on_threads(self, work: Callable[[], Iterator[None]], job: SearchJob) -> None:
         """Do work in slices, on the other threads too if it takes more than one."""
         helpers = []
         with ThreadPoolExecutor(self._threads, "negfin") as pool:
@@ -151,27 +153,34 @@ class NegFinSearch:
                     if number == 0:
                         helpers = [pool.submit(list, work()) for _ in range(self._threads - 1)]
                     self._progress(_share_claimed(job))
+                while wait(helpers, _PROGRESS_SECONDS).not_done:
+                    self._progress(_share_claimed(job))
                 for helper in helpers:
                     helper.result()
             except BaseException:
                 self._stopped = True
                 raise
 
-    def _slices(self, job: Job, tree: BMCTree, found: _Found) -> Iterator[None]:
-        log, vast = np.empty((1 << 18) + found.longest_path, np.int32), np.empty(4096, np.int32)
-        searcher = new_searcher(job.ranking.prefix, len(job.ranking.names), log, vast)
+    def _slices(self, job: SearchJob, tree: BMCTree, found: _Found) -> Iterator[None]:
+        log, huge = np.empty((1 << 18) + found.longest_path, np.int32), np.empty(4096, np.int32)
+        searcher = new_searcher(job.ranking.prefix, len(job.ranking.names), log, huge)
         logs: list[Ints] = []
         found.logs.append(logs)
         budget = FIRST_SLICE
         while not self._stopped:
-            finished, itemsets, items, logged, vast_end = advance(
-                job, tree, searcher, self._listing, budget
+            finished, itemsets, items, logged, huge_used = advance(
+                job, tree, searcher, self._listing or self._read_log is not None, budget
             )
-            if logged:
+            if self._read_log:
+                if self._read_log(log[:logged], found.longest_path):
+                    self._stopped = True
+            elif logged:
                 logs.append(log[:logged].copy())
-            if vast_end:
-                shapes = Counter(map(tuple, vast[:vast_end].reshape(-1, 2).tolist()))
-                itemsets += sum(n * vast_size(job.goal, *shape) for shape, n in shapes.items())
+            if huge_used:
+                shapes = Counter(map(tuple, huge[:huge_used].reshape(-1, 2).tolist()))
+                itemsets += sum(
+                    n * huge_family_size(job.constraints, *shape) for shape, n in shapes.items()
+                )
             self._add(itemsets, 16 * itemsets + 4 * (items + logged))
             if finished:
                 return
@@ -206,31 +215,33 @@ class NegFinSearch:
 
         def write(logs: list[Ints], longest_path: int, listing: Listing) -> None:
             for log in logs:
-                expand(log, self._goal, longest_path, listing)
+                expand(log, self._constraints, longest_path, listing)
 
         with ThreadPoolExecutor(self._threads, "negfin") as pool:
             each = pool.map if len(items) > 200_000 else map
             list(each(lambda task: write(*task), tasks))
-        return Itemsets(self._transactions.names, items, offsets, counts, len(self._transactions))
+        return Itemsets(self._baskets.names, items, offsets, counts, len(self._baskets))
 
 
-def _under(base: int, job: Job) -> tuple[Numbers, Longs, Ranking]:
-    """The transactions that hold a base, ranked for a search of the itemsets that extend it."""
-    holders, ranking = job.holders, job.ranking
-    rows = holders.rows[holders.row_offsets[base] : holders.row_offsets[base + 1]]
-    taken, offsets = take_runs(holders.ranks.view(np.int32), holders.offsets, rows.view(np.int32))
+def _conditional_baskets(base: int, job: SearchJob) -> tuple[Numbers, Longs, Ranking]:
+    """The baskets that hold a base, ranked for a search of the itemsets that extend it."""
+    occurrences, ranking = job.occurrences, job.ranking
+    rows = occurrences.rows[occurrences.row_offsets[base] : occurrences.row_offsets[base + 1]]
+    taken, offsets = take_runs(
+        occurrences.ranks.view(np.int32), occurrences.offsets, rows.view(np.int32)
+    )
     items = taken.view(np.uint32)
     counts = count_items(items, len(ranking.names))
-    counts[0 if job.goal.kind == ALL else base : base + 1] = 0
+    counts[0 if job.constraints.kind == ALL else base : base + 1] = 0
     prefix = np.append(ranking.prefix, ranking.names[base])
     searched = np.arange(len(counts)) < base
     narrowed = rank_items(
-        counts, job.goal.min_count, prefix, ranking.names, searched, bases_early=False
+        counts, job.constraints.min_count, prefix, ranking.names, searched, bases_early=False
     )
     return items, offsets, narrowed
 
 
-def _share_claimed(job: Job) -> float:
+def _share_claimed(job: SearchJob) -> float:
     first, end = job.ranking.first_base, job.ranking.end_base
     return (min(int(job.next_base[0]), end) - first) / (end - first + 1)
 

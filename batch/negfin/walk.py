@@ -1,10 +1,8 @@
 """negFIN's walk of the set-enumeration tree under one base.
 
-Aryabarzan, Minaei-Bidgoli and Teshnehlab, "negFIN: An efficient algorithm for fast mining frequent
-itemsets", Expert Systems With Applications 105 (2018).
-
 The NegNodeset of an extension is the itemset's nodes that lack the new item, and the extension's
 count is the itemset's less theirs. An item whose NegNodeset is empty is promoted, not searched.
+Unlike the paper's, a NegNodeset is only counted, never stored: each level keeps the Nodeset itself.
 
 Each level of the walk lists its frequent extensions, rarest first. Those after the current one
 are its candidates. Those before it were searched already, and tell closed and maximal itemsets
@@ -15,7 +13,7 @@ is not maximal. The walk keeps its own stack, so that it can pause and go on.
 import numpy as np
 
 from batch.negfin.bmc_tree import BMCTree
-from batch.negfin.families import ALL, MAXIMAL, Findings, Goal, is_full, record
+from batch.negfin.families import ALL, MAXIMAL, Constraints, Findings, is_full, record
 from stream_miner.jit.bits import ALL as ALL_BITS
 from stream_miner.jit.blocks import intersect, new_blocks, weigh_lacking
 from stream_miner.jit.dialect import Longs, Words, grown, hot, inline, subroutine
@@ -25,7 +23,7 @@ from stream_miner.jit.structs import struct
 DONE = -1
 
 _COLUMN = 2**32 - 1  # an extension is `count << 32 | column`, and so sorts by count
-_TEST_OVERHEAD = 32  # what weighing a NegNodeset costs besides its words, in words
+_TEST_OVERHEAD = 32  # the fixed cost of counting a NegNodeset, in words read
 
 
 @struct
@@ -54,7 +52,7 @@ def new_walk(most_columns: int) -> Walk:
 
 @subroutine
 def begin(walk: Walk, tree: BMCTree, base_column: int, count: int, prefix_length: int) -> None:
-    """Make the first level one whose only step is to the base."""
+    """Start a walk. Its first level tries the base, and no other extension."""
     walk.tree, walk.depth = tree, 0
     for column in range(1, len(tree.names)):
         walk.extensions[column - 1] = count << 32 | column
@@ -79,7 +77,7 @@ def make_room(walk: Walk) -> None:
 
 
 @hot
-def go_on(walk: Walk, findings: Findings, goal: Goal, budget: int) -> int:
+def resume(walk: Walk, findings: Findings, constraints: Constraints, budget: int) -> int:
     """Walk until done, or out of room or budget. Returns what is left of the budget."""
     starts, nexts, stops, lengths = walk.starts, walk.nexts, walk.stops, walk.lengths
     extensions, nodesets, path = walk.extensions, walk.nodesets, findings.path
@@ -109,46 +107,52 @@ def go_on(walk: Walk, findings: Findings, goal: Goal, budget: int) -> int:
 
         # The extensions that were searched before: keep those that are still frequent.
         top, covered = end, False
-        for other in range(position - 1, position - 1 if goal.kind == ALL else start - 1, -1):
+        for other in range(
+            position - 1, position - 1 if constraints.kind == ALL else start - 1, -1
+        ):
             column = _column(extensions, other)
             lost = _neg_nodeset_count(nodeset, columns, column, shifts, words)
             if lost == 0:
                 covered = True
                 break
             extensions[np.uint64(top)] = column
-            top += count - lost >= goal.min_count
+            top += count - lost >= constraints.min_count
         if covered:
             continue
 
-        # The candidates: promote, keep or drop each. Writing regardless avoids unsure branches.
+        # The candidates: promote, keep or drop each. To be branch-free, it always writes.
         first, all_lost = top, 0
         for other in range(position + 1, end):
             column = _column(extensions, other)
             lost = _neg_nodeset_count(nodeset, columns, column, shifts, words)
-            path[np.uint64(length)] = ~names[column] if goal.kind == ALL else names[column]
+            path[np.uint64(length)] = ~names[column] if constraints.kind == ALL else names[column]
             length += lost == 0
             extensions[np.uint64(top)] = (count - lost) << 32 | np.int64(column)
-            frequent = (lost != 0) & (count - lost >= goal.min_count)
+            frequent = (lost != 0) & (count - lost >= constraints.min_count)
             top += frequent
             all_lost += frequent * lost
 
-        together = count - all_lost >= goal.min_count  # all candidates at once are frequent
-        if goal.kind == ALL:
-            if together and not findings.listing:  # then each is as good as promoted
+        together = count - all_lost >= constraints.min_count  # all candidates at once are frequent
+        if constraints.kind == ALL:
+            if together and not findings.listing:  # count them as if promoted
                 length, top = length + top - first, first
-            record(findings, goal, length, length - required, count)
+            record(findings, constraints, length, length - required, count)
             shortest = required
         else:
-            if goal.kind != MAXIMAL or top == end:
-                record(findings, goal, length, 0, count)
+            if constraints.kind != MAXIMAL or top == end:
+                record(findings, constraints, length, 0, count)
             shortest = length
 
-        if top > first and shortest < goal.max_length and length + top - first >= goal.min_length:
+        if (
+            top > first
+            and shortest < constraints.max_length
+            and length + top - first >= constraints.min_length
+        ):
             sort_range(extensions, first, top)
             depth += 1
             level = np.uint64(depth)
             starts[np.uint64(depth + 1)], nexts[level], lengths[level] = top, first, length
-            stops[level] = first + 1 if goal.kind == MAXIMAL and together else top
+            stops[level] = first + 1 if constraints.kind == MAXIMAL and together else top
     walk.depth = depth
     return budget
 
@@ -162,5 +166,5 @@ def _column(extensions: Longs, position: int) -> np.uint64:
 def _neg_nodeset_count(
     nodeset: tuple[Words, int], columns: Words, column: np.uint64, shifts: Words, words: int
 ) -> int:
-    """How many transactions of a Nodeset lack an item."""
+    """How many baskets of a Nodeset lack an item."""
     return weigh_lacking(nodeset, (columns, np.int64(column) * words), (shifts, 0), words)

@@ -1,89 +1,129 @@
-"""Bounds the work on one window, by raising the count until what reaches it is small enough."""
+"""Bounds the work on one window: the count rises until what reaches it is small enough."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar
-
-import numpy as np
+from math import isqrt
+from typing import NamedTuple, TypeVar
 
 from batch.association.measures import Rules
 from batch.association.rules import rules_of
-from batch.negfin.families import ALL, CLOSED, Goal
-from batch.negfin.mining import raised
-from batch.negfin.search import NegFinSearch, ResultTooLargeError
+from batch.errors import ResultTooLargeError
+from batch.negfin.families import ALL, ANY_LENGTH, CLOSED, Constraints
+from batch.negfin.search import NegFinSearch, Progress
+from batch.negfin.totals import Totals, closed_totals, unfiltered
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.settings.batch_worker import ResultSettings
-from stream_miner.settings.mining import SearchSettings
 
 T = TypeVar("T")
 
-ANY_LENGTH = 2**31
-_BYTES_AN_ITEMSET = 60  # of JSON, beside its items
+MOST_JSON_BYTES = 50_000_000  # of itemsets: a result must fit in one Kafka transaction
+
+_JSON_BYTES_AN_ITEMSET = 60  # beside its items
+_JSON_BYTES_AN_ITEM = len('"",')  # beside its name
 
 
-def closed_itemsets(window: Baskets, least: int, settings: ResultSettings) -> tuple[Itemsets, int]:
-    """The closed itemsets, and the count that they had to reach."""
-
-    def mine(count: int) -> Itemsets:
-        goal = Goal(CLOSED, count, settings.min_length, settings.max_length or ANY_LENGTH)
-        return NegFinSearch(window, goal, settings).itemsets()
-
-    return _within_memory(window, CLOSED, least, settings, mine)
+class FittedTable(NamedTuple):
+    min_count: int
+    totals: Totals
 
 
-def best_rules(window: Baskets, least: int, settings: ResultSettings) -> tuple[Rules, int]:
+def fit_table(
+    window: Baskets,
+    least: int,
+    settings: ResultSettings,
+    most_bytes: float,
+    progress: Progress | None,
+    likely: int | None = None,
+) -> FittedTable:
+    """The closed itemsets at the least count that --max-itemsets and `most_bytes` both allow."""
+
+    def fits(totals: Totals) -> bool:
+        return totals.closed <= settings.max_itemsets and totals.closed_bytes <= most_bytes
+
+    def attempt(count: int) -> Totals | None:
+        return closed_totals(window, count, settings, fits, progress)
+
+    return FittedTable(*_least_fitting(least, len(window), attempt, likely))
+
+
+def list_table(
+    window: Baskets, table: FittedTable, settings: ResultSettings, progress: Progress | None
+) -> tuple[Itemsets, int]:
+    """The itemsets, most frequent first, and their least count: higher if they are too large."""
+
+    def attempt(count: int) -> Itemsets | None:
+        if count == table.min_count:
+            if not _fits_in_a_result(table.totals):
+                return None
+        elif closed_totals(window, count, settings, _fits_in_a_result, progress) is None:
+            return None
+        constraints = Constraints(CLOSED, count, settings.min_length, _max_length(settings))
+        return _unless_too_large(NegFinSearch(window, constraints, settings, progress).itemsets)
+
+    count, itemsets = _least_fitting(table.min_count, len(window), attempt)
+    return itemsets.most_frequent_first(), count
+
+
+def best_rules(
+    window: Baskets, least: int, settings: ResultSettings, progress: Progress | None
+) -> tuple[Rules, int]:
     """The rules, best first, and the count that they had to reach."""
 
-    def derive(count: int) -> Rules:
-        return rules_of(window, _at_count(settings, count))
+    def few_enough(count: int) -> bool | None:
+        constraints = Constraints(ALL, count, 1, _max_length(settings))
+        search = NegFinSearch(window, constraints, unfiltered(settings.threads), progress)
+        return search.count(settings.max_itemsets + 1) <= settings.max_itemsets or None
 
-    return _within_memory(window, ALL, least, settings, derive)
+    def derive(count: int) -> Rules | None:
+        return _unless_too_large(lambda: rules_of(window, _at_count(settings, count), progress))
 
-
-def within_bytes(itemsets: Itemsets, count: int, most: int) -> tuple[Itemsets, int]:
-    """Most frequent first, and at a higher count if their JSON would take over `most` bytes."""
-    itemsets = itemsets.most_frequent_first()
-    item_bytes = np.diff(itemsets.names.offsets)[itemsets.items] + len('"",')
-    ends = np.cumsum(item_bytes)[itemsets.offsets[1:] - 1]
-    ends += _BYTES_AN_ITEMSET * np.arange(1, len(itemsets) + 1)
-    fitting = int(np.searchsorted(ends, most, "right"))
-    if fitting == len(itemsets):
-        return itemsets, count
-    count = int(itemsets.counts[fitting]) + 1
-    return itemsets.take(np.flatnonzero(itemsets.counts >= count)), count
+    count, _ = _least_fitting(least, len(window), few_enough)
+    count, rules = _least_fitting(count, len(window), derive)
+    return rules, count
 
 
-# Checking settings costs as much as searching a small window, so each is made once.
-@lru_cache(1024)
+def _least_fitting(
+    least: int, baskets: int, attempt: Callable[[int], T | None], likely: int | None = None
+) -> tuple[int, T]:
+    """Bisect for the least count, from `least` up, at which `attempt` gives something.
+
+    An attempt gives None if too much reaches its count. `likely` only orders the attempts.
+    """
+    # Nothing reaches a count above the number of baskets, so `high` always fits.
+    low, high, found = least, max(least, baskets + 1), None
+    guesses = [least] if likely is None else [likely, likely - 1]
+    while low < high:
+        count = guesses.pop(0) if guesses else isqrt(low * high)
+        if not low <= count < high:
+            continue
+        if (fitting := attempt(count)) is None:
+            low = count + 1
+        else:
+            high, found = count, fitting
+    if found is None:
+        found = attempt(high)
+        assert found is not None
+    return high, found
+
+
+def _fits_in_a_result(totals: Totals) -> bool:
+    syntax = _JSON_BYTES_AN_ITEMSET * totals.reported + _JSON_BYTES_AN_ITEM * totals.reported_items
+    return totals.reported_bytes + syntax <= MOST_JSON_BYTES
+
+
+def _unless_too_large(make: Callable[[], T]) -> T | None:
+    try:
+        return make()
+    except ResultTooLargeError:
+        return None
+
+
+def _max_length(settings: ResultSettings) -> int:
+    return settings.max_length or ANY_LENGTH
+
+
+@lru_cache(1024)  # checking settings costs as much as searching a small window
 def _at_count(settings: ResultSettings, count: int) -> ResultSettings:
     return replace(settings, min_count=count, min_support=None)
-
-
-@lru_cache(1)
-def _unfiltered(threads: int | None) -> SearchSettings:
-    return SearchSettings(threads=threads)
-
-
-def _within_memory(
-    window: Baskets, kind: int, least: int, settings: ResultSettings, make: Callable[[int], T]
-) -> tuple[T, int]:
-    goal = Goal(kind, least, 1, settings.max_length or ANY_LENGTH)
-    most = settings.max_itemsets
-    while True:
-        count = _fitting_count(window, goal, most, _unfiltered(settings.threads))
-        try:
-            return make(count), count
-        except ResultTooLargeError:
-            goal, most = goal._replace(min_count=count + 1), most // 4
-
-
-def _fitting_count(window: Baskets, goal: Goal, most: int, settings: SearchSettings) -> int:
-    """The least count, from the goal's up, that at most `most` itemsets reach.
-
-    Nothing is listed, and each search stops once it has found too many.
-    """
-    if NegFinSearch(window, goal, settings).count(most + 1) <= most:
-        return goal.min_count
-    return raised(window, goal, settings, most + 1, most + 1).min_count + 1

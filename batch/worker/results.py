@@ -8,10 +8,10 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from batch.worker.audit import Audit, audit
-from batch.worker.fitting import best_rules, closed_itemsets, within_bytes
+from batch.negfin.search import Progress
+from batch.worker.audit import Audit, Mismatch, audit
+from batch.worker.fitting import FittedTable, best_rules, fit_table, list_table
 from stream_miner.columns.baskets import NO_TIME, Baskets
-from stream_miner.columns.itemsets import Itemsets
 from stream_miner.errors import MinerError
 from stream_miner.events.parts import from_the_future
 from stream_miner.events.snapshots import Snapshot
@@ -21,7 +21,6 @@ from stream_miner.settings.window import WindowSettings
 
 VERSION = 1
 ALL_KEYS = "all"
-MOST_BYTES = 50_000_000  # of itemsets: a result must fit in one transaction
 
 _OF_KEY = "key="
 
@@ -41,15 +40,14 @@ class _ResultVersion(msgspec.Struct):
     version: int
 
 
-class _Summary(_ResultVersion):
+class _ResultSummary(_ResultVersion):
     source: str
     audit: Audit | None
 
 
-class _StoredResult(_Summary):
-    key: str | None
-    seq: int
-    time: str | None
+class _Mined(NamedTuple):
+    """The fields of a result that come from mining its window."""
+
     size: int
     min_count: int
     limited: bool
@@ -68,6 +66,10 @@ def key_of(name: str) -> str:
     return name.removeprefix(_OF_KEY)
 
 
+def describe(name: str) -> str:
+    return "the window of all keys" if name == ALL_KEYS else f"key {key_of(name)!r}"
+
+
 def recipe(settings: ResultSettings) -> bytes:
     """All that a result depends on beside its snapshots."""
     return repr((VERSION, replace(settings, threads=None))).encode()
@@ -75,34 +77,53 @@ def recipe(settings: ResultSettings) -> bytes:
 
 def summary(value: bytes) -> tuple[str, bool]:
     """The source of a published result, and whether it reports a mismatch."""
-    try:
-        if (version := msgspec.json.decode(value, type=_ResultVersion).version) != VERSION:
-            raise from_the_future("a result", version)
-        stored = msgspec.json.decode(value, type=_Summary)
-    except msgspec.DecodeError as error:
-        raise MinerError(f"a result is damaged ({error}): delete the results topic") from None
+    stored = _decode_summary(value)
     return stored.source, stored.audit is not None and not stored.audit.passed
 
 
-def of_key(snapshot: Snapshot, settings: ResultSettings, source: str) -> Result:
-    state = snapshot.state
-    verdict, table = audit(snapshot, settings.threads)
+def mismatch_in(value: bytes) -> Mismatch | None:
+    verdict = _decode_summary(value).audit
+    return verdict.mismatch if verdict else None
+
+
+def _decode_summary(value: bytes) -> _ResultSummary:
+    try:
+        if (version := msgspec.json.decode(value, type=_ResultVersion).version) != VERSION:
+            raise from_the_future("a result", version)
+        return msgspec.json.decode(value, type=_ResultSummary)
+    except msgspec.DecodeError as error:
+        raise MinerError(f"a result is damaged ({error}): delete the results topic") from None
+
+
+def of_key(
+    snapshot: Snapshot,
+    settings: ResultSettings,
+    source: str,
+    earlier: Mismatch | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    state, most_bytes = snapshot.state, snapshot.settings.max_table_size * 10**6
+    verdict, table = audit(snapshot, settings.threads, earlier, progress)
     if not verdict.passed:
         log.error("key %r fails the audit at seq %d: %s", state.key, state.seq, verdict)
     least = _least_count(settings, snapshot.settings, len(state.window))
-    if _wants_the_table(settings, snapshot.settings, len(state.window)):
-        closed = table, verdict.mined.min_count
-    else:
-        closed = closed_itemsets(state.window, least, settings)
-    return _result(state.key, [snapshot], state.window, least, closed, settings, source, verdict)
+    if not _same_as_audited(settings, snapshot) or table.totals.closed_bytes > most_bytes:
+        table = fit_table(state.window, least, settings, most_bytes, progress)
+    mined = _mine(state.window, least, table, settings, progress)
+    return _result(state.key, [snapshot], mined, source, verdict)
 
 
-def of_all_keys(snapshots: Sequence[Snapshot], settings: ResultSettings, source: str) -> Result:
+def of_all_keys(
+    snapshots: Sequence[Snapshot],
+    settings: ResultSettings,
+    source: str,
+    progress: Progress | None = None,
+) -> Result:
     window = Baskets.concat([each.state.window for each in snapshots])
-    newest = max(snapshots, key=lambda each: each.revision)
-    least = _least_count(settings, newest.settings, len(window))
-    closed = closed_itemsets(window, least, settings)
-    return _result(None, snapshots, window, least, closed, settings, source, None)
+    stored = max(snapshots, key=lambda each: each.revision).settings
+    least = _least_count(settings, stored, len(window))
+    table = fit_table(window, least, settings, stored.max_table_size * 10**6, progress)
+    return _result(None, snapshots, _mine(window, least, table, settings, progress), source, None)
 
 
 def _least_count(settings: ResultSettings, stored: WindowSettings, size: int) -> int:
@@ -113,8 +134,9 @@ def _least_count(settings: ResultSettings, stored: WindowSettings, size: int) ->
     return given.count_for(size)
 
 
-def _wants_the_table(settings: ResultSettings, stored: WindowSettings, size: int) -> bool:
-    """Whether the audit has already mined what is to be published."""
+def _same_as_audited(settings: ResultSettings, snapshot: Snapshot) -> bool:
+    """Whether the batch worker's options ask for the table that the window's settings give."""
+    stored, size = snapshot.settings, len(snapshot.state.window)
     names = ("min_length", "containing", "max_itemsets")
     return (
         settings.max_length is None
@@ -123,30 +145,20 @@ def _wants_the_table(settings: ResultSettings, stored: WindowSettings, size: int
     )
 
 
-def _result(
-    key: str | None,
-    snapshots: Sequence[Snapshot],
+def _mine(
     window: Baskets,
     least: int,
-    closed: tuple[Itemsets, int],
+    table: FittedTable,
     settings: ResultSettings,
-    source: str,
-    verdict: Audit | None,
-) -> Result:
-    itemsets, count = within_bytes(*closed, MOST_BYTES)
+    progress: Progress | None,
+) -> _Mined:
+    itemsets, count = list_table(window, table, settings, progress)
     rule_lines: Iterable[memoryview] = ()
     rules_count, rules_total = least, 0
     if settings.max_rules:
-        rules, rules_count = best_rules(window, least, settings)
+        rules, rules_count = best_rules(window, least, settings, progress)
         rule_lines, rules_total = rules.take(slice(settings.max_rules)).json_lines(), len(rules)
-    time = max(each.state.time for each in snapshots)
-    stored = _StoredResult(
-        version=VERSION,
-        source=source,
-        audit=verdict,
-        key=key,
-        seq=sum(each.state.seq for each in snapshots),
-        time=None if time == NO_TIME else spell_times(np.array([time]))[0],
+    return _Mined(
         size=len(window),
         min_count=count,
         limited=count > least,
@@ -156,13 +168,27 @@ def _result(
         rules_total=rules_total,
         rules=_array(rule_lines),
     )
+
+
+def _result(
+    key: str | None,
+    snapshots: Sequence[Snapshot],
+    mined: _Mined,
+    source: str,
+    verdict: Audit | None,
+) -> Result:
+    seq = sum(each.state.seq for each in snapshots)
+    micros = max(each.state.time for each in snapshots)
+    time = None if micros == NO_TIME else spell_times(np.array([micros]))[0]
+    head = msgspec.structs.asdict(_ResultSummary(VERSION, source, verdict))
+    fields = {**head, "key": key, "seq": seq, "time": time, **mined._asdict()}
     return Result(
         name=ALL_KEYS if key is None else name_of(key),
-        value=msgspec.json.encode(stored),
-        position=stored.seq,
+        value=msgspec.json.encode(fields),
+        position=seq,
         source=source,
         mismatch=verdict is not None and not verdict.passed,
-        limited=stored.limited or stored.rules_limited,
+        limited=mined.limited or mined.rules_limited,
     )
 
 

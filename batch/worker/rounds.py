@@ -1,36 +1,23 @@
 """Brings a partition's results up to date with its snapshots."""
 
-import asyncio
 import logging
-import time
-from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sized
 from hashlib import blake2b
-from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from batch.worker import results
+from batch.worker.audit import Mismatch
 from batch.worker.following import EncodedSnapshot, SnapshotReader
+from batch.worker.jobs import JobQueue, MiningJob
 from batch.worker.publishing import Publisher
-from stream_miner.events import snapshots
+from stream_miner.kafka.reading import read_compacted
 from stream_miner.kafka.topics import Topic
 from stream_miner.monitoring.metrics import BatchMetrics
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.kafka import KafkaSettings
 
-# Results are committed this often, so that quick keys do not wait for slow ones.
-_SLICE_SECONDS = 1.0
-_SLICE_BYTES = 8 * 2**20
-
 log = logging.getLogger(__name__)
-
-
-class _Job(NamedTuple):
-    size: int
-    name: str
-    source: str
-    snapshots: list[EncodedSnapshot]
 
 
 class Rounds:
@@ -50,14 +37,17 @@ class Rounds:
         self._recipe = results.recipe(settings)
         self._followers: dict[int, SnapshotReader] = {}
         self._publishers: dict[int, Publisher] = {}
-        self._jobs: deque[_Job] = deque()
+        self._pending: Sized = ()
+        self._slow_names: set[str] = set()
+        self._dropped_mismatches: list[str] = []
         metrics.mismatched_keys.set_function(lambda: len(self.mismatched()))
-        metrics.pending.set_function(lambda: len(self._jobs))
+        metrics.pending.set_function(lambda: len(self._pending))
 
     def mismatched(self) -> list[str]:
-        """The keys whose published result reports a mismatch, from this run or an earlier one."""
+        """The keys whose result reports a mismatch, or did until this round deleted it."""
         held = (entry for each in self._publishers.values() for entry in each.published.items())
-        return [results.key_of(name) for name, published in held if published.mismatch]
+        failing = [results.key_of(name) for name, published in held if published.mismatch]
+        return failing + self._dropped_mismatches
 
     async def update(self, number: int, still_ours: Callable[[], bool] = lambda: True) -> None:
         try:
@@ -68,10 +58,11 @@ class Rounds:
             await self.keep(self._publishers.keys() - {number})
             raise
         finally:
-            self._jobs = deque()
+            self._pending = ()
 
     async def keep(self, numbers: Collection[int]) -> None:
-        """Let go of every other partition."""
+        """Let go of every other partition, and begin a new round."""
+        self._dropped_mismatches = []
         for number in self._publishers.keys() - set(numbers):
             await self._publishers.pop(number).close()
         if not (self._all_keys and 0 in numbers):
@@ -90,19 +81,44 @@ class Rounds:
                 wanted[results.ALL_KEYS] = every
 
         kept = {*wanted, *map(results.name_of, follower.torn)}
-        if dropped := [name for name in publisher.published if name not in kept]:
-            await publisher.commit([], dropped)
-            self._metrics.results["dropped"].inc(len(dropped))
+        await self._drop(publisher, [name for name in publisher.published if name not in kept])
 
-        jobs = (self._job(name, sources) for name, sources in wanted.items())
         done = {name: published.source for name, published in publisher.published.items()}
-        self._jobs = deque(sorted(job for job in jobs if done.get(job.name) != job.source))
-        while self._jobs and still_ours():
-            made = await asyncio.to_thread(self._mine_a_slice, self._jobs)
-            await publisher.commit(made)
-            for result in made:
-                self._metrics.results["limited" if result.limited else "whole"].inc()
-            log.info("partition %d: results published: %d", number, len(made))
+        sources = {name: self._source_of(each) for name, each in wanted.items()}
+        changed = [name for name in wanted if done.get(name) != sources[name]]
+        earlier = await self._earlier_mismatches(number, publisher, changed)
+        jobs = (MiningJob(name, sources[name], wanted[name], earlier.get(name)) for name in changed)
+        self._pending = queue = JobQueue(jobs, self._slow_names, self._settings, self._metrics)
+        while queue and still_ours():
+            if made := await queue.mine_a_slice():
+                await publisher.commit(made)
+                for result in made:
+                    self._metrics.results["limited" if result.limited else "whole"].inc()
+                log.info("partition %d: results published: %d", number, len(made))
+
+    async def _drop(self, publisher: Publisher, names: list[str]) -> None:
+        """Delete the results of keys that are gone, and report their mismatches a last time."""
+        for name in names:
+            if publisher.published[name].mismatch:
+                log.error("%s is gone, and had failed the audit", results.describe(name))
+                self._metrics.mismatches.inc()
+                self._dropped_mismatches.append(results.key_of(name))
+        if names:
+            await publisher.commit([], names)
+            self._metrics.results["dropped"].inc(len(names))
+            self._slow_names.difference_update(names)
+
+    async def _earlier_mismatches(
+        self, number: int, publisher: Publisher, names: list[str]
+    ) -> dict[str, Mismatch | None]:
+        """The evidence in those of these results that failed, for their successors to keep."""
+        published = publisher.published
+        failed = [name for name in names if name in published and published[name].mismatch]
+        if not failed:
+            return {}
+        stored = await read_compacted(self._kafka, TopicPartition(self._topic.name, number))
+        values = {name: stored.whole(name) for name in failed}
+        return {name: results.mismatch_in(value) for name, value in values.items() if value}
 
     async def _follow(self, number: int) -> SnapshotReader:
         # It is put back only after a good read, so that an error starts it afresh.
@@ -111,25 +127,6 @@ class Rounds:
         self._followers[number] = follower
         return follower
 
-    def _job(self, name: str, sources: list[EncodedSnapshot]) -> _Job:
-        identity = self._recipe + b"".join(sorted(each.fingerprint for each in sources))
-        size = sum(len(each.value) for each in sources)
-        return _Job(size, name, blake2b(identity, digest_size=12).hexdigest(), sources)
-
-    def _mine_a_slice(self, jobs: deque[_Job]) -> list[results.Result]:
-        made, size = [], 0
-        deadline = time.monotonic() + _SLICE_SECONDS
-        while jobs and size < _SLICE_BYTES and time.monotonic() < deadline:
-            with self._metrics.mine_time.time():
-                made.append(self._mine(jobs.popleft()))
-            size += len(made[-1].value)
-        return made
-
-    def _mine(self, job: _Job) -> results.Result:
-        decoded = [snapshots.decode(each.value) for each in job.snapshots]
-        if job.name == results.ALL_KEYS:
-            return results.of_all_keys(decoded, self._settings, job.source)
-        result = results.of_key(decoded[0], self._settings, job.source)
-        self._metrics.audits.inc()
-        self._metrics.mismatches.inc(result.mismatch)
-        return result
+    def _source_of(self, snapshots: list[EncodedSnapshot]) -> str:
+        identity = self._recipe + b"".join(sorted(each.fingerprint for each in snapshots))
+        return blake2b(identity, digest_size=12).hexdigest()

@@ -1,5 +1,7 @@
 """Runs every kernel of the batch worker once, so that none compiles in the middle of a round."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from batch.worker import results
@@ -12,6 +14,7 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import KeyState
 
 
+@lru_cache(1)
 def warm_up(settings: ResultSettings) -> None:
     items = np.array([0, 1] * 5, np.int32)
     window = Baskets.unkeyed(Texts.of("ab"), items, np.arange(0, 11, 2))

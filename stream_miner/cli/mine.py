@@ -7,7 +7,7 @@ import click
 from stream_miner.cli.options import command
 from stream_miner.cli.output import RowWriter, format_of, write_bytes
 from stream_miner.cli.progress import progress_bar
-from stream_miner.cli.results import hint_at_nothing, read_with_progress
+from stream_miner.cli.results import hint_at_nothing, read_with_progress, sorted_parts
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import MineSettings
 from stream_miner.settings.output import OutputSettings
@@ -25,9 +25,10 @@ def mine(file: str, settings: MineSettings, reading: FileSettings, output: Outpu
     if isinstance(found, int):
         click.echo(Decimal(found))  # str() refuses an integer of thousands of digits
     elif format_of(output) == "jsonl":
-        write_bytes(found.most_frequent_first().json_lines())
+        write_bytes(lines for part in sorted_parts(found) for lines in part.json_lines())
     else:
-        rows = ((*each, each.count / len(baskets)) for each in found.most_frequent_first())
-        RowWriter(("items", "count", "support"), output).write(rows)
+        writer = RowWriter(("items", "count", "support"), output)
+        for part in sorted_parts(found) if found else [found]:
+            writer.write((each.items, each.count, each.count / len(baskets)) for each in part)
     if not found:
         hint_at_nothing("itemset", baskets, settings, "--min-support or --min-count")

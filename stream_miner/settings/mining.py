@@ -43,7 +43,7 @@ class RuleSettings(SearchSettings):
     min_confidence: Fraction = setting(
         Fraction(1, 4),
         share(),
-        "Least share of the antecedent's transactions that hold the consequent.",
+        "Least share of the antecedent's baskets that hold the consequent.",
         "SHARE",
     )
     min_lift: Fraction = setting(

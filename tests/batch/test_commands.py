@@ -2,13 +2,19 @@
 
 import csv
 import io
+import json
 import os
 import pty
 import signal
 import subprocess
 
+import pytest
+
+from batch import mine
+from stream_miner.cli import results
 from stream_miner.cli.output import RowWriter
 from stream_miner.settings.output import OutputSettings
+from tests.batch import wide
 from tests.support import PROGRAM, run
 
 
@@ -48,6 +54,22 @@ def test_a_refusal_exits_with_2_and_prints_no_part_of_the_result(tmp_path):
     done = run("mine", tmp_path / "wide.dat", "--kind=all")
     assert (done.returncode, done.stdout) == (2, "")
     assert "1099511627775 itemsets qualify" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["mine", "rules"])
+def test_wide_baskets_are_refused_by_the_size_of_their_result(command):
+    lines = "\n".join(map(json.dumps, wide.each_lacking_one()))
+    done = run(command, "-", "--max-result-size=100", stdin=lines)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "too many to hold in 100 MB" in done.stderr
+
+
+def test_long_itemsets_are_printed_in_order_and_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(results, "_BYTES_AT_ONCE", 20_000)
+    found = mine(wide.each_lacking_one(8, 300))
+    parts = list(results.sorted_parts(found))
+    assert [each for part in parts for each in part] == list(found.most_frequent_first())
+    assert max(len(part.quoted_items().utf8) for part in parts) <= 20_000
 
 
 def test_a_closed_pipe_ends_the_command_quietly(tmp_path):

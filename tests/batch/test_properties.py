@@ -21,7 +21,7 @@ ROUTES = {
     "as tuned": {},
     "one shared tree": {"SPARSEST_SHARED_TREE": 10**9},
     "a tree for each base": {"SPARSEST_SHARED_TREE": 0},
-    "every base put off": {"SPARSEST_SHARED_TREE": 0, "LARGEST_SPARSE_TREE": 0},
+    "every base deferred": {"SPARSEST_SHARED_TREE": 0, "LARGEST_SPARSE_TREE": 0},
     "paused at every step": {"FIRST_SLICE": 1, "LONGEST_SLICE": 1},
 }
 

@@ -3,8 +3,10 @@
 import json
 import random
 import zlib
+from dataclasses import replace
 from fractions import Fraction
 
+from batch import mine
 from stream_miner.events import parts, snapshots
 from stream_miner.files.frames import to_baskets
 from stream_miner.settings.files import FileSettings
@@ -27,6 +29,22 @@ def snapshot_of(key, baskets, step=7, **window):
         windows.append(some.with_keys([key] * len(some)))
         windows.step()
     return snapshots.Snapshot(windows.export(key), settings, position=len(baskets))
+
+
+def snapshot_claiming(baskets, count, **window):
+    """A snapshot that says its table is the closed itemsets at this count."""
+    empty, settings = snapshot_of("k", [[]]), WindowSettings(**window)
+    filters = {"min_length": settings.min_length, "containing": settings.containing}
+    table = mine(baskets, min_count=count, **filters)
+    state = replace(
+        empty.state,
+        window=to_baskets(baskets, FileSettings()),
+        min_count=count,
+        limited=count > settings.count_for(len(baskets)),
+        total=len(table),
+        digest=table.digest(),
+    )
+    return replace(empty, state=state, settings=settings)
 
 
 def table_in(result):

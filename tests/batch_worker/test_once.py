@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from batch.worker.running import run_once
-from stream_miner.events import parts
+from stream_miner.events import parts, snapshots
 from stream_miner.settings.batch_worker import ResultSettings, RoundSettings
 from tests import naive
 from tests.batch_worker.apps import (
@@ -51,7 +51,7 @@ def test_only_what_changed_is_mined_again_and_a_dropped_key_is_tombstoned(app):
     assert table_in(app.results()["key="]) == naive.closed(random_baskets(1), 9)
 
 
-def test_a_corrupted_table_fails_every_run_until_it_is_mended(app):
+def test_a_corrupted_table_fails_every_run_until_a_higher_revision_passes(app):
     right = snapshot_of("store\x1b-7", random_baskets(1))
     app.store(replace(right, state=replace(right.state, digest=right.state.digest ^ 1)))
     app.store(snapshot_of("sound", random_baskets(2)), 1)
@@ -64,8 +64,42 @@ def test_a_corrupted_table_fails_every_run_until_it_is_mended(app):
     assert passed == {"store\x1b-7": False, "sound": True}
     assert once(app) == ["store\x1b-7"]
 
-    app.store(right)
+    evidence = app.results()["key=store\x1b-7"]["audit"]["mismatch"]
+    assert evidence["mined_digest"] == f"{right.state.digest:016x}" != evidence["published_digest"]
+
+    # Neither a right snapshot nor other options make the evidence go away.
+    app.store(snapshot_of("store\x1b-7", random_baskets(1, 70)))
+    assert once(app) == once(app, min_count=9) == ["store\x1b-7"]
+    audit = app.results()["key=store\x1b-7"]["audit"]
+    assert audit["published"] == audit["mined"] and audit["mismatch"] == evidence
+
+    app.store(replace(right, revision=1))
     assert run("batch", "--once", *app.flags).returncode == 0
+
+
+def test_a_mismatch_that_the_worker_found_before_a_restatement_is_reported(app):
+    failed = snapshots.FailedAudit(30, 7, 0xBAD, 8, 0xFEED)
+    app.store(replace(snapshot_of("k", random_baskets(1)), failed_audit=failed, revision=3))
+    finished = run("batch", "--once", *app.flags)
+    assert finished.returncode == 1 and "key 'k' fails the audit" in finished.stderr
+    audit = app.results()["key=k"]["audit"]
+    assert not audit["passed"] and audit["mismatch"] == {
+        "revision": 3,
+        "seq": 30,
+        "published_total": 7,
+        "published_digest": "0000000000000bad",
+        "mined_total": 8,
+        "mined_digest": "000000000000feed",
+    }
+
+
+def test_a_key_that_is_dropped_has_its_mismatch_reported_a_last_time(app):
+    right = snapshot_of("k", random_baskets(1))
+    app.store(replace(right, state=replace(right.state, total=0)))
+    assert once(app) == ["k"]
+    app.send(parts.tombstones("k", 1))
+    assert once(app) == ["k"] and app.results() == {}
+    assert once(app) == []
 
 
 def test_a_torn_snapshot_raises_no_alarm_and_keeps_the_last_result(app):

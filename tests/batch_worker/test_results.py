@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from batch.worker import results
+from batch.worker import fitting, results
 from stream_miner.errors import MinerError
 from stream_miner.settings.batch_worker import ResultSettings
 from tests import naive
@@ -97,7 +97,7 @@ def test_rules_too_many_for_memory_raise_the_count_too():
 
 
 def test_a_result_too_large_to_send_is_exact_at_a_higher_count(monkeypatch):
-    monkeypatch.setattr(results, "MOST_BYTES", 1000)
+    monkeypatch.setattr(fitting, "MOST_JSON_BYTES", 1000)
     baskets = random_baskets(4)
     result = result_of(snapshot_of("k", baskets, min_count=1))
     assert result["limited"] and result["audit"]["passed"]
@@ -117,5 +117,7 @@ def test_version_1_is_written_and_read_as_stored():
     snapshot = snapshot_of('é"', [["a", "b\nc"], ["a", "b\nc"], [], []], min_count=2)
     assert result_of(snapshot, max_rules=0) == json.loads(stored)
     assert results.summary(stored) == ("s", False)
+    failed = stored.replace(b'"passed":true', b'"passed":false')
+    assert results.summary(failed) == ("s", True) and results.mismatch_in(failed) is None
     with pytest.raises(MinerError, match=r"format 2.*upgrade"):
         results.summary(b'{"version": 2}')

@@ -1,0 +1,17 @@
+"""The refusal of a result that is too large."""
+
+from decimal import Decimal
+
+from stream_miner.errors import InputError
+
+
+class ResultTooLargeError(InputError):
+    """A result that would not fit in `--max-result-size`."""
+
+    def __init__(self, count: int, what: str, *, exact: bool, megabytes: int) -> None:
+        self.count, self.exact = count, exact
+        amount = f"{count}" if count < 10**20 else f"about {Decimal(count):.1e}"
+        super().__init__(
+            f"{'' if exact else 'at least '}{amount} {what} qualify: too many to hold "
+            f"in {megabytes} MB (--max-result-size). Raise --min-support, or set --max-length"
+        )
