@@ -63,7 +63,7 @@ def audit(
         was = failed.published_total, _hex(failed.published_digest)
         right = failed.mined_total, _hex(failed.mined_digest)
         mismatch = Mismatch(snapshot.revision, failed.seq, *was, *right)
-    elif mined != published:
+    elif mined != published and not snapshot.unmined:
         was, right = (published.total, published.digest), (mined.total, mined.digest)
         mismatch = Mismatch(snapshot.revision, state.seq, *was, *right)
     return Audit(mismatch is None, published, mined, mismatch), table

@@ -113,7 +113,7 @@ class JobQueue:
             result = results.of_all_keys(decoded, self._settings, job.source, progress)
         else:
             result = results.of_key(decoded[0], self._settings, job.source, job.earlier, progress)
-            self._metrics.audits.inc()
+            self._metrics.audits.inc(not decoded[0].unmined)
             self._metrics.mismatches.inc(result.mismatch)
         self._metrics.mine_time.observe(time.monotonic() - started)
         return result

@@ -110,7 +110,8 @@ def of_key(
     if not _same_as_audited(settings, snapshot) or table.totals.closed_bytes > most_bytes:
         table = fit_table(state.window, least, settings, most_bytes, progress)
     mined = _mine(state.window, least, table, settings, progress)
-    return _result(state.key, [snapshot], mined, source, verdict)
+    nothing_compared = snapshot.unmined and verdict.passed
+    return _result(state.key, [snapshot], mined, source, None if nothing_compared else verdict)
 
 
 def of_all_keys(

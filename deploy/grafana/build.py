@@ -113,7 +113,7 @@ def health():
             "cps",
             {
                 "records": total(rate("events_total")),
-                "transactions": total(rate("transactions_total")),
+                "baskets": total(rate("transactions_total")),
             },
         ),
         graph("Dropped", "cps", {"{{reason}}": total(rate("events_dropped_total"), "reason")}),
@@ -144,12 +144,48 @@ def health():
             },
         ),
     ]
+    faults = [
+        graph("Stalled partitions", "none", {stage: total(now("stalled_partitions"), "stage")}),
+        graph("Baskets held back by the merge", "short", {instance: now("held_baskets")}),
+        graph(
+            "Events with wrong times",
+            "cps",
+            {
+                "late": total(rate("events_dropped_total", ', reason="late"')),
+                "ahead of their arrival": total(rate("events_retimed_total")),
+            },
+        ),
+        graph("Failing tasks", "none", {"{{chore}}": f"max by (chore) ({now('chore_failing')})"}),
+        graph(
+            "Missing topics and silent brokers",
+            "none",
+            {
+                "missing topics": f"max({now('missing_topics')})",
+                "silent brokers": f"max({now('silent_brokers')})",
+            },
+        ),
+        graph(
+            "Mapping mistakes",
+            "none",
+            {
+                "{{mistake}}": f"max by (mistake) ({now('mapping_mistakes')})",
+                "workers differ": f"max({now('mappings_differ')})",
+            },
+        ),
+    ]
     state = [
-        graph("Keys", "short", {"all": total(now("keys")), "limited": total(now("limited_keys"))}),
+        graph(
+            "Keys",
+            "short",
+            {
+                "all": total(now("keys")),
+                **{kind: total(now(f"{kind}_keys")) for kind in ("limited", "slow", "paced")},
+            },
+        ),
         graph(
             "Held in windows",
             "short",
-            {"transactions": total(now("window_transactions")), "itemsets": total(now("itemsets"))},
+            {"baskets": total(now("window_transactions")), "itemsets": total(now("itemsets"))},
         ),
         graph("Oldest change without a snapshot", "s", {instance: now("snapshot_age_seconds")}),
     ]
@@ -193,8 +229,8 @@ def health():
         graph("Results", "cps", {"{{outcome}}": total(rate("batch_results_total"), "outcome")}),
         graph("Keys waiting", "short", {instance: now("batch_pending_keys")}),
     ]
-    rows = {"At a glance": glance, "Flow": flow, "State": state, "Processes": processes}
-    return board("health", {**rows, "Batch worker": batch})
+    rows = {"At a glance": glance, "Flow": flow, "Faults": faults, "State": state}
+    return board("health", {**rows, "Processes": processes, "Batch worker": batch})
 
 
 def patterns():

@@ -70,21 +70,22 @@ tests:
               summary: Changes from bad come over 30 s after their events.
               runbook: docs/runbook.md#streamminerfallingbehind
 
-  - name: late events, but not those filtered on purpose
+  - name: bad events, but neither tombstones nor those filtered on purpose
     interval: 1m
     input_series:
       - {series: 'stream_miner_events_total{job="bad"}', values: 0+1000x20}
-      - {series: 'stream_miner_events_dropped_total{job="bad",reason="late"}', values: 0+20x20}
+      - {series: 'stream_miner_events_dropped_total{job="bad",reason="bad_json"}', values: 0+20x20}
       - {series: 'stream_miner_events_total{job="fine"}', values: 0+1000x20}
-      - {series: 'stream_miner_events_dropped_total{job="fine",reason="late"}', values: 0+5x20}
-      - {series: 'stream_miner_events_dropped_total{job="fine",reason="filtered"}', values: 0+900x20}
+      - {series: 'stream_miner_events_dropped_total{job="fine",reason="bad_json"}', values: 0+5x20}
+      - {series: 'stream_miner_events_dropped_total{job="fine",reason="filtered"}', values: 0+500x20}
+      - {series: 'stream_miner_events_dropped_total{job="fine",reason="tombstone"}', values: 0+400x20}
     alert_rule_test:
       - alertname: StreamMinerRejectingEvents
         eval_time: 18m
         exp_alerts:
-          - exp_labels: {job: bad, reason: late, severity: warning}
+          - exp_labels: {job: bad, reason: bad_json, severity: warning}
             exp_annotations:
-              summary: Over 1% of the events of bad are dropped as late.
+              summary: Over 1% of the events of bad are dropped as bad_json.
               runbook: docs/runbook.md#streamminerrejectingevents
 
   - name: failures that go on, but not a rolling restart
@@ -126,7 +127,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: bad, severity: info}
             exp_annotations:
-              summary: Some tables of bad are held at --max-itemsets.
+              summary: Some tables of bad are held at --max-itemsets or --max-table-size.
               runbook: docs/runbook.md#streamminerkeyslimited
 
   - name: a mismatch before the first scrape, and one that has passed since
@@ -166,3 +167,144 @@ tests:
             exp_annotations:
               summary: The batch worker of bad audits none of the new snapshots.
               runbook: docs/runbook.md#streamminerauditsstopped
+
+  - name: a partition that stays stalled, but not one that moves again
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_stalled_partitions{job="bad",stage="route"}', values: 1x20}
+      - {series: 'stream_miner_stalled_partitions{job="fine",stage="route"}', values: 0x7 1x2 0x10}
+    alert_rule_test:
+      - alertname: StreamMinerPartitionStalled
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: bad, stage: route, severity: critical}
+            exp_annotations:
+              summary: A partition in the route stage of bad does not advance.
+              runbook: docs/runbook.md#streamminerpartitionstalled
+
+  - name: a topic that stays missing, but not one that is made again at once
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_missing_topics{job="bad"}', values: 1x20}
+      - {series: 'stream_miner_missing_topics{job="fine"}', values: 0x4 1 0x10}
+    alert_rule_test:
+      - alertname: StreamMinerTopicMissing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: bad, severity: critical}
+            exp_annotations:
+              summary: A topic of bad does not exist.
+              runbook: docs/runbook.md#streamminertopicmissing
+
+  - name: a task that keeps failing, but not one that succeeds in between
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_chore_failing{job="bad",chore="trim"}', values: 1x30}
+      - {series: 'stream_miner_chore_failing{job="fine",chore="trim"}', values: 1x8 0 1x20}
+    alert_rule_test:
+      - alertname: StreamMinerChoreFailing
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {job: bad, chore: trim, severity: warning}
+            exp_annotations:
+              summary: The trim task of bad keeps failing.
+              runbook: docs/runbook.md#streamminerchorefailing
+
+  - name: a broker that stays silent, but not one that restarts
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_silent_brokers{job="bad"}', values: 1x30}
+      - {series: 'stream_miner_silent_brokers{job="fine"}', values: 0x10 1x20}
+    alert_rule_test:
+      - alertname: StreamMinerBrokerSilent
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations:
+              summary: An address in the --brokers of bad does not answer.
+              runbook: docs/runbook.md#streamminerbrokersilent
+
+  - name: a mistake that lasts, but not the first events of a new app
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_mapping_mistakes{job="bad",mistake="unique_keys"}', values: 1x30}
+      - {series: 'stream_miner_mapping_mistakes{job="fine",mistake="unique_keys"}', values: 1x5 0x25}
+    alert_rule_test:
+      - alertname: StreamMinerMappingMistake
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {job: bad, mistake: unique_keys, severity: warning}
+            exp_annotations:
+              summary: The mapping of bad gives no useful output (unique_keys).
+              runbook: docs/runbook.md#streamminermappingmistake
+
+  - name: mappings that stay different, but not a rollout
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_mappings_differ{job="bad"}', values: 1x40}
+      - {series: 'stream_miner_mappings_differ{job="fine"}', values: 0x20 1x20}
+    alert_rule_test:
+      - alertname: StreamMinerMappingsDiffer
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations:
+              summary: The workers of bad read events with different mappings.
+              runbook: docs/runbook.md#streamminermappingsdiffer
+
+  - name: a clock that stays fast, but not a burst
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_events_retimed_total{job="bad"}', values: 0+1x40}
+      - {series: 'stream_miner_events_retimed_total{job="fine"}', values: 0x20 0+50x5 250x15}
+    alert_rule_test:
+      - alertname: StreamMinerClocksAhead
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations:
+              summary: Events of bad keep coming with times in the future.
+              runbook: docs/runbook.md#streamminerclocksahead
+
+  - name: late events that go on, however few, but not a few stragglers
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_events_dropped_total{job="bad",reason="late"}', values: 0+1x30}
+      - {series: 'stream_miner_events_dropped_total{job="fine",reason="late"}', values: 0x15 9x15}
+      - {series: 'stream_miner_events_dropped_total{job="fine",reason="filtered"}', values: 0+900x30}
+    alert_rule_test:
+      - alertname: StreamMinerLateEvents
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations:
+              summary: Events of bad keep coming too late for their time window.
+              runbook: docs/runbook.md#streamminerlateevents
+
+  - name: a key that stays slow, but not a burst
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_slow_keys{job="bad"}', values: 1x40}
+      - {series: 'stream_miner_slow_keys{job="fine"}', values: 0x20 3x20}
+    alert_rule_test:
+      - alertname: StreamMinerKeysSlow
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {job: bad, severity: info}
+            exp_annotations:
+              summary: Some keys of bad are mined in the background.
+              runbook: docs/runbook.md#streamminerkeysslow
+
+  - name: a key that stays paced, but not a burst
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_paced_keys{job="bad"}', values: 1x40}
+      - {series: 'stream_miner_paced_keys{job="fine"}', values: 0x20 3x20}
+    alert_rule_test:
+      - alertname: StreamMinerKeysPaced
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {job: bad, severity: info}
+            exp_annotations:
+              summary: Some keys of bad are held at --max-key-output.
+              runbook: docs/runbook.md#streamminerkeyspaced

@@ -30,6 +30,38 @@ groups:
           summary: The {{ $labels.stage }} stage of {{ $labels.job }} has input and commits nothing.
           runbook: docs/runbook.md#streamminerstalled
 
+      - alert: StreamMinerPartitionStalled
+        expr: sum by (job, stage) (stream_miner_stalled_partitions) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A partition in the {{ $labels.stage }} stage of {{ $labels.job }} does not advance.
+          runbook: docs/runbook.md#streamminerpartitionstalled
+
+      - alert: StreamMinerTopicMissing
+        expr: max by (job) (stream_miner_missing_topics) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A topic of {{ $labels.job }} does not exist.
+          runbook: docs/runbook.md#streamminertopicmissing
+
+      - alert: StreamMinerChoreFailing
+        expr: max by (job, chore) (stream_miner_chore_failing) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.chore }} task of {{ $labels.job }} keeps failing.
+          runbook: docs/runbook.md#streamminerchorefailing
+
+      - alert: StreamMinerBrokerSilent
+        expr: max by (job) (stream_miner_silent_brokers) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: An address in the --brokers of {{ $labels.job }} does not answer.
+          runbook: docs/runbook.md#streamminerbrokersilent
+
       - alert: StreamMinerFallingBehind
         expr: |
           histogram_quantile(0.9, sum by (job, le) (rate(stream_miner_latency_seconds_bucket[5m])))
@@ -43,7 +75,7 @@ groups:
       - alert: StreamMinerRejectingEvents
         expr: |
           sum by (job, reason) (
-            rate(stream_miner_events_dropped_total{reason!~"filtered|skipped"}[5m])
+            rate(stream_miner_events_dropped_total{reason!~"filtered|skipped|tombstone|late"}[5m])
           )
           / on (job) group_left sum by (job) (rate(stream_miner_events_total[5m]))
           > 0.01
@@ -52,6 +84,40 @@ groups:
         annotations:
           summary: Over 1% of the events of {{ $labels.job }} are dropped as {{ $labels.reason }}.
           runbook: docs/runbook.md#streamminerrejectingevents
+
+      - alert: StreamMinerLateEvents
+        # No share of all events: one key can lose every event and still be under 1% of them.
+        expr: sum by (job) (rate(stream_miner_events_dropped_total{reason="late"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Events of {{ $labels.job }} keep coming too late for their time window.
+          runbook: docs/runbook.md#streamminerlateevents
+
+      - alert: StreamMinerClocksAhead
+        expr: sum by (job) (rate(stream_miner_events_retimed_total[5m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Events of {{ $labels.job }} keep coming with times in the future.
+          runbook: docs/runbook.md#streamminerclocksahead
+
+      - alert: StreamMinerMappingMistake
+        expr: max by (job, mistake) (stream_miner_mapping_mistakes) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The mapping of {{ $labels.job }} gives no useful output ({{ $labels.mistake }}).
+          runbook: docs/runbook.md#streamminermappingmistake
+
+      - alert: StreamMinerMappingsDiffer
+        # A rollout ends well within the time that this must hold.
+        expr: max by (job) (stream_miner_mappings_differ) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The workers of {{ $labels.job }} read events with different mappings.
+          runbook: docs/runbook.md#streamminermappingsdiffer
 
       - alert: StreamMinerUnstable
         # A rolling restart ends well within the time that this must hold.
@@ -77,11 +143,27 @@ groups:
         for: 30m
         labels: {severity: info}
         annotations:
-          summary: Some tables of {{ $labels.job }} are held at --max-itemsets.
+          summary: Some tables of {{ $labels.job }} are held at --max-itemsets or --max-table-size.
           runbook: docs/runbook.md#streamminerkeyslimited
 
+      - alert: StreamMinerKeysSlow
+        expr: sum by (job) (stream_miner_slow_keys) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Some keys of {{ $labels.job }} are mined in the background.
+          runbook: docs/runbook.md#streamminerkeysslow
+
+      - alert: StreamMinerKeysPaced
+        expr: sum by (job) (stream_miner_paced_keys) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Some keys of {{ $labels.job }} are held at --max-key-output.
+          runbook: docs/runbook.md#streamminerkeyspaced
+
       - alert: StreamMinerAuditMismatch
-        # The counter keeps the alert up after a later snapshot of the key has passed.
+        # The counter keeps the alert up after a failing key has been dropped.
         expr: |
           sum by (job) (stream_miner_audit_mismatched_keys) > 0
           or sum by (job) (increase(stream_miner_audit_mismatches_total[1h])) > 0

@@ -24,6 +24,33 @@ class _Value(click.ParamType):
         return value
 
 
+class SettingOption(click.Option):
+    """The flag and the variable of one field of a group of settings."""
+
+    def __init__(self, group: type[Settings], field: Field[Any]) -> None:
+        self.group, self.field = group, field
+        declaration, default = field.metadata["declaration"], default_of(field)
+        text = f"{declaration.help} Default: {default}." if default else declaration.help
+        names, variable = [flag_of(field.name), field.name], f"STREAM_MINER_{field.name.upper()}"
+        if declaration.parse is switch:
+            super().__init__(names, envvar=variable, help=text, is_flag=True)
+        else:
+            super().__init__(
+                names,
+                envvar=variable,
+                help=text,
+                type=_Value(),
+                metavar=declaration.metavar or "TEXT",
+                multiple=declaration.parse is texts,
+            )
+
+
+def default_of(field: Field[Any]) -> str:
+    """A setting's default as a user would type it, or "" if it is unset or off."""
+    unset = field.default is None or field.default is False or field.default in ("", ())
+    return "" if unset else spell(field.default)
+
+
 def command(function: Callable[..., None]) -> click.Command:
     """Make a command of a function.
 
@@ -34,8 +61,8 @@ def command(function: Callable[..., None]) -> click.Command:
     params: list[click.Parameter] = []
     for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
         if isinstance(parameter.annotation, type) and issubclass(parameter.annotation, Settings):
-            groups[name] = parameter.annotation
-            params += map(_option, fields(parameter.annotation))
+            group = groups[name] = parameter.annotation
+            params += [SettingOption(group, field) for field in fields(group)]
         else:
             params.append(click.Argument([name], required=parameter.default is parameter.empty))
 
@@ -56,24 +83,6 @@ def command(function: Callable[..., None]) -> click.Command:
     )
     return click.Command(
         function.__name__, callback=run, params=[*params, config], help=inspect.getdoc(function)
-    )
-
-
-def _option(field: Field[Any]) -> click.Option:
-    declaration = field.metadata["declaration"]
-    unset = field.default is None or field.default is False or field.default in ("", ())
-    text = declaration.help if unset else f"{declaration.help} Default: {spell(field.default)}."
-    names = [flag_of(field.name), field.name]
-    variable = f"STREAM_MINER_{field.name.upper()}"
-    if declaration.parse is switch:
-        return click.Option(names, envvar=variable, help=text, is_flag=True)
-    return click.Option(
-        names,
-        envvar=variable,
-        help=text,
-        type=_Value(),
-        metavar=declaration.metavar or "TEXT",
-        multiple=declaration.parse is texts,
     )
 
 

@@ -19,7 +19,7 @@ class ResultSettings(RuleSettings):
 
 @dataclass(frozen=True)
 class RoundSettings(Settings):
-    once: bool = setting(False, switch, "Mine what has changed and exit: with 1 on a mismatch.")
+    once: bool = setting(False, switch, "Mine what has changed and exit, with 1 if an audit fails.")
     interval: timedelta = setting(
         timedelta(minutes=1), duration, "Look for new snapshots this often.", "SPAN"
     )

@@ -16,7 +16,9 @@ class SearchSettings(Thresholds):
     max_result_size: int = setting(
         2000, whole(1), "Refuse a result that would take more than MB megabytes to hold.", "MB"
     )
-    threads: int | None = setting(None, whole(1, 1024), "Default: one for each core.", "N")
+    threads: int | None = setting(
+        None, whole(1, 1024), "Search with N threads. Default: one for each core.", "N"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

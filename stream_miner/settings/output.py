@@ -10,6 +10,6 @@ class OutputSettings(Settings):
     format: str | None = setting(
         None,
         one_of("table", "jsonl", "csv"),
-        "Default: a table on a terminal, JSON Lines in a pipe.",
+        "How to print results. Default: a table on a terminal, JSON Lines in a pipe.",
         "table|jsonl|csv",
     )

@@ -20,7 +20,7 @@ class ServingSettings(Settings):
     log_level: str = setting(
         "info",
         one_of("debug", "info", "warning", "error"),
-        "debug, info, warning or error.",
+        "Log from this level up: debug, info, warning or error.",
         "LEVEL",
     )
-    log_format: str = setting("text", one_of("text", "json"), "text or json.", "FORMAT")
+    log_format: str = setting("text", one_of("text", "json"), "Log as text or as json.", "FORMAT")

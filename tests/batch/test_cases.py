@@ -142,10 +142,10 @@ def test_several_consequents(call):
 @pytest.mark.parametrize(
     ("arguments", "events", "hint"),
     [
-        (["mine", "--min-count=2"], '["p"]\n["q"]\n', "count of 2 in 2 transactions"),
-        (["mine"], "", "no transactions"),
+        (["mine", "--min-count=2"], '["p"]\n["q"]\n', "count of 2 in 2 baskets"),
+        (["mine"], "", "no baskets"),
         (["rules"], '["p"]\n["q"]\n', "--min-confidence"),
-        (["rules", "--consequent=P"], '["p", "q"]\n', "no transaction holds the item 'P'"),
+        (["rules", "--consequent=P"], '["p", "q"]\n', "no basket holds the item 'P'"),
     ],
 )
 def test_an_empty_result_comes_with_a_hint(arguments, events, hint):

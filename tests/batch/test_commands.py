@@ -69,7 +69,7 @@ def test_long_itemsets_are_printed_in_order_and_a_few_at_a_time(monkeypatch):
     found = mine(wide.each_lacking_one(8, 300))
     parts = list(results.sorted_parts(found))
     assert [each for part in parts for each in part] == list(found.most_frequent_first())
-    assert max(len(part.quoted_items().utf8) for part in parts) <= 20_000
+    assert max(part.quoted_items().offsets[-1] for part in parts) <= 20_000
 
 
 def test_a_closed_pipe_ends_the_command_quietly(tmp_path):

@@ -14,14 +14,14 @@ from tests.support import data_file
 
 
 @lru_cache(1)
-def transactions_of(name):
+def baskets_of(name):
     return read_all(str(data_file(f"fimi/{name}.dat")), FileSettings())
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("row", ROWS, ids=str)
 def test_counts(row, kind):
-    baskets, expected = transactions_of(row.data), getattr(row, kind)
+    baskets, expected = baskets_of(row.data), getattr(row, kind)
     settings = MineSettings(min_support=row.support, kind=kind)
     assert settings.count_for(len(baskets)) == row.min_count
     assert count_itemsets(baskets, settings) == expected
@@ -41,6 +41,6 @@ def assert_counted_right(itemsets, baskets):
 
 
 def test_top_needs_no_threshold_on_dense_data():
-    chess = transactions_of("chess")
+    chess = baskets_of("chess")
     top = mine_baskets(chess, MineSettings(min_count=1, top=98392))
     assert top.digest() == mine_baskets(chess, MineSettings(min_count=1918)).digest()

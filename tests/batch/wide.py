@@ -20,7 +20,8 @@ def each_lacking_one(baskets=17, shared=2000):
     return [common + [item for item in others if item != lacking] for lacking in others]
 
 
-def most_of_many():
-    """20 baskets, each a random 90% of 5,000 items."""
+def most_of_many(baskets=20, items=5000):
+    """Each basket is a random 90% of the items."""
     chance = random.Random(1)
-    return [[f"i{number}" for number in chance.sample(range(5000), 4500)] for _ in range(20)]
+    names = [f"i{number}" for number in range(items)]
+    return [chance.sample(names, items * 9 // 10) for _ in range(baskets)]

@@ -8,6 +8,7 @@ import pytest
 
 from batch.worker import fitting, results
 from stream_miner.errors import MinerError
+from stream_miner.events.snapshots import FailedAudit
 from stream_miner.settings.batch_worker import ResultSettings
 from tests import naive
 from tests.batch_worker.apps import naive_rules, random_baskets, rules_in, snapshot_of, table_in
@@ -68,6 +69,16 @@ def test_each_kind_of_wrong_table_fails():
         result = result_of(replace(right, state=state))
         assert not result["audit"]["passed"], fault
         assert table_in(result) == naive.closed(baskets, 3), fault
+
+
+def test_a_window_that_the_worker_has_not_mined_gives_a_result_and_no_audit():
+    baskets = random_baskets(1)
+    right = snapshot_of("k", baskets)
+    unmined = replace(right, state=replace(right.state, total=0, digest=0), unmined=True)
+    result = result_of(unmined)
+    assert result["audit"] is None and table_in(result) == naive.closed(baskets, 5)
+    with_evidence = replace(unmined, failed_audit=FailedAudit(9, 1, 2, 3, 4))
+    assert result_of(with_evidence)["audit"]["mismatch"]["seq"] == 9
 
 
 def test_its_own_thresholds_shape_the_result_and_not_the_audit():

@@ -17,10 +17,10 @@ from tests.support import PROGRAM
 )
 def test_it_is_named_goes_last_and_does_not_outlast_a_signal(kafka, tmp_path, stop, mode):
     app = App(kafka, partitions=1)
-    endless = snapshot_claiming(wide.most_of_many(), 20, max_itemsets=10**8, min_count=1)
+    endless = snapshot_claiming(wide.most_of_many(30, 1000), 30, max_itemsets=10**8, min_count=1)
     state = replace(endless.state, key="wide", min_count=1)
     slow = replace(endless, state=state, settings=replace(endless.settings, max_table_size=10**5))
-    quick = snapshot_of("quick", random_baskets(1, 200_000), step=200_000, window=200_000)
+    quick = snapshot_of("quick", random_baskets(1, 30_000), step=30_000, window=30_000)
     (slow_part,), (quick_part,) = app.writes(slow, 10**6), app.writes(quick, 10**6)
     assert len(slow_part.value) < len(quick_part.value), "the slow key must be tried first"
     app.send([slow_part, quick_part])

@@ -105,17 +105,17 @@ def from_file(path, row, kind, count_only, threads):
     return search(read_all(str(path), FileSettings()), settings)
 
 
-def program(command, path, row, transactions, expected):
+def program(command, path, row, baskets, expected):
     """A C peer's milliseconds, or None where it fails or its count is wrong."""
     # Such programs round support times size down.
-    values = {"file": path, "count": row.min_count, "support": (row.min_count + 0.5) / transactions}
+    values = {"file": path, "count": row.min_count, "support": (row.min_count + 0.5) / baskets}
     words = [word.format(**values) for word in shlex.split(command)]
     # Left alone, glibc grows and trims the heap around each of LCM's itemsets: ten times the work.
     patient = dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), "1000000000")
     environment = os.environ | patient
     done, milliseconds = timed(partial(subprocess.run, words, capture_output=True, env=environment))
     printed = {int(number) for number in re.findall(rb"\d+", done.stdout)}
-    # LCM counts the empty set, unless some item is in every transaction and it is not closed.
+    # LCM counts the empty set, unless some item is in every basket and it is not closed.
     return milliseconds if done.returncode == 0 and printed & {expected, expected + 1} else None
 
 

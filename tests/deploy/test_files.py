@@ -43,6 +43,12 @@ def test_alerts_dashboards_and_the_runbook_name_only_metrics_that_exist():
     assert set(names.findall(used)) <= set(names.findall(exported))
 
 
+def test_every_metric_that_an_alert_watches_is_on_a_dashboard():
+    names = re.compile(r"stream_miner_(\w+?)(?:_count|_bucket)?\b")
+    watched = names.findall(" ".join(alert["expr"] for alert in ALERTS))
+    assert set(watched) <= set(names.findall(" ".join(dashboard_queries())))
+
+
 def test_the_dashboards_are_what_their_source_builds():
     built = runpy.run_path(DEPLOY / "grafana/build.py")["rendered"]()
     stored = {path.name: path.read_text() for path in (DEPLOY / "grafana/dashboards").iterdir()}

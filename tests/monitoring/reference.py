@@ -6,7 +6,12 @@ from tests.support import ROOT
 PAGE = ROOT / "docs" / "metrics.md"
 MARK = "<!-- Generated from here on by `python -m tests.monitoring.reference`. -->\n"
 ROLES = (WorkerMetrics, BatchMetrics, ViewMetrics)
-COMMON = ("stream_miner_info", "stream_miner_live", "stream_miner_ready")
+COMMON = (
+    "stream_miner_info",
+    "stream_miner_live",
+    "stream_miner_ready",
+    "stream_miner_silent_brokers",
+)
 
 
 def row(metric):

@@ -19,9 +19,12 @@ def test_the_reference_page_is_current():
     assert reference.PAGE.read_text() == reference.page(), reference.MARK
 
 
-def test_only_the_common_metrics_are_exported_by_two_commands():
+def test_no_metric_is_exported_by_two_commands_by_accident():
     names = [name for role in reference.ROLES for name in {each.name for each in samples(role())}]
-    assert {name for name in names if names.count(name) > 1} == set(reference.COMMON)
+    assert {name for name in names if names.count(name) > 1} == {
+        *reference.COMMON,
+        "stream_miner_missing_topics",
+    }
 
 
 def test_every_reason_for_a_reject_has_its_series():
