@@ -21,5 +21,10 @@ Reason = Literal[
 ]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 
+# These are found after routing, so their dead letters hold the mapped event and not the record.
+AFTER_MAPPING: tuple[Reason, ...] = ("too_many_keys", "window_full")
+
+HEADER_PREFIX = "stream-miner-"  # of the headers that say why a dead letter was refused
+
 # These events get no dead letter: nothing is wrong with them, or a second try would end the same.
 LEFT_OUT = ("filtered", "skipped", "tombstone", "late")

@@ -27,7 +27,7 @@ def check(
     """Show what a mapping makes of a file, or of --topic, and name the usual mistakes.
 
     It takes the worker's mapping and window options, joins no consumer group and writes nothing.
-    It exits with 2 if the sample gives no transaction.
+    It exits with 2 if the sample gives no basket.
     """
     import msgspec
 
@@ -41,14 +41,14 @@ def check(
     else:
         sample = _sample_topic(source, kafka, files, span)
     if not sample.records and not sample.chunks:
-        raise InputError(f"{file or source.topic} has nothing to check: it gives no transaction")
+        raise InputError(f"{file or source.topic} has nothing to check: it gives no basket")
     report = report_on(sample, window)
     if format_of(output) == "jsonl":
         write_bytes([msgspec.json.encode(report), b"\n"])
     else:
         RowWriter(("checked", "found"), output).write(report.lines())
     if not report.transactions:
-        raise InputError("the sample gives no transaction")
+        raise InputError("the sample gives no basket")
 
 
 def _sample_topic(

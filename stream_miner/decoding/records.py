@@ -1,4 +1,4 @@
-"""A batch of records on its way through a mapping, and the reasons for rejecting one."""
+"""A batch of records on its way through a mapping."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,20 +23,23 @@ class Record(Protocol):
     @property
     def timestamp(self) -> int: ...
     @property
-    def headers(self) -> Sequence[tuple[str, bytes | None]]: ...
+    def headers(self) -> Sequence[tuple[str, Any]]: ...  # values are bytes or None
+    @property
+    def offset(self) -> int: ...
 
 
 class Event(msgspec.Struct, frozen=True, gc=False):
-    """A record that did not come from Kafka."""
+    """A record that is made here: a line of a file, or a changed copy of one from Kafka."""
 
     key: bytes | None
     value: bytes | None
     timestamp: int = NO_TIMESTAMP
-    headers: Sequence[tuple[str, bytes | None]] = ()
+    headers: Sequence[tuple[str, Any]] = ()
+    offset: int = -1
 
 
 class Reject(NamedTuple):
-    index: int  # type: ignore[assignment]  # of the record in its batch
+    record: int  # its index in the batch
     reason: Reason
     detail: str
 

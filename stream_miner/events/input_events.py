@@ -1,4 +1,4 @@
-"""Transactions as events of the default shape, which a worker reads with no mapping."""
+"""Baskets as events of the default shape, which a worker reads with no mapping."""
 
 import msgspec
 
@@ -13,7 +13,7 @@ class _InputEvent(msgspec.Struct, omit_defaults=True, gc=False):
 
 def event_values(baskets: Baskets) -> list[bytes]:
     times: list[str | None] = [None] * len(baskets)
-    if (timed := baskets.times != NO_TIME).any():
+    if (has_time := baskets.times != NO_TIME).any():
         spelt = spell_times(baskets.times)
-        times = [text if known else None for text, known in zip(spelt, timed.tolist(), strict=True)]
+        times = [text if has else None for text, has in zip(spelt, has_time.tolist(), strict=True)]
     return list(map(msgspec.json.Encoder().encode, map(_InputEvent, baskets.to_lists(), times)))

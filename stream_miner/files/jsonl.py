@@ -1,5 +1,6 @@
 """A file of events: one JSON value a line, or one array of them."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -15,11 +16,14 @@ from stream_miner.errors import InputError
 from stream_miner.files.options import refuse
 from stream_miner.files.source import Source
 from stream_miner.mapping.mapper import Mapper
+from stream_miner.mapping.times import retimed_notice
 from stream_miner.settings.files import FileSettings
 
 _BATCH = 10_000
 _ARRAY_OF_EVENTS = re.compile(rb"\s*\[\s*[\[{]")
 _INDENTED = re.compile(rb"\s*[\[{] *[\r\n]")
+
+_log = logging.getLogger(__name__)
 
 
 class Lines(NamedTuple):
@@ -41,12 +45,17 @@ def read_events(
 ) -> Iterator[Baskets]:
     """What comes before a bad event is passed on first, so the blocks' size never shows."""
     mapper = file_mapper(settings, span)
+    retimed, retimed_key = 0, ""
     for lines in event_lines(source, settings):
         mapped = mapper.map(lines.events)
+        if mapped.retimed.any():
+            retimed, retimed_key = retimed + int(mapped.retimed.sum()), mapped.retimed_key()
         for reject in mapped.rejects:
-            yield mapped.baskets.take(np.flatnonzero(mapped.sources < reject.index))
-            raise InputError(f"{lines.place(reject.index)}: {reject.detail}")
+            yield mapped.baskets.take(np.flatnonzero(mapped.sources < reject.record))
+            raise InputError(f"{lines.place(reject.record)}: {reject.detail}")
         yield mapped.baskets
+    if retimed:
+        _log.warning("%s", retimed_notice(retimed, retimed_key))
 
 
 def event_lines(source: Source, settings: FileSettings) -> Iterator[Lines]:

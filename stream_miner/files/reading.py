@@ -31,7 +31,7 @@ def read_file(
     progress: Callable[[float], None] | None = None,
     timed: bool = False,
 ) -> Iterator[Baskets]:
-    """A file's transactions, in chunks that are never empty. The path `-` is standard input.
+    """A file's baskets, in chunks that are never empty. The path `-` is standard input.
 
     Lines and events are passed on as they arrive. A time window's `span` requires a time of each
     basket, and `progress` is told the share of the file that has been read.

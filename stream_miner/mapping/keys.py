@@ -33,12 +33,16 @@ def number_keys(values: Sequence[Any], max_length: int) -> tuple[Texts, Ints, di
 def _hashable(value: Any) -> Any:
     if isinstance(value, list | dict):
         return type(value)
-    return value if isinstance(value, str | bytes) else item_name(value)
+    try:
+        return value if isinstance(value, str | bytes) else item_name(value)
+    except ValueError:  # an expression can make a number with too many digits to write
+        return type(value)
 
 
 def _key(value: Any, max_length: int) -> str:
     if isinstance(value, type):
-        raise ValueError("--key finds a list or an object, where it needs text or a number")
+        found = "a list or an object" if value in (list, dict) else "a number too large to write"
+        raise ValueError(f"--key finds {found}, where it needs text or a number")
     utf8: bytes = value.encode() if isinstance(value, str) else value or b""
     if len(utf8) > max_length:
         raise ValueError(f"the key is longer than {max_length} bytes (--max-key-length)")

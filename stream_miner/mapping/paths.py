@@ -11,61 +11,20 @@ from itertools import repeat
 from operator import attrgetter
 from typing import Any
 
-import msgspec
-
 from stream_miner.decoding.records import Documents
+from stream_miner.decoding.shape import Shape
 from stream_miner.mapping.expressions import Interpreter, Node, header, is_true
 
 Column = Callable[[Documents], list[Any]]  # an expression's value for each event
 Step = Callable[[list[Any]], list[Any]]
-
-_SCALAR: Any = str | int | float | bool | None
 
 
 class NotPlainError(Exception):
     """The expression needs the interpreter, or whole documents."""
 
 
-class Shape:
-    """The parts of a document that some expressions read."""
-
-    def __init__(self) -> None:
-        self.fields: dict[str, Shape] = {}
-        self.elements: Shape | None = None
-        self.whole = False
-
-    def attributes(self, names: list[str]) -> tuple[list[str], "Shape"]:
-        """Add a path. Returns the attributes that will hold it, and the shape at its end."""
-        attributes, shape = [], self
-        for name in names:
-            shape.fields.setdefault(name, Shape())
-            attributes.append(f"field{list(shape.fields).index(name)}")
-            shape = shape.fields[name]
-        return attributes, shape
-
-    def type(self, in_list: bool = False) -> Any:
-        """A type that any JSON decodes to, without the fields that nothing reads."""
-        if not self.fields and not self.elements:
-            return Any
-        if self.whole:
-            raise NotPlainError
-        element: Any = self.elements.type(in_list=True) if self.elements else Any
-        struct = self._struct()
-        if in_list:  # `[]` also opens the lists within a list
-            element = struct | list[Any] | _SCALAR
-        return struct | list[element] | _SCALAR
-
-    def _struct(self) -> Any:
-        names = {self.attributes([name])[0][0]: name for name in self.fields}
-        fields = [(attribute, self.fields[name].type(), None) for attribute, name in names.items()]
-        try:
-            return msgspec.defstruct("Part", fields, rename=names, gc=False)
-        except ValueError:  # a name with a quote or a backslash
-            raise NotPlainError from None
-
-
 def column(flag: str, tree: Node, shape: Shape | None) -> Column:
-    """Compile an expression for documents decoded to a shape's type, or else decoded whole."""
+    """Compile an expression for documents narrowed to a shape, or else decoded whole."""
     try:
         return _plain(flag, tree, shape, outermost=flag == "--items")
     except NotPlainError:
@@ -147,7 +106,7 @@ def _path(names: list[str], shape: Shape | None) -> tuple[Step, Shape | None]:
     """A step that follows a path, and the shape of what it arrives at."""
     if shape is None:
         return lambda values: reduce(_entries, names, values), None
-    attributes, end = shape.attributes(names)
+    attributes, end = shape.add_path(names)
     return lambda values: reduce(_attributes, attributes, values), end
 
 
@@ -175,7 +134,7 @@ def _projection(before: list[str], after: list[str], shape: Shape | None) -> Ste
         return follow([element for each in nested for element in each])
 
     if lists and lists.elements and after:
-        quick = _getter(lists.elements.attributes(after)[0])
+        quick = _getter(lists.elements.add_path(after)[0])
     elif len(after) == 1:
         quick = lambda values: [each[after[0]] for each in values]  # noqa: E731
     else:

@@ -6,39 +6,82 @@ from typing import Any
 
 import msgspec
 
-from stream_miner.decoding.records import Documents
+from stream_miner.decoding.records import Documents, Record
 from stream_miner.mapping.expressions import Node, walk
 
-# What a message shares is read again for each element, so a small one could stand for gigabytes.
+# What elements share is read again for each, so a small message could stand for gigabytes. The
+# copies are limited for one message, and by its size, which bounds them for a batch of messages.
 _FEW_ELEMENTS = 16
-_MOST_SHARED_BYTES = 1 << 24
+_MOST_COPIED_BYTES = 1 << 24
+_MOST_GROWTH = 32
+
+_OPEN_OBJECTS = ("keys", "values", "merge", "to_string")
 
 
-def fields_read(trees: dict[str, Node], fields: Sequence[str]) -> set[str]:
-    """The names that a mapping may look for in an event."""
-    nodes = (node for flag, tree in trees.items() if flag != "--split" for node in walk(tree))
-    prefixes = (each for name in fields for each in accumulate(name.split("."), "{}.{}".format))
-    return {*(node["value"] for node in nodes if node["type"] == "field"), *prefixes}
+class Splitter:
+    def __init__(self, trees: dict[str, Node], fields: Sequence[str]) -> None:
+        nodes = [node for flag, tree in trees.items() if flag != "--split" for node in walk(tree)]
+        names, functions, literals = (
+            {str(node["value"]) for node in nodes if node["type"] == kind}
+            for kind in ("field", "function_expression", "literal")
+        )
+        # --fields finds `a.b.c` under any mix of dotted and nested names.
+        parts = [name.split(".") for name in fields]
+        self._inherited = names.union(*(accumulate(each, "{}.{}".format) for each in parts))
+        self._read = names.union(
+            *(accumulate(each[at:], "{}.{}".format) for each in parts for at in range(len(each)))
+        )
+        self._reads_key = "record_key" in functions
+        self._headers_read = literals if "header" in functions else None
+        # Some functions, and `*`, read the fields of an object without naming them.
+        self._reads_unnamed = not functions.isdisjoint(_OPEN_OBJECTS) or any(
+            node["type"] == "value_projection" for node in nodes
+        )
 
+    def split(self, batch: Documents, lists: list[Any]) -> Documents:
+        """An element that lacks a field which the mapping reads has that of its message."""
+        events, documents = [], []
+        for event, (message, elements) in enumerate(zip(batch.documents, lists, strict=True)):
+            names = self._inherited & message.keys() if type(message) is dict else ()
+            shared = {name: message[name] for name in names}
+            if type(elements) is not list:
+                batch.reject(event, "no_items", "the message has no list at --split")
+            elif len(elements) > _FEW_ELEMENTS and self._grows_too_much(
+                batch.records[event], shared, elements
+            ):
+                batch.reject(event, "bad_items", "--split: too many elements share large fields")
+            else:
+                documents += [shared | each if type(each) is dict else each for each in elements]
+                events += [event] * len(elements)
+        return batch.take(events, documents)
 
-def split(batch: Documents, lists: list[Any], inherited: set[str]) -> Documents:
-    """An element that lacks one of the `inherited` fields has that of its message."""
-    events, documents = [], []
-    for event, (message, elements) in enumerate(zip(batch.documents, lists, strict=True)):
-        names = inherited & message.keys() if type(message) is dict else ()
-        shared = {name: message[name] for name in names}
-        if type(elements) is not list:
-            batch.reject(event, "no_items", "the message has no list at --split")
-        elif len(elements) > _FEW_ELEMENTS and _is_too_much(shared, len(elements)):
-            batch.reject(event, "bad_items", "--split: too many elements share large fields")
-        else:
-            documents += [shared | each if type(each) is dict else each for each in elements]
-            events += [event] * len(elements)
-    return batch.take(events, documents)
+    def _grows_too_much(self, record: Record, shared: dict[str, Any], elements: list[Any]) -> bool:
+        envelope = self._envelope_read(record)
+        most = min(_MOST_COPIED_BYTES, _MOST_GROWTH * (len(record.value or b"") + envelope))
+        try:
+            if (envelope + len(msgspec.json.encode(shared))) * len(elements) <= most:
+                return False
+            copied = envelope * len(elements)
+            for name, value in shared.items():
+                copies = sum(type(each) is dict and name not in each for each in elements)
+                size = len(msgspec.json.encode(value)) if self._reads_unnamed else self._size(value)
+                copied += copies * size
+        except RecursionError:
+            return True
+        return copied > most
 
+    def _envelope_read(self, record: Record) -> int:
+        """The bytes of a record's key and headers that each of its events reads."""
+        size = len(record.key or b"") if self._reads_key else 0
+        if self._headers_read is not None:
+            size += len(record.headers)
+            size += sum(len(v or b"") for name, v in record.headers if name in self._headers_read)
+        return size
 
-def _is_too_much(shared: dict[str, Any], copies: int) -> bool:
-    try:
-        return len(msgspec.json.encode(shared)) * copies > _MOST_SHARED_BYTES
-    except RecursionError:
-        return True
+    def _size(self, value: Any) -> int:
+        """About how many bytes of a value the mapping can reach by the names that it has."""
+        if type(value) is dict:
+            value = [value[name] for name in self._read & value.keys()]
+        if type(value) is list:
+            return len(value) + sum(map(self._size, value))
+        return len(value) if type(value) is str else 1

@@ -18,10 +18,10 @@ from stream_miner.errors import InputError
 from stream_miner.jit.dialect import Flags, Longs
 from stream_miner.settings.declare import spell
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
-_LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_EARLIEST = (datetime.min.replace(tzinfo=UTC) - EPOCH) // _MICROSECOND
+_LATEST = (datetime.max.replace(tzinfo=UTC) - EPOCH) // _MICROSECOND
 _EXCEL_DAYS_TO_EPOCH = 25_569
 YEAR_1971 = 365 * 86_400 * 10**6  # an earlier time is likely a zero, or in the wrong unit
 
@@ -99,6 +99,13 @@ def counted_times(
     return CountedTimes(np.where(retimed, arrivals, times), np.flatnonzero(retimed), errors)
 
 
+def retimed_notice(count: int, key: str) -> str:
+    return (
+        "Events dated over a tenth of the window ahead of their arrival count at their arrival: "
+        f"{count:,}, such as one of the key {key!r}. Check their producer's clock and time zone."
+    )
+
+
 def as_span(span: timedelta | bool | None) -> timedelta | None:
     """For callers that say only whether the window is a time window: it then retimes nothing."""
     return timedelta(days=365_000) if span is True else span or None
@@ -126,11 +133,11 @@ def _all_alike(values: Sequence[Any]) -> Longs:
         if numbers.min() < 0 or unit != _unit(int(numbers.max())):
             raise ValueError
         return numbers * (unit // 1000) if unit > 1 else numbers // 1000
-    epoch = _EPOCH
+    epoch = EPOCH
     if datetime.fromisoformat(values[0]).tzinfo is None:
         if {value[4] for value in values} != {"-"}:  # some epoch numbers also read as dates
             raise ValueError
-        epoch = _EPOCH.replace(tzinfo=None)
+        epoch = EPOCH.replace(tzinfo=None)
     spans = map(sub, map(datetime.fromisoformat, values), repeat(epoch))
     return np.fromiter(map(floordiv, spans, repeat(_MICROSECOND)), np.int64, len(values))
 
@@ -157,9 +164,7 @@ def _micros(value: Any, time_format: str | None) -> int:
         value = _read(str(value), time_format, is_text=type(value) is str)
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
-        value = (
-            moment - (_EPOCH if moment.tzinfo else _EPOCH.replace(tzinfo=None))
-        ) // _MICROSECOND
+        value = (moment - (EPOCH if moment.tzinfo else EPOCH.replace(tzinfo=None))) // _MICROSECOND
     if not _EARLIEST <= value <= _LATEST:
         raise ValueError
     return int(value)
@@ -178,12 +183,16 @@ def _read(text: str, time_format: str | None, is_text: bool) -> datetime | int:
 
 
 def _complaint(value: Any, time_format: str | None) -> str:
+    try:
+        shown = brief(value)
+    except ValueError:  # Python refuses to write a number of thousands of digits
+        shown = "that was found"
     if time_format:
-        return f"the time {brief(value)} does not follow --time-format {time_format!r}"
+        return f"the time {shown} does not follow --time-format {time_format!r}"
     if isinstance(value, str) and (match := _YEAR_LAST.match(value.strip())):
         day_first, month_first = (match[1].join(each) for each in (("%d", "%m"), ("%m", "%d")))
         return (
-            f"the time {brief(value)} could have the day or the month first: give --time-format, "
+            f"the time {shown} could have the day or the month first: give --time-format, "
             f"starting '{day_first}{match[1]}%Y' or '{month_first}{match[1]}%Y'"
         )
-    return f"the time {brief(value)} is neither ISO 8601 nor an epoch number: see --time-format"
+    return f"the time {shown} is neither ISO 8601 nor an epoch number: see --time-format"

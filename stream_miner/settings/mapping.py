@@ -78,7 +78,8 @@ class MappingSettings(BasketSettings):
     max_future: timedelta = setting(
         timedelta(hours=1),
         duration,
-        "For a time window, refuse events this far ahead of the clock.",
+        "For a time window, refuse events this far ahead of their arrival: "
+        "the record's timestamp or the clock, whichever is earlier.",
         "SPAN",
     )
     max_key_length: int = setting(

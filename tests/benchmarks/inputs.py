@@ -165,7 +165,7 @@ def measure(run, expected, repeats):
         start = time.perf_counter()
         count = run()
         best = min(best, time.perf_counter() - start)
-        assert count == expected, f"{count} transactions, not {expected}"
+        assert count == expected, f"{count} baskets, not {expected}"
     gc.unfreeze()
     return best
 

@@ -125,9 +125,10 @@ def test_no_table_library_is_loaded_for_lists_events_or_ragged_files(tmp_path):
     (tmp_path / "a.csv").write_text("a,b\nc\n")
     code = """if True:
         import sys
-        from stream_miner.events import files, frames, mapping
-        frames.to_transactions([["a"]], files.FileSettings())
-        files.read_all("a.csv", files.FileSettings())
+        from stream_miner.files import frames, reading
+        from stream_miner.settings.files import FileSettings
+        frames.to_baskets([["a"]], FileSettings())
+        reading.read_all("a.csv", FileSettings())
         print(sorted({"polars", "pandas"} & set(sys.modules)))
     """
     output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)

@@ -43,7 +43,6 @@ def test_the_default_shape():
 
 
 BAD = [
-    (event(None), "no_value", "no value"),
     (event(b""), "no_value", "no value"),
     (event(b'{"items": ["a"'), "bad_json", "not valid JSON"),
     (event(b'["a"] ["b"]'), "bad_json", "not valid JSON"),
@@ -131,6 +130,47 @@ def test_splitting_cannot_blow_a_message_up():
     assert [reject[:2] for reject in result.rejects] == [(1, "bad_items")]
 
 
+@pytest.mark.parametrize(
+    ("options", "record"),
+    [
+        ({}, event({"items": list(range(1000)), "all": [{}] * 1000})),
+        ({"items": "a.b"}, event({"a": {"b": list(range(1000))}, "all": [{}] * 1000})),
+        ({"fields": "a.b.c"}, event({"a": {"b.c": list(range(1000))}, "all": [{}] * 1000})),
+        ({"items": "a.*"}, event({"a": dict.fromkeys(range(1000), 1), "all": [{}] * 1000})),
+        ({"key": "header('h')"}, event({"all": [[]] * 1000}, headers=[("h", b"x" * 900)])),
+        ({"key": "header('h')"}, event({"all": [[]] * 1000}, headers=[("i", None)] * 900)),
+        ({"key": "record_key()"}, event({"all": [[]] * 1000}, key=b"x" * 900)),
+    ],
+)
+def test_a_small_message_cannot_stand_for_megabytes(options, record):
+    result = mapped([record], split="all", **options)
+    assert [reject.reason for reject in result.rejects] == ["bad_items"]
+    assert "--split" in result.rejects[0].detail
+
+
+def test_only_what_is_read_of_shared_fields_counts_against_a_split():
+    message = {"about": {"shop": "s", "notes": "x" * 5000}, "all": [{"items": [1]}] * 1000}
+    record = event(message | {"items": list(range(1000))}, headers=[("trace", b"x" * 5000)])
+    result = mapped([record], split="all", key="header('shop') || about.shop")
+    assert rows(result.baskets) == [("s", SECOND, ["1"])] * 1000
+
+
+def test_a_number_too_large_to_write_rejects_only_its_record():
+    huge = event(b'{"items": [], "n": [%s]}' % b",".join([b"9" * 4300] * 2))
+    for option in ("key", "items", "time"):
+        result = mapped([huge, event({"items": [], "n": [1]})], **{option: "sum(n)"})
+        assert [reject[:2] for reject in result.rejects] == [(0, f"bad_{option}")]
+        assert result.sources.tolist() == [1]
+
+
+@pytest.mark.parametrize("options", [{}, {"where": "!paid"}, {"split": "[@]"}, {"fields": "a"}])
+def test_tombstones_are_counted_and_are_no_rejects(options):
+    good = event({"items": ["x"], "a": 1})
+    result = mapped([event(None, key=b"\xff"), good, event(b""), event(None), good], **options)
+    assert [reject[:2] for reject in result.rejects] == [(2, "no_value")]
+    assert (result.sources.tolist(), result.tombstones, result.filtered) == ([1, 4], 2, 0)
+
+
 def test_fields_beside_items():
     value = {"tags": "x; y", "a": {"b": [1, None, " c "]}, "ok": False, "blank": " "}
     options = {"fields": "a.b,ok,blank,absent", "items": "tags", "item_separator": ";"}
@@ -215,13 +255,49 @@ def test_no_record_affects_another(options):
     assert len(together.baskets) > 5
 
 
+ODD = [
+    *(b"1e308", b"-0.0", b"9" * 4300, b"-9223372036854775808", b"null", b"true", b"{}", b"[]"),
+    *(b'"nan"', b'"1e999"', b'"\\u0000"', b'"0001-01-01T00:00+23:59"', b'"[[1]"', b'"1e99"'),
+    *(b"[" * depth + b"]" * depth for depth in (300, 900)),
+    b'{"a":' * 900 + b"1" + b"}" * 900,
+]
+CALLS = "abs avg ceil from_json keys length max reverse sort sum to_number to_string values"
+EXPRESSIONS = [
+    *(f"{name}({argument})" for name in CALLS.split() for argument in "ab"),
+    *(
+        "a",
+        "b",
+        "b[]",
+        "a.*",
+        "b[::-1]",
+        "a < b[1]",
+        "b[0] == b[1]",
+        "join(a, b)",
+        "merge(a, b[1])",
+    ),
+    *("sort_by(b, &@)", "max_by(b, &@)", "contains(a, b[1])", "ceil(to_number(a))", "{x: a}"),
+]
+
+
+@pytest.mark.parametrize("option", ["items", "key", "time", "where", "split"])
+def test_no_value_makes_an_expression_end_the_batch(option):
+    rng = random.Random(option)
+    pairs = [(each, other) for each in ODD for other in (each, rng.choice(ODD))]
+    events = [event(b'{"items": [], "a": %s, "b": [%s, %s]}' % (a, a, b)) for a, b in pairs]
+    for expression in EXPRESSIONS:
+        result = mapped(events, HOUR, **{option: expression})
+        taken, rejected = set(result.sources.tolist()), {each.record for each in result.rejects}
+        assert taken.isdisjoint(rejected)
+        assert option == "split" or len(taken | rejected) + result.filtered == len(events)
+
+
 def test_a_long_batch_keeps_each_record_in_its_place():
     values = [b"{" if n in (5, 4999) else b'["%d", "x"]' % (n % 3000) for n in range(7000)]
     events = [Event(b"%d" % (n // 2500), value, 0, ()) for n, value in enumerate(values)]
     for batch, first in ((events, 0), (events[6:4999], 6)):
         mapped = Mapper(MappingSettings()).map(batch)
         found, good = mapped.baskets, (mapped.sources + first).tolist()
-        assert [reject.index for reject in mapped.rejects] == ([] if first else [5, 4999])
+        assert [reject.record for reject in mapped.rejects] == ([] if first else [5, 4999])
         assert len(good) == len(batch) - len(mapped.rejects)
         assert found.to_lists() == [[str(n % 3000), "x"] for n in good]
         assert [found.keys.at(key) for key in found.key_numbers] == [str(n // 2500) for n in good]

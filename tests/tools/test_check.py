@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -8,6 +9,7 @@ from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.tools.check.report import report_on
 from stream_miner.tools.check.samples import Sample
+from tests.reading import HOUR
 from tests.support import run
 
 
@@ -31,6 +33,7 @@ def warnings(make, **options):
             "field trace looks like",
         ),
         (lambda n: ["a", f"line-{n}"], {}, "looks like an id, such as 'line-0'"),
+        (lambda n: [f"a-{n}", f"b-{n}"], {}, "nothing can be frequent"),
         (lambda n: b"\0\0\0\0\x07\x02a", {}, "Avro or Protobuf"),
         (lambda n: b"\x08\x96\x01\x12\x04milk", {}, "Avro or Protobuf"),
         (lambda n: {"type": "a", "items": []}, {"where": 'type == "a"'}, "single quotes"),
@@ -47,6 +50,15 @@ def test_each_usual_mistake_is_named_alone(make, options, warning):
 
 def test_sound_events_draw_no_warning():
     assert warnings(lambda n: {"shop": n % 3, "items": [n % 5, "x"]}, key="shop") == []
+
+
+def test_tombstones_and_fast_clocks_are_reported():
+    ahead = json.dumps({"items": ["a"], "time": time.time() + 59 * 60}).encode()
+    sample = Sample()
+    sample.add(Mapper(MappingSettings(), HOUR), [Event(b"k", None), Event(b"fast", ahead)], str)
+    report = report_on(sample, WindowSettings(window=HOUR))
+    assert (report.tombstones, report.rejects, report.transactions) == (1, [], 1)
+    assert "arrival: 1, such as one of the key 'fast'" in report.warnings[0]
 
 
 def test_a_file_with_bad_lines():
@@ -70,7 +82,7 @@ def test_a_file_with_bad_lines():
     assert tables == [(10, 2), (5, 3)]
 
 
-def test_no_transaction_is_exit_2_and_text_cannot_steer_the_terminal():
+def test_no_basket_is_exit_2_and_text_cannot_steer_the_terminal():
     result = run("check", "-", "--format", "table", stdin="\x1b[2J\n")
     assert result.returncode == 2
     assert "\\x1b[2J" in result.stdout
@@ -80,7 +92,7 @@ def test_no_transaction_is_exit_2_and_text_cannot_steer_the_terminal():
 def test_a_topic_is_sampled_from_its_end_and_left_untouched(kafka):
     topic, app = kafka.topic(2), kafka.name("app")
     kafka.produce(topic, [("k", ["old" if n < 80 else "new"], n % 2) for n in range(100)])
-    kafka.produce(topic, [("k", None, 0), ("k", b"{", 1)])
+    kafka.produce(topic, [("k", b"", 0), ("k", b"{", 1)])
     result = run(
         "check", "--brokers", kafka.address, "--topic", topic, "--app", app, "--sample", 22
     )

@@ -1,5 +1,6 @@
 """From a table to baskets: which cells are items, and which rows make one basket."""
 
+import logging
 from dataclasses import replace
 from datetime import timedelta
 
@@ -18,11 +19,13 @@ from stream_miner.files.tables.table import InputTable, factorize, number_groups
 from stream_miner.files.tables.where import filter_rows
 from stream_miner.jit.dialect import Ints, Longs
 from stream_miner.mapping.keys import number_keys
-from stream_miner.mapping.times import counted_times
+from stream_miner.mapping.times import counted_times, retimed_notice
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mapping import NONE
 
 _NEVER = np.iinfo(np.int64).max
+
+_log = logging.getLogger(__name__)
 
 
 def read_table(table: InputTable, settings: FileSettings, span: timedelta | None) -> Baskets:
@@ -55,8 +58,7 @@ def read_table(table: InputTable, settings: FileSettings, span: timedelta | None
         times = _earliest(times_of(table, time, settings.time_format), baskets, len(firsts))
         kept = replace(kept, times=times[packed.rows])
         if span:
-            counted = _require_times(table, kept.times, firsts[packed.rows], settings, span)
-            kept = replace(kept, times=counted)
+            kept = _for_time_window(table, kept, firsts[packed.rows], settings, span)
         order = np.argsort(kept.times, kind="stable")
     return kept.take(order)
 
@@ -174,12 +176,16 @@ def _earliest(times: Longs, baskets: Longs, size: int) -> Longs:
     return np.where(earliest == _NEVER, NO_TIME, earliest)
 
 
-def _require_times(
-    table: InputTable, times: Longs, rows: Longs, settings: FileSettings, span: timedelta
-) -> Longs:
-    for basket in np.flatnonzero(times == NO_TIME).tolist():
+def _for_time_window(
+    table: InputTable, baskets: Baskets, rows: Longs, settings: FileSettings, span: timedelta
+) -> Baskets:
+    """The baskets with the times at which they count. `rows` are their first rows."""
+    for basket in np.flatnonzero(baskets.times == NO_TIME).tolist():
         raise table.error(rows[basket], f"a time window needs a time, and {settings.time} is empty")
-    counted = counted_times(times, None, span, settings.max_future)
+    counted = counted_times(baskets.times, None, span, settings.max_future)
     for basket, message in counted.errors.items():
         raise table.error(rows[basket], message)
-    return counted.times
+    if len(counted.retimed):
+        key = baskets.keys.at(baskets.key_numbers[counted.retimed[0]])
+        _log.warning("%s", retimed_notice(len(counted.retimed), key))
+    return replace(baskets, times=counted.times)

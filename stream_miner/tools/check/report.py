@@ -7,9 +7,9 @@ from typing import Any
 from stream_miner.columns.baskets import Baskets
 from stream_miner.settings.window import WindowSettings
 from stream_miner.tools.check import summary
-from stream_miner.tools.check.mistakes import mistakes
 from stream_miner.tools.check.samples import Sample
 from stream_miner.tools.check.summary import Example, Tally, Trial
+from stream_miner.tools.check.warnings import warnings_about
 
 _ITEMS_SHOWN = 6
 
@@ -19,9 +19,10 @@ class Report:
     records: int | None
     filtered: int
     skipped: int
+    tombstones: int
     rejects: list[dict[str, Any]]
     warnings: list[str] = field(default_factory=list)
-    transactions: int = 0
+    transactions: int = 0  # baskets, under the name that programs read
     examples: list[Example] = field(default_factory=list)
     keys: Tally | None = None
     items: Tally | None = None
@@ -33,7 +34,8 @@ class Report:
         """Pairs of a subject and what was found."""
         if self.records is not None:
             left_out = f"{self.filtered:,} left out by --where, {self.skipped:,} by their size"
-            yield "records", f"{self.records:,}; {left_out}"
+            tombstones = f"; {self.tombstones:,} tombstones" if self.tombstones else ""
+            yield "records", f"{self.records:,}; {left_out}{tombstones}"
         yield "transactions", f"{self.transactions:,}"
         for each in self.examples:
             more = len(each.items) - _ITEMS_SHOWN
@@ -60,19 +62,21 @@ class Report:
 
 
 def report_on(sample: Sample, settings: WindowSettings) -> Report:
-    transactions = Baskets.concat(sample.chunks)
+    baskets = Baskets.concat(sample.chunks)
     rejects = [
         vars(each) | {"value": each.value[:300].decode(errors="backslashreplace")}
         for each in sorted(sample.rejected.values(), key=lambda each: -each.count)
     ]
-    report = Report(sample.records or None, sample.filtered, sample.skipped, rejects)
-    report.warnings = list(mistakes(sample, transactions))
-    if len(transactions):
-        report.transactions = len(transactions)
-        report.examples = summary.examples(transactions)
-        report.keys = summary.tally(transactions.keys, transactions.key_numbers)
-        report.items = summary.tally(transactions.names, transactions.items)
-        report.basket_sizes = summary.basket_sizes(transactions)
-        report.times = summary.time_range(transactions)
-        report.thresholds = list(summary.trials(transactions, settings))
+    report = Report(
+        sample.records or None, sample.filtered, sample.skipped, sample.tombstones, rejects
+    )
+    report.warnings = list(warnings_about(sample, baskets))
+    if len(baskets):
+        report.transactions = len(baskets)
+        report.examples = summary.examples(baskets)
+        report.keys = summary.tally(baskets.keys, baskets.key_numbers)
+        report.items = summary.tally(baskets.names, baskets.items)
+        report.basket_sizes = summary.basket_sizes(baskets)
+        report.times = summary.time_range(baskets)
+        report.thresholds = list(summary.trials(baskets, settings))
     return report

@@ -32,6 +32,9 @@ class Sample:
     records: int = 0  # of events; a table's rows are not counted
     filtered: int = 0
     skipped: int = 0
+    tombstones: int = 0
+    retimed: int = 0
+    retimed_key: str = ""
     rejected: dict[str, Rejected] = field(default_factory=dict)
 
     def add(self, mapper: Mapper, records: Sequence[Record], place: Callable[[int], str]) -> None:
@@ -40,6 +43,10 @@ class Sample:
         self.records += len(records)
         self.filtered += mapped.filtered
         self.skipped += mapped.skipped
+        self.tombstones += mapped.tombstones
+        if mapped.retimed.any():
+            self.retimed += int(mapped.retimed.sum())
+            self.retimed_key = mapped.retimed_key()
         for index, reason, detail in mapped.rejects:
             if reason not in self.rejected:
                 value = records[index].value or b""

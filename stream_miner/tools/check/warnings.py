@@ -1,4 +1,4 @@
-"""The usual mistakes in a mapping, each told from a sample and named with its fix."""
+"""The usual mistakes in a mapping, each told from a sample and named with its cure."""
 
 import re
 from collections import Counter
@@ -8,24 +8,32 @@ from unicodedata import normalize
 import numpy as np
 
 from stream_miner.columns.baskets import NO_TIME, Baskets
+from stream_miner.jit.dialect import Ints
+from stream_miner.mapping import mistakes
+from stream_miner.mapping.mistakes import ENOUGH, Counts
+from stream_miner.mapping.times import YEAR_1971, retimed_notice
 from stream_miner.tools.check.samples import Sample
 
-_ENOUGH = 20  # transactions, below which no share means anything
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
-_YEAR_1971 = 365 * 86_400 * 10**6
 
 
-def mistakes(sample: Sample, baskets: Baskets) -> Iterator[str]:
+def warnings_about(sample: Sample, baskets: Baskets) -> Iterator[str]:
     yield from _in_records(sample, len(baskets))
-    if len(baskets) >= _ENOUGH:
-        yield from _in_keys(baskets)
+    if len(baskets) >= ENOUGH:
+        counts = Counts.of(baskets, _distinct(baskets.key_numbers), _distinct(baskets.items))
+        tests = (mistakes.unique_keys, mistakes.empty_baskets, mistakes.single_items)
+        yield from filter(None, (test(counts) for test in tests))
         yield from _in_sizes(baskets)
-        yield from _in_items(baskets)
+        yield from _in_items(baskets, counts)
     yield from _in_spelling("items", baskets.names.to_list())
     yield from _in_spelling("keys", baskets.keys.to_list())
     times = baskets.times[baskets.times != NO_TIME]
-    if len(times) and times.max() < _YEAR_1971:
+    if len(times) and times.max() < YEAR_1971:
         yield "Every time is before 1971, so --time may point to something that is not a time."
+
+
+def _distinct(numbers: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(numbers)))
 
 
 def _in_records(sample: Sample, taken: int) -> Iterator[str]:
@@ -34,8 +42,10 @@ def _in_records(sample: Sample, taken: int) -> Iterator[str]:
             "Values are binary, probably Avro or Protobuf. Only JSON is read: convert the topic "
             "first, for example with Kafka Connect's JsonConverter or ksqlDB."
         )
-    if sample.filtered and not taken:
-        yield "--where is true for no event. Text goes in single quotes: \"type == 'order'\"."
+    if sample.filtered and not taken and not sample.skipped:
+        yield mistakes.ALL_FILTERED
+    if sample.retimed:
+        yield retimed_notice(sample.retimed, sample.retimed_key)
 
 
 def _in_spelling(what: str, names: list[str]) -> Iterator[str]:
@@ -47,33 +57,16 @@ def _in_spelling(what: str, names: list[str]) -> Iterator[str]:
             return
 
 
-def _in_keys(baskets: Baskets) -> Iterator[str]:
-    keys = np.count_nonzero(np.bincount(baskets.key_numbers))
-    if keys > len(baskets) / 2:
-        yield (
-            f"The key is nearly unique per event ({keys:,} in {len(baskets):,}), and each key "
-            "has its own window. Group by a store or a region with --key, or give --key none."
-        )
-
-
 def _in_sizes(baskets: Baskets) -> Iterator[str]:
     sizes = np.diff(baskets.offsets)
-    if not sizes.any():
-        yield "Every basket is empty: check the last part of --items."
-    elif np.mean(sizes <= 1) >= 0.98:
-        yield (
-            "Baskets hold one item, as when each event is one order line. An event must hold the "
-            "whole order: group the lines upstream, or in a table with --basket. If one string "
-            "lists the items, give --item-separator."
-        )
-    elif sizes.max() > max(100, 10 * np.median(sizes)):
+    if sizes.max() > max(100, 10 * np.median(sizes)):
         yield (
             f"The largest basket has {sizes.max():,} items, and the median {np.median(sizes):.0f}. "
             "A few huge baskets make many itemsets: see --max-basket-size."
         )
 
 
-def _in_items(baskets: Baskets) -> Iterator[str]:
+def _in_items(baskets: Baskets, totals: Counts) -> Iterator[str]:
     total = len(baskets)
     counts = np.bincount(baskets.items, minlength=baskets.names.size)
     rare = baskets.names.take(np.flatnonzero(counts == 1).astype(np.int32)).to_list()
@@ -86,7 +79,11 @@ def _in_items(baskets: Baskets) -> Iterator[str]:
         )
     owners = np.repeat(np.arange(total), np.diff(baskets.offsets))
     with_rare = len(np.unique(owners[counts[baskets.items] == 1]))
-    if not ids and total >= 10 * _ENOUGH and with_rare >= 0.95 * total:
+    if ids or total < 10 * ENOUGH:
+        return
+    if advice := mistakes.nothing_frequent(totals):
+        yield advice
+    elif with_rare >= 0.95 * total:
         yield (
             f"Nearly every basket has an item that looks like an id, such as {rare[0]!r}. "
             "Point --items to the product, not to the order or its line."

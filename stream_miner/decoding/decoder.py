@@ -1,0 +1,30 @@
+"""What the mapper asks of a decoder. A new format is one more class with these two methods."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from stream_miner.decoding.records import Documents, Record
+from stream_miner.decoding.shape import Shape
+
+
+class DecoderUnavailableError(ConnectionError):
+    """The records may be good, but cannot be decoded now: a schema registry is down, say.
+
+    It passes through the mapper and the router. As after any lost connection, the worker commits
+    nothing, waits, and reads the same records again.
+    """
+
+
+class Decoder(Protocol):
+    def decode(self, records: Sequence[Record]) -> Documents:
+        """A document for each record, in JSON's types: dict, list, str, int, float, bool, None.
+
+        A record that can never be decoded, or has no value, gets None and is rejected. It never
+        affects another. A decoder that also decodes keys returns records that hold them as UTF-8.
+        """
+
+    def narrowed(self, shape: Shape) -> "Decoder | None":
+        """A faster decoder that skips what the shape lacks, or None if this format has none.
+
+        Where the shape has fields, its documents hold the shape's attributes in place of a dict.
+        """

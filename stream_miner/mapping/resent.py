@@ -1,0 +1,70 @@
+"""Dead letters that are sent to the input again, with their headers.
+
+A letter for `too_many_keys` or `window_full` holds an event that was already mapped, so the
+user's mapping must not be applied to it a second time.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from operator import attrgetter
+
+from stream_miner.decoding.json_decoder import JsonDecoder
+from stream_miner.decoding.records import Documents, Event, Record
+from stream_miner.decoding.shape import Shape
+from stream_miner.mapping.times import EPOCH
+from stream_miner.rejections import AFTER_MAPPING, HEADER_PREFIX
+from stream_miner.settings.mapping import MappingSettings
+
+_REASON = HEADER_PREFIX + "reason"
+_MAPPED = (HEADER_PREFIX + "mapped", b"true")  # stays when such a letter gets another reason
+_MARKS = {_MAPPED, *((_REASON, reason.encode()) for reason in AFTER_MAPPING)}
+_MARK_NAMES = {name for name, _ in _MARKS}
+_NOTES = "reason detail topic partition offset timestamp part parts omitted mapped"
+_OUR_NAMES = {HEADER_PREFIX + note for note in _NOTES.split()}
+
+_headers = attrgetter("headers")
+
+
+def find_mapped(records: Sequence[Record]) -> list[int]:
+    """The indexes of the records that hold an event that was already mapped."""
+    # Names first: hashing every header's value would cost more, and nearly no batch has a mark.
+    names = {name for headers in filter(None, map(_headers, records)) for name, _ in headers}
+    if names.isdisjoint(_MARK_NAMES):
+        return []
+    return [index for index, record in enumerate(records) if _is_mapped(record)]
+
+
+def without_notes(record: Record) -> Event | None:
+    """A letter without our headers, which would pile up at each try. None for other records."""
+    own = [header for header in record.headers if header[0] not in _OUR_NAMES]
+    if len(own) == len(record.headers):
+        return None
+    headers = [*own, _MAPPED] if _is_mapped(record) else own
+    return Event(record.key, record.value, record.timestamp, headers, record.offset)
+
+
+def _is_mapped(record: Record) -> bool:
+    return not _MARKS.isdisjoint(record.headers)
+
+
+def letter_settings(settings: MappingSettings) -> MappingSettings:
+    """The default mapping, with the user's limits."""
+    paths = ("split", "where", "key", "items", "fields", "item_separator", "time", "time_format")
+    return replace(settings, **dict.fromkeys(paths))  # type: ignore[arg-type]
+
+
+class LetterDecoder(JsonDecoder):
+    """Reads a letter's number as microseconds. By its size, an early one would seem to be less."""
+
+    def narrowed(self, shape: Shape) -> None:
+        return None
+
+    def decode(self, records: Sequence[Record]) -> Documents:
+        batch = super().decode(records)
+        for document in batch.documents:
+            if type(document) is dict and type(micros := document.get("time")) is int:
+                with suppress(OverflowError):
+                    document["time"] = (EPOCH + timedelta(microseconds=micros)).isoformat()
+        return batch
