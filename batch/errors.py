@@ -10,8 +10,9 @@ class ResultTooLargeError(InputError):
 
     def __init__(self, count: int, what: str, *, exact: bool, megabytes: int) -> None:
         self.count, self.exact = count, exact
-        amount = f"{count}" if count < 10**20 else f"about {Decimal(count):.1e}"
+        amount = f"{count}" if count < 10**20 else f"{Decimal(count):.1e}"
+        hedge = "at least " if not exact else "about " if count >= 10**20 else ""
         super().__init__(
-            f"{'' if exact else 'at least '}{amount} {what} qualify: too many to hold "
+            f"{hedge}{amount} {what} qualify: too many to hold "
             f"in {megabytes} MB (--max-result-size). Raise --min-support, or set --max-length"
         )

@@ -11,6 +11,10 @@ import pytest
 import batch.association.rules
 import batch.negfin.search
 from batch import mine, rules
+from batch.negfin.totals import Totals, closed_totals
+from stream_miner.files.frames import to_baskets
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mining import SearchSettings
 from tests.batch import oracle
 from tests.support import ROOT
 
@@ -46,6 +50,24 @@ def test_itemsets_equal_brute_force(rng, kind):
         check(baskets, kind=kind, min_count=min_count)
         top = rng.choice([None, None, 1, 4, 30])
         check(baskets, kind=kind, min_count=min_count, top=top, **oracle.random_filters(rng))
+
+
+def test_totals_equal_those_of_the_listed_itemsets(rng):
+    for _ in range(60):
+        baskets, min_count = oracle.random_baskets(rng), rng.choice([1, 2, 3])
+        filters = oracle.random_filters(rng)
+        closed = oracle.itemsets(baskets, min_count, "closed", max_length=filters["max_length"])
+        reported = oracle.itemsets(baskets, min_count, "closed", **filters)
+        packed, settings = to_baskets(baskets, FileSettings()), SearchSettings(threads=3, **filters)
+        totals = closed_totals(packed, min_count, settings, lambda _: True)
+        assert totals._replace(hash_sum=totals.digest) == Totals(
+            closed=len(closed),
+            closed_bytes=sum(len("".join(items)) for items in closed),
+            reported=len(reported),
+            reported_items=sum(map(len, reported)),
+            reported_bytes=sum(len("".join(items)) for items in reported),
+            hash_sum=mine(baskets, min_count=min_count, **filters).digest(),
+        ), (baskets, min_count, filters)
 
 
 @pytest.mark.parametrize("size", [511, 512, 513, 1100, 9000])
