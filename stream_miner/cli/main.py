@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import click
 
-from stream_miner.errors import InputError, MinerError, causes
+from stream_miner.errors import InputError, MinerError
 
 COMMANDS = (
     *("demo", "replay", "mine", "rules", "check"),
@@ -32,11 +32,15 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="stream-miner")
-def program() -> None:
-    """Find what occurs together in a stream of transactions, and follow how that changes.
+@click.pass_context
+def program(context: click.Context) -> None:
+    """Find what occurs together in a stream of baskets, and follow how that changes.
 
     Every flag is also a variable (--min-count is STREAM_MINER_MIN_COUNT) and a key of --config.
     """
+    # The worker stops by asyncio's signal handlers, which Windows does not have.
+    if sys.platform == "win32" and context.invoked_subcommand == "worker":
+        raise MinerError("the worker runs on Linux and macOS: use WSL or the container image")
 
 
 def printable(text: str) -> str:
@@ -51,11 +55,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     try:
         program(prog_name="stream-miner")
-    except SystemError as error:
-        # numba reports a Ctrl-C that comes while it hands back a result as the cause of this.
-        if not any(isinstance(cause, KeyboardInterrupt) for cause in causes(error)):
-            raise
-        sys.exit("Aborted!")
+    except MemoryError:
+        sys.exit("stream-miner: out of memory")
     except MinerError as error:
         message = "\n".join(map(printable, str(error).split("\n")))
         click.echo(f"stream-miner: {message}", err=True)

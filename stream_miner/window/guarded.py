@@ -1,0 +1,146 @@
+"""One key's window, which threads may share and which an error never leaves half changed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.itemsets import Itemsets
+from stream_miner.columns.packing import Packed
+from stream_miner.errors import InputError, MinerError
+from stream_miner.jit.dialect import Longs
+from stream_miner.settings.window import WindowSettings
+from stream_miner.window.delta import Delta
+from stream_miner.window.steps_ahead import StepsAhead
+from stream_miner.window.windows import KeyState, Status, Windows
+
+T = TypeVar("T")
+Cut = Callable[[int, int], Packed]  # the baskets between two positions of some input
+
+_KEY = ""
+_AHEAD = 4096  # baskets that `slide` reads before their turn
+_FEWEST_STEPS_AHEAD = 8
+
+
+class GuardedWindow:
+    """An interrupted step is taken whole or not at all. After a MemoryError, every call is refused.
+
+    A kernel may run out of memory between any two writes, so nothing that it holds can be trusted.
+    """
+
+    def __init__(self, settings: WindowSettings, state: KeyState | None = None) -> None:
+        self._windows = _opened(settings, state)
+        self._lock = RLock()  # reentrant, so that a signal handler gets an error and no deadlock
+        self._busy = self._interrupted = self._out_of_memory = False
+        self._ahead: StepsAhead | None = None
+        self._uses = 0  # by which `slide` knows that the window was used between two of its steps
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self._exclusively(lambda: self._caught_up().export(_KEY))
+        return GuardedWindow, (self._windows.settings, state)
+
+    def step(self, batch: Baskets) -> Delta:
+        return self._exclusively(self._step, batch)[0]
+
+    def itemsets(self) -> Itemsets:
+        return self._exclusively(lambda: self._caught_up().itemsets(_KEY))
+
+    def status(self) -> Status:
+        return self._exclusively(lambda: self._caught_up().status())
+
+    def slide(self, cut: Cut, length: int, step: int) -> Iterator[Delta]:
+        """Each step's delta. The lock is free while the caller runs, and while `cut` does."""
+        # Steps are worked out ahead for as many baskets as have passed with no other use.
+        done, reach, uses = 0, _AHEAD, -1
+        while done < length:
+            end = min(length, done + min(reach, _AHEAD) // step * step)
+            ahead = _read_ahead(cut, done, end, step)
+            if planned := ahead and self._exclusively(self._plan_steps, *ahead, uses):
+                steps_ahead, uses = planned
+                while deltas := self._exclusively(self._next_deltas, steps_ahead):
+                    yield from deltas
+                steps = steps_ahead.steps_given
+            else:
+                batch = cut(done, min(done + step, length)).baskets
+                (delta, uses), steps = self._exclusively(self._step, batch), 1
+                yield delta
+            done += steps * step
+            reach = reach + steps * step if self._uses == uses and (planned or not ahead) else 0
+        self._exclusively(self._caught_up)
+
+    def _exclusively(self, work: Callable[..., T], *arguments: Any) -> T:
+        with self._lock:
+            if self._out_of_memory:
+                raise MinerError("this window ran out of memory during a call: make a new one")
+            if self._busy:
+                raise MinerError("this window is in the middle of a call on the same thread")
+            try:
+                self._busy = True
+                if self._interrupted:
+                    self._drop_unfinished_step()
+                self._interrupted = True  # until the work returns
+                result = work(*arguments)
+                self._interrupted = False
+                return result
+            except MemoryError:
+                self._out_of_memory = True
+                raise
+            finally:
+                self._busy = False
+
+    def _drop_unfinished_step(self) -> None:
+        """Start afresh from the last step taken, without any baskets that were only queued."""
+        state = self._caught_up().export(_KEY)
+        taken = replace(state, waiting=state.waiting.take(np.arange(0)))
+        self._windows = _opened(self._windows.settings, taken)
+
+    def _caught_up(self) -> Windows:
+        """The windows as of the last delta that was given, without the steps worked out ahead."""
+        self._uses += 1
+        if self._ahead:
+            self._ahead.rewind()
+            self._ahead = None
+        return self._windows
+
+    def _step(self, batch: Baskets) -> tuple[Delta, int]:
+        windows = self._caught_up()
+        if refused := windows.append(batch).refused:  # the next call drops the rest of the batch
+            raise InputError(next(iter(refused.values())))
+        return Delta(windows.step_at(_KEY), 0), self._uses
+
+    def _plan_steps(self, batch: Baskets, ends: Longs, uses: int) -> tuple[StepsAhead, int] | None:
+        """Queue several steps, unless one of them might be refused. Also returns `_uses`."""
+        if self._uses != uses or (self._ahead and self._ahead.worn_out):
+            self._caught_up()
+        settings, size = self._windows.settings, self._windows.status().size[0]
+        if settings.timed and size + len(batch) > settings.max_window_size:
+            return None
+        self._ahead = self._ahead or StepsAhead(self._windows, _KEY)
+        self._ahead.queue(batch, ends)
+        return self._ahead, self._uses
+
+    def _next_deltas(self, steps_ahead: StepsAhead) -> Iterator[Delta] | None:
+        return steps_ahead.next_deltas() if steps_ahead is self._ahead else None
+
+
+def _opened(settings: WindowSettings, state: KeyState | None) -> Windows:
+    windows = Windows(settings)
+    windows.open([_KEY])
+    if state:
+        windows.load(state)
+    return windows
+
+
+def _read_ahead(cut: Cut, start: int, end: int, step: int) -> tuple[Baskets, Longs] | None:
+    """The baskets of several steps and where each step ends, or None if they would be too few."""
+    while end - start >= _FEWEST_STEPS_AHEAD * step:
+        try:
+            batch, rows, _ = cut(start, end)
+        except InputError:  # it is raised again in its own step's turn
+            end = start + (end - start) // (2 * step) * step
+        else:
+            return batch, np.searchsorted(rows, np.arange(step, end - start + step, step))
+    return None
