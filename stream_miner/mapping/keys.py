@@ -1,6 +1,8 @@
 """What a window's key is, and the numbering of a column of them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,19 +17,27 @@ def number_keys(values: Sequence[Any], max_length: int) -> tuple[Texts, Ints, di
     if not set(map(type, values)) <= {bytes, str, type(None)}:
         # As keys of a dictionary, true and 1 would be one, and a list none at all.
         values = [_hashable(value) for value in values]
+    return number_record_keys(values, max_length)
+
+
+def number_record_keys(
+    values: Sequence[bytes | str | None], max_length: int
+) -> tuple[Texts, Ints, dict[int, str]]:
+    """As `number_keys`, for values that are known to be text, bytes or None."""
+    distinct: defaultdict[Any, int] = defaultdict(count().__next__)
+    value_numbers = np.fromiter(map(distinct.__getitem__, values), np.int32, len(values))
     keys: dict[str, int] = {}
-    numbers, errors = {}, {}
-    for value in dict.fromkeys(values):
+    key_numbers, errors = [], {}
+    for value in distinct:
         try:
             key = _key(value, max_length)
         except ValueError as error:
             key, errors[value] = "", str(error)
-        numbers[value] = keys.setdefault(key, len(keys))
-    key_numbers = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
+        key_numbers.append(keys.setdefault(key, len(keys)))
     wrong = (
         {row: errors[each] for row, each in enumerate(values) if each in errors} if errors else {}
     )
-    return Texts.of(keys), key_numbers, wrong
+    return Texts.of(keys), np.array(key_numbers, np.int32)[value_numbers], wrong
 
 
 def _hashable(value: Any) -> Any:

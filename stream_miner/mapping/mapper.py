@@ -21,7 +21,7 @@ from stream_miner.jit.dialect import Flags, Longs
 from stream_miner.mapping import resent
 from stream_miner.mapping.expressions import Node, is_true, parse
 from stream_miner.mapping.items import item_lists
-from stream_miner.mapping.keys import number_keys
+from stream_miner.mapping.keys import number_keys, number_record_keys
 from stream_miner.mapping.mapped import Mapped
 from stream_miner.mapping.paths import Column, NotPlainError, column
 from stream_miner.mapping.splitting import Splitter
@@ -132,11 +132,12 @@ class Mapper:
     def _with_keys(self, baskets: Baskets, batch: Documents) -> Baskets:
         if self._settings.key == NONE:
             return baskets
+        longest = self._settings.max_key_length
         if "--key" in self._columns:
-            values = self._columns["--key"](batch)
+            keys, key_numbers, errors = number_keys(self._columns["--key"](batch), longest)
         else:
-            values = [record.key for record in batch.records]
-        keys, key_numbers, errors = number_keys(values, self._settings.max_key_length)
+            record_keys = [record.key for record in batch.records]
+            keys, key_numbers, errors = number_record_keys(record_keys, longest)
         for event, detail in errors.items():
             batch.reject(event, "bad_key", detail)
         return replace(baskets, keys=keys, key_numbers=key_numbers)

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from operator import attrgetter
+from itertools import chain
+from operator import attrgetter, itemgetter
 
 from stream_miner.decoding.json_decoder import JsonDecoder
 from stream_miner.decoding.records import Documents, Event, Record
@@ -24,14 +25,12 @@ _MARK_NAMES = {name for name, _ in _MARKS}
 _NOTES = "reason detail topic partition offset timestamp part parts omitted mapped"
 _OUR_NAMES = {HEADER_PREFIX + note for note in _NOTES.split()}
 
-_headers = attrgetter("headers")
-
 
 def find_mapped(records: Sequence[Record]) -> list[int]:
     """The indexes of the records that hold an event that was already mapped."""
     # Names first: hashing every header's value would cost more, and nearly no batch has a mark.
-    names = {name for headers in filter(None, map(_headers, records)) for name, _ in headers}
-    if names.isdisjoint(_MARK_NAMES):
+    headers = chain.from_iterable(filter(None, map(attrgetter("headers"), records)))
+    if _MARK_NAMES.isdisjoint(map(itemgetter(0), headers)):
         return []
     return [index for index, record in enumerate(records) if _is_mapped(record)]
 
@@ -56,7 +55,7 @@ def letter_settings(settings: MappingSettings) -> MappingSettings:
 
 
 class LetterDecoder(JsonDecoder):
-    """Reads a letter's number as microseconds. By its size, an early one would seem to be less."""
+    """A number in a letter is microseconds, where an event's unit is guessed from its size."""
 
     def narrowed(self, shape: Shape) -> None:
         return None
