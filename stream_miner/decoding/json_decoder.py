@@ -2,7 +2,6 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -26,7 +25,8 @@ class JsonDecoder:
 
     def decode(self, records: Sequence[Record]) -> Documents:
         batch = Documents([], records, np.arange(len(records)), {})
-        decoded = map(self._decode, map(attrgetter("value"), records))
+        values: list[Any] = [record.value for record in records]
+        decoded = map(self._decode, values)
         while len(batch.documents) < len(records):
             try:
                 batch.documents.extend(decoded)  # which goes on from where an error stopped it

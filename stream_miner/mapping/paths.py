@@ -115,7 +115,10 @@ def _entries(values: list[Any], name: str) -> list[Any]:
 
 
 def _attributes(values: list[Any], attribute: str) -> list[Any]:
-    return list(map(getattr, values, repeat(attribute), repeat(None)))
+    try:
+        return _getter([attribute])(values)
+    except AttributeError:  # some value is no object
+        return list(map(getattr, values, repeat(attribute), repeat(None)))
 
 
 def _projection(before: list[str], after: list[str], shape: Shape | None) -> Step:
@@ -153,8 +156,11 @@ def _projection(before: list[str], after: list[str], shape: Shape | None) -> Ste
     return project_all
 
 
-def _getter(attributes: list[str]) -> Callable[[Any], Any]:
-    if attributes == ["field0"]:  # nearly always, and a third of the cost of attrgetter
+def _getter(attributes: list[str]) -> Step:
+    # An attribute that is written out costs a third as much as attrgetter.
+    if attributes == ["field0"]:
         return lambda values: [each.field0 for each in values]
+    if attributes == ["field1"]:
+        return lambda values: [each.field1 for each in values]
     get = attrgetter(".".join(attributes))
     return lambda values: list(map(get, values))

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from itertools import chain
-from operator import attrgetter, itemgetter
 
 from stream_miner.decoding.json_decoder import JsonDecoder
 from stream_miner.decoding.records import Documents, Event, Record
@@ -29,8 +27,8 @@ _OUR_NAMES = {HEADER_PREFIX + note for note in _NOTES.split()}
 def find_mapped(records: Sequence[Record]) -> list[int]:
     """The indexes of the records that hold an event that was already mapped."""
     # Names first: hashing every header's value would cost more, and nearly no batch has a mark.
-    headers = chain.from_iterable(filter(None, map(attrgetter("headers"), records)))
-    if _MARK_NAMES.isdisjoint(map(itemgetter(0), headers)):
+    headers = [record.headers for record in records]
+    if not any(headers) or _MARK_NAMES.isdisjoint([name for own in headers for name, _ in own]):
         return []
     return [index for index, record in enumerate(records) if _is_mapped(record)]
 
