@@ -7,7 +7,6 @@ from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.packing import pack
 from stream_miner.errors import InputError
 from stream_miner.files.options import refuse_columns
-from stream_miner.mapping.times import as_span
 from stream_miner.settings.files import FileSettings
 
 
@@ -20,15 +19,13 @@ def is_frame(value: Any) -> bool:
     )
 
 
-def to_baskets(
-    baskets: Any, settings: FileSettings, *, span: timedelta | None = None, timed: bool = False
-) -> Baskets:
+def to_baskets(baskets: Any, settings: FileSettings, *, span: timedelta | None = None) -> Baskets:
     """A time window's `span` requires times of a frame. Plain baskets come back without any."""
     if is_frame(baskets):
         from stream_miner.files.tables.layouts import read_table
         from stream_miner.files.tables.sources import frame_table
 
-        return read_table(frame_table(baskets, settings), settings, as_span(span or timed))
+        return read_table(frame_table(baskets, settings), settings, span)
     if isinstance(baskets, str | bytes) or not hasattr(baskets, "__iter__"):
         kind = type(baskets).__name__
         raise InputError(f"baskets must be an iterable of iterables or a frame, not a {kind}")

@@ -116,9 +116,10 @@ def _entries(values: list[Any], name: str) -> list[Any]:
 
 def _attributes(values: list[Any], attribute: str) -> list[Any]:
     try:
-        return _getter([attribute])(values)
+        found: list[Any] = _getter([attribute])(values)
     except AttributeError:  # some value is no object
-        return list(map(getattr, values, repeat(attribute), repeat(None)))
+        found = list(map(getattr, values, repeat(attribute), repeat(None)))
+    return found
 
 
 def _projection(before: list[str], after: list[str], shape: Shape | None) -> Step:
@@ -156,7 +157,7 @@ def _projection(before: list[str], after: list[str], shape: Shape | None) -> Ste
     return project_all
 
 
-def _getter(attributes: list[str]) -> Step:
+def _getter(attributes: list[str]) -> Callable[[Any], Any]:
     # An attribute that is written out costs a third as much as attrgetter.
     if attributes == ["field0"]:
         return lambda values: [each.field0 for each in values]

@@ -1,7 +1,7 @@
 """From the ways in which times are written to microseconds since the epoch."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -109,14 +109,6 @@ def retimed_notice(count: int, key: str) -> str:
 def as_span(span: timedelta | bool | None) -> timedelta | None:
     """For callers that say only whether the window is a time window: it then retimes nothing."""
     return timedelta(days=365_000) if span is True else span or None
-
-
-def future_errors(micros: Longs, max_future: timedelta) -> Iterator[tuple[int, str]]:
-    """The times that are too far ahead of the clock: each would empty a time window."""
-    latest: int = time_ns() // 1000 + max_future // _MICROSECOND
-    for position in np.flatnonzero(micros > latest).tolist():
-        ahead = f"over {spell(max_future)} ahead of the clock (--max-future)"
-        yield position, f"the time {spell_times(micros[[position]])[0]} is {ahead}"
 
 
 def spell_times(micros: Longs) -> list[str]:
