@@ -54,13 +54,19 @@ def closed(baskets, min_count):
     }
 
 
-def window_table(baskets, min_count=5, min_support="0.01", max_itemsets=100_000):
-    """A window's table, the count in force, and whether the limit raised that count."""
+def name_bytes(table):
+    """What --max-table-size counts."""
+    return sum(len(item.encode()) for items in table for item in items)
+
+
+def window_table(baskets, min_count=5, min_support="0.01", max_itemsets=100_000, max_table_size=50):
+    """A window's table, the count in force, and whether a limit raised that count."""
     base = count = max(min_count, ceil(Fraction(str(min_support)) * len(baskets)))
     table = closed(baskets, count)
-    if len(table) > max_itemsets:
-        count = sorted(table.values(), reverse=True)[max_itemsets] + 1
-    return {items: held for items, held in table.items() if held >= count}, count, count > base
+    while len(table) > max_itemsets or name_bytes(table) > max_table_size * 10**6:
+        count = min(table.values()) + 1
+        table = {items: held for items, held in table.items() if held >= count}
+    return table, count, count > base
 
 
 def fold(table, message):

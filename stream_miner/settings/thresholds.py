@@ -16,14 +16,14 @@ class Thresholds(Settings):
     min_support: Fraction | None = setting(
         None,
         share("; for a count, use --min-count"),
-        "Least share of the transactions that hold an itemset. "
+        "Least share of the baskets that hold an itemset. "
         "Default: 0.01, or 0 where only --min-count is given.",
         "SHARE",
     )
     min_count: int | None = setting(
         None,
         whole(1),
-        "Least number of transactions that hold an itemset. Default: 5 for windows, else 1.",
+        "Least number of baskets that hold an itemset. Default: 5 for windows, else 1.",
         "N",
     )
     min_length: int = setting(1, whole(1), "Report only itemsets of at least N items.", "N")
@@ -49,5 +49,5 @@ class Thresholds(Settings):
         return self.min_count or self.DEFAULT_MIN_COUNT
 
     def count_for(self, baskets: int) -> int:
-        """The least count of a frequent itemset among so many transactions."""
+        """The least count of a frequent itemset among so many baskets."""
         return max(self.least_count, ceil(self.support * baskets))

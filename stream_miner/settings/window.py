@@ -9,12 +9,12 @@ from stream_miner.settings.thresholds import Thresholds
 
 LARGEST_WINDOW = 100_000_000
 
-_transactions = whole(1, LARGEST_WINDOW)
+_baskets = whole(1, LARGEST_WINDOW)
 
 
 def _extent(value: Any) -> int | timedelta:
     timed = isinstance(value, timedelta) or str(value)[-1:].isalpha()
-    return duration(value) if timed else _transactions(value)
+    return duration(value) if timed else _baskets(value)
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class WindowSettings(Thresholds):
     DEFAULT_MIN_COUNT: ClassVar[int] = 5
 
     window: int | timedelta = setting(
-        10_000, _extent, "A key's last N transactions, or a span of event time: 15m.", "N|SPAN"
+        10_000, _extent, "A key's last N baskets, or a span of event time: 15m.", "N|SPAN"
     )
     max_itemsets: int = setting(
         100_000, whole(1, 100_000_000), "Raise the count until at most N itemsets qualify.", "N"
@@ -36,13 +36,13 @@ class WindowSettings(Thresholds):
     slide: int | None = setting(
         None,
         whole(1),
-        "End a step after every N transactions of a key. "
+        "End a step after every N baskets of a key. "
         "Default: each commit in the worker, 100 in replay.",
         "N",
     )
     no_updates: bool = setting(False, switch, "Report only itemsets that come or go.")
     max_window_size: int = setting(
-        10_000_000, _transactions, "Refuse events that would take a time window past N.", "N"
+        10_000_000, _baskets, "Refuse events that would take a time window past N.", "N"
     )
 
     @property

@@ -1,5 +1,6 @@
 """Slides each key's window over a file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -16,12 +17,14 @@ from stream_miner.window.windows import Windows
 DEFAULT_SLIDE = 100
 _ROWS_AT_ONCE = 20_000
 _CHANGES_AT_ONCE = 100_000
+_KEYS_NAMED = 3
 
 
 class Replay:
     def __init__(self, settings: WindowSettings) -> None:
         self._windows = Windows(replace(settings, slide=settings.slide or DEFAULT_SLIDE))
-        self._read = self._late = self._sent = 0
+        self._read = self._sent = 0
+        self._late: Counter[str] = Counter()  # by key
 
     def over(
         self, path: str, settings: FileSettings, progress: Callable[[float], None]
@@ -42,23 +45,30 @@ class Replay:
     def notes(self) -> Iterator[str]:
         """What the user would not see from the messages."""
         if self._late:
-            yield f"{self._late} of {self._read} transactions came too late for their window"
+            late = f"{self._late.total()} of {self._read} baskets came too late for their window"
+            yield late if self._late.keys() == {""} else f"{late}: {self._worst_keys()}"
         if not self._read:
-            yield "the input has no transactions"
+            yield "the input has no baskets"
         elif not self._sent:
             yield "no itemset was ever frequent: try a lower --min-count or --min-support"
+
+    def _worst_keys(self) -> str:
+        worst = self._late.most_common(_KEYS_NAMED)
+        named = ", ".join(f"{count} for the key {key!r}" for key, count in worst)
+        others = self._late.total() - sum(count for _, count in worst)
+        return f"{named}, and {others} for other keys" if others else named
 
     def _append(self, piece: Baskets) -> None:
         intake = self._windows.append(piece)
         for row, reason in intake.refused.items():
-            raise InputError(f"transaction {self._read + row + 1}: {reason}")
+            raise InputError(f"basket {self._read + row + 1}: {reason}")
         self._read += len(piece)
-        self._late += intake.late
+        self._late.update(intake.late_by_key)
 
     def _steps(self, keys: list[str] | None, flush: bool) -> Iterator[Changes]:
         while True:
             changes = self._windows.step(keys, flush=flush, max_changes=_CHANGES_AT_ONCE)
             self._sent += len(changes)
             yield changes
-            if len(changes.changes) < _CHANGES_AT_ONCE:
+            if not changes.more:
                 return

@@ -1,17 +1,34 @@
 """What some steps changed, in arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.columns.texts import Texts, take_runs
+from stream_miner.errors import MinerError
 from stream_miner.jit.dialect import Bytes, Ints, Longs, Records
+from stream_miner.window.search.change_log import CHANGE
+
+
+class Mismatch(NamedTuple):
+    """A key whose table, mined afresh, is not the one that its steps had published."""
+
+    key: str
+    seq: int
+    published_total: int
+    published_digest: int
+    mined_total: int
+    mined_digest: int
 
 
 @dataclass(slots=True)
 class Changes:
-    """`reports` has a row for each step, which points to its rows of `changes`: see log.py."""
+    """`reports` has a row for each step, which points to its rows of `changes`.
+
+    search/change_log.py has the fields of both.
+    """
 
     name_utf8: Bytes
     name_offsets: Longs
@@ -20,6 +37,15 @@ class Changes:
     changes: Records
     reports: Records
     keys: list[str]  # of the reports
+    unfinished: list[str] = field(default_factory=list)  # keys whose next step ran out of time
+    mismatches: list[Mismatch] = field(default_factory=list)  # found by a restatement
+    more: bool = False  # whether `max_changes` left steps for another call
+
+    @staticmethod
+    def of_reports(reports: Records, keys: list[str]) -> "Changes":
+        """Steps that change no itemset."""
+        names, items, offsets = Texts.of([]), np.zeros(0, np.int32), np.zeros(1, np.int64)
+        return Changes(*names, items, offsets, np.zeros(0, CHANGE), reports, keys)
 
     def __len__(self) -> int:
         """How many of the steps send a message."""
@@ -42,3 +68,11 @@ class Changes:
         names = Texts(self.name_utf8, self.name_offsets)
         items, offsets = take_runs(self.items, self.offsets, np.array(numbers))
         return Itemsets(names, items, offsets, np.full(len(numbers), counts, np.int64), baskets)
+
+
+class Cancelled(MinerError):
+    """`Windows.cancel` ended a call. `changes` has the whole steps that it took before that."""
+
+    def __init__(self, changes: Changes) -> None:
+        super().__init__("the step was cancelled")
+        self.changes = changes

@@ -1,64 +1,90 @@
-"""What `Windows` asks of compiled code. One call serves many keys, to take the GIL back once."""
+"""The kernel that steps keys. One call serves many keys, so as to wait for the GIL only once."""
 
 import numpy as np
 
-from stream_miner.jit.dialect import (
-    Bytes,
-    Ints,
-    Longs,
-    Records,
-    kernel,
-    kernel_with_gil,
-    subroutine,
-)
+from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, inline, kernel, subroutine
 from stream_miner.window.search.change_log import ChangeLog, new_log
 from stream_miner.window.search.stepping import advance
-from stream_miner.window.store.bvtable import point_at
-from stream_miner.window.store.policy import slide_to
-from stream_miner.window.store.state import KeyWindow, seq_of
+from stream_miner.window.store.budget import OUT_OF_TIME, spend, start_call, start_key
+from stream_miner.window.store.small_keys import pack_if_small, unpack
+from stream_miner.window.store.state import Summary
 from stream_miner.window.store.window_store import WindowStore
 
-STEP, FLUSH, MUTE, RESTATE, CUT = range(5)
+STEP, FLUSH, MUTE, RESTATE, AT_SEQS = range(5)
 
-STATUS = np.dtype(
-    [(name, np.int64) for name in ("seq", "waiting", "size", "time", "min_count", "closed")]
-    + [(name, np.int64) for name in ("total", "work", "memory")]
-    + [("digest", np.uint64), ("limited", np.bool_), ("announced", np.bool_)],
-    align=True,
-)
+_BYTES_A_CHANGE = 256  # longer names count as several changes
+_KEYS_BETWEEN_CHECKS = 64
+
+_ChangeArrays = tuple[Bytes, Longs, Ints, Longs, Records, Records]  # the first fields of Changes
 
 
 @kernel
 def step(
-    miner: WindowStore, mode: int, slots: Ints, seqs: Longs, slide: int, max_changes: int
-) -> tuple[Bytes, Longs, Ints, Longs, Records, Records]:
-    """Step each slot, no further than its seq. With CUT, one slot has a step at every seq.
+    store: WindowStore,
+    mode: int,
+    slots: Ints,
+    seqs: Longs,
+    max_changes: int,
+    nanoseconds: int,
+    in_main_thread: bool,
+) -> tuple[_ChangeArrays, int, bool]:
+    """Step each slot, no further than its seq. With AT_SEQS, one slot has a step at every seq.
 
-    Returns the names, the itemsets, their changes and the steps' reports.
+    Returns the changes, why the budget stopped a step if it did, and whether `max_changes` did.
     """
-    log = new_log()
+    log, budget = new_log(), store.budget
+    start_call(budget, nanoseconds, in_main_thread)
+    for slot in slots:
+        store.summaries[slot].unfinished = False
+    stepped, out_of_time, more = 0, False, False
     for position, slot in enumerate(slots):
-        window, reported = miner.windows[slot], log.reported
-        ends = _step_ends(window, mode, seqs if mode == CUT else seqs[position:], slide)
-        while len(ends) and log.changed < max_changes:
-            ends = ends[advance(miner, window, ends, log, mode == RESTATE) :]
-        for entry in log.reports[reported : log.reported]:
-            entry.key = slot
-        window.announced |= mode == RESTATE
-        if mode == MUTE:
-            log.itemsets = log.changed = log.reported = 0
-    return _results(miner, log)
+        own_seqs = seqs if mode == AT_SEQS else seqs[position:]
+        ends = _step_ends(store.summaries[slot], mode, own_seqs, store.parameters.slide)
+        if not len(ends):
+            continue
+        stepped += 1
+        start_key(budget, stepped % _KEYS_BETWEEN_CHECKS == 0)
+        steps_left = _step_key(store, slot, mode, ends, log, max_changes)
+        if steps_left and budget.stopped == OUT_OF_TIME:
+            store.summaries[slot].unfinished = out_of_time = True
+        elif steps_left or budget.stopped > OUT_OF_TIME:
+            more = steps_left > 0
+            break
+    stopped = budget.stopped if budget.stopped > OUT_OF_TIME else OUT_OF_TIME * out_of_time
+    return _arrays(store, log), stopped, more
 
 
 @subroutine
-def _step_ends(window: KeyWindow, mode: int, seqs: Longs, slide: int) -> Longs:
-    start, queued = seq_of(window), window.table.base + window.table.stored
-    if mode == CUT and seqs[-1] <= queued:
+def _step_key(
+    store: WindowStore, slot: int, mode: int, ends: Longs, log: ChangeLog, max_changes: int
+) -> int:
+    """Take the steps that end at these seqs, while there is time and room. Returns those left."""
+    reported = log.reported
+    unpack(store, slot)
+    while len(ends) and _has_room(log, max_changes) and not spend(store.budget, 256):
+        ends = ends[advance(store, slot, ends, log, mode == RESTATE) :]
+    pack_if_small(store, slot)
+    for entry in log.reports[reported : log.reported]:
+        entry.key = slot
+    if mode == MUTE:
+        log.itemsets = log.changed = log.reported = log.name_bytes = 0
+    return len(ends)
+
+
+@inline
+def _has_room(log: ChangeLog, max_changes: int) -> bool:
+    return max(log.changed, log.name_bytes // _BYTES_A_CHANGE) < max_changes
+
+
+@subroutine
+def _step_ends(summary: Summary, mode: int, seqs: Longs, slide: int) -> Longs:
+    start, queued = summary.seq, summary.seq + summary.waiting
+    if mode == AT_SEQS and seqs[-1] <= queued:
         return seqs
     end = min(seqs[0], queued)
     if slide and mode in (STEP, MUTE):
         end -= end % slide
-    steps = int(end > start or mode == CUT)
+    steps = int(end > start or mode == AT_SEQS)
     if mode == RESTATE:
         steps, end = 1, start
     elif slide and steps and mode in (STEP, FLUSH):
@@ -70,10 +96,8 @@ def _step_ends(window: KeyWindow, mode: int, seqs: Longs, slide: int) -> Longs:
 
 
 @subroutine
-def _results(
-    miner: WindowStore, log: ChangeLog
-) -> tuple[Bytes, Longs, Ints, Longs, Records, Records]:
-    names = miner.names
+def _arrays(store: WindowStore, log: ChangeLog) -> _ChangeArrays:
+    names = store.names
     return (
         names.utf8,
         names.offsets[: names.size + 1],
@@ -82,41 +106,3 @@ def _results(
         log.changes[: log.changed],
         log.reports[: log.reported],
     )
-
-
-@kernel_with_gil
-def settle(miner: WindowStore, slot: int, status: Records) -> None:
-    """Take all that waits in a new slot as its window, with a table that is already known."""
-    window, known = miner.windows[slot], status[0]
-    table, departures = window.table, window.departures
-    point_at(miner.index, table.row_items)
-    slide_to(window, miner.parameters, miner.index, table.stored)
-    earlier = known.seq - seq_of(window)
-    table.base += earlier
-    for position in range(departures.held):
-        departures.heap[position] += earlier
-    window.time, window.min_count, window.limited = known.time, known.min_count, known.limited
-    window.closed, window.total, window.digest = known.closed, known.total, known.digest
-    window.announced = known.announced
-    window.near = miner.parameters.max_itemsets + 1
-
-
-@kernel_with_gil
-def status_of(miner: WindowStore, slots: Ints) -> tuple[Records, int]:
-    """Each slot's status, and the bytes that all slots share."""
-    status = np.empty(len(slots), STATUS)
-    for position, slot in enumerate(slots):
-        window, entry = miner.windows[slot], status[position]
-        table, departures = window.table, window.departures
-        entry.seq, entry.waiting = seq_of(window), table.stored - table.taken
-        entry.size, entry.time, entry.min_count = window.size, window.time, window.min_count
-        entry.closed, entry.total, entry.digest = window.closed, window.total, window.digest
-        entry.limited, entry.announced, entry.work = window.limited, window.announced, window.work
-        longs = 2 * len(table.times) + len(table.live) + len(table.rows)
-        longs += len(departures.heap) + len(departures.departures)
-        entry.memory = 8 * longs + 4 * (
-            len(table.items) + len(table.tallies) + len(table.row_items)
-        )
-    names = miner.names
-    shared = 16 * len(names.hashes) + 4 * (len(names.slots) + 2 * len(miner.index.row_of))
-    return status, shared + len(names.utf8)

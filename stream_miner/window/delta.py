@@ -64,7 +64,7 @@ class Delta:
 
     @property
     def seq(self) -> int:
-        """How many transactions the window has taken so far."""
+        """How many baskets the window has taken so far."""
         return int(self._report["seq"])
 
     @property

@@ -23,7 +23,7 @@ class Lookahead:
 
     @property
     def worn_out(self) -> bool:
-        """Whether it keeps so much that a new one would be the cheaper."""
+        """Whether it keeps so many baskets that exporting the key again would cost less."""
         return self._queued - self._state.seq > 2 * len(self._state.window) + 10_000
 
     def deltas(self, batch: Baskets, ends: Longs) -> Iterator[Delta]:

@@ -1,52 +1,37 @@
-"""The windows of many keys: transactions go in, and changes to each key's table come out."""
+"""The windows of many keys: baskets go in, and changes to each key's table come out."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_miner.columns.baskets import NO_TIME, Baskets
-from stream_miner.columns.items import item_names
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.columns.texts import Texts
 from stream_miner.errors import InputError
 from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs
 from stream_miner.settings.window import WindowSettings
-from stream_miner.window import commands
-from stream_miner.window.changes import Changes
+from stream_miner.window.changes import Cancelled, Changes, Mismatch
+from stream_miner.window.commands import AT_SEQS, FLUSH, MUTE, RESTATE, STEP
+from stream_miner.window.key_state import UNKNOWN_SIZE, KeyState
 from stream_miner.window.search.change_log import REPORT
-from stream_miner.window.store import window_store as miner
+from stream_miner.window.slots import Slots
+from stream_miner.window.store.budget import UNLIMITED
 from stream_miner.window.store.policy import FULL, LATE
-from stream_miner.window.store.state import Parameters
+from stream_miner.window.store.state import SUMMARY
+from stream_miner.window.store.transfer import NO_SLOT, TOO_MANY_KEYS
 
-_UNBOUNDED = 2**62
-_TO_THE_END = np.array([_UNBOUNDED])
-_NOTHING = Baskets.unkeyed(Texts.of([]), np.zeros(0, np.int32), np.zeros(1, np.int64))
-_SCALARS = ("seq", "time", "min_count", "limited", "total", "digest", "closed", "announced")
+__all__ = ["Cancelled", "Intake", "KeyState", "Status", "Windows"]
+
+_TO_THE_END = np.array([UNLIMITED])
 
 
 class Intake(NamedTuple):
     late: int
     refused: dict[int, str]  # why, by row
-    verdicts: Bytes  # by row: zero for a transaction that was taken
-
-
-@dataclass(frozen=True)
-class KeyState:
-    """All that is needed to carry on with a key elsewhere."""
-
-    key: str
-    seq: int
-    time: int
-    min_count: int
-    limited: bool
-    total: int
-    digest: int
-    closed: int
-    announced: bool
-    window: Baskets  # as of the last step, in order of arrival
-    waiting: Baskets
+    verdicts: Bytes  # by row: zero for a basket that was taken
+    late_by_key: dict[str, int]
 
 
 class Status(NamedTuple):
@@ -56,32 +41,49 @@ class Status(NamedTuple):
     size: Longs
     total: Longs
     limited: Flags
-    work: Longs  # rows that the key's last search visited
+    work: Longs  # itemsets that the key's last search visited
     memory: int  # bytes
 
 
+_STATUS_COLUMNS = [name for name in Status._fields if name in (SUMMARY.names or ())]
+
+
 class Windows:
-    """For one thread at a time. Steps release the GIL."""
+    """For one thread at a time, except for `cancel`. Steps release the GIL.
+
+    `seconds` is roughly the processor time that one call may spend on each key. A key whose step
+    would take longer stays as it was before that step, and is listed in `Changes.unfinished`.
+    In the main thread, Ctrl-C ends a step in the same way, and raises KeyboardInterrupt.
+    """
 
     def __init__(self, settings: WindowSettings, max_keys: int = 2**31 - 1) -> None:
         self.settings = settings
         self._max_keys = max_keys
-        wanted = Texts.of(item_names(settings.containing))
-        self._miner = miner.new_miner(Parameters.of(settings, wanted.size), *wanted)
-        self._slots: dict[str, int] = {}
-        self._keys: list[str] = []  # by slot
-        self._free: list[int] = []
+        self._slots = Slots(settings)
+        self._slot_of: dict[str, int] = {}
         self._recent: tuple[Texts, Ints] | None = None  # the last keys looked up, and their slots
 
     def __len__(self) -> int:
-        return len(self._slots)
+        return len(self._slot_of)
 
     def __contains__(self, key: str) -> bool:
-        return key in self._slots
+        return key in self._slot_of
 
-    def append(self, transactions: Baskets) -> Intake:
-        """Queue transactions for later steps. The verdicts do not depend on the batching."""
-        return self._append(transactions, self._slots_for(transactions))
+    def append(self, baskets: Baskets) -> Intake:
+        """Queue baskets for later steps. The verdicts do not depend on the batching."""
+        if self.settings.timed and NO_TIME in baskets.times:
+            raise InputError("a time window needs a time for every basket")
+        verdicts = np.empty(len(baskets.times), np.uint8)
+        if not self._slots.append(baskets, self._slots_for(baskets), verdicts):
+            return Intake(0, {}, verdicts, {})
+        reasons = {
+            FULL: f"the window is full at {self.settings.max_window_size} (--max-window-size)",
+            TOO_MANY_KEYS: "there are too many keys (--max-keys)",
+        }
+        refused = {row: reasons[verdicts[row]] for row in np.flatnonzero(verdicts > LATE).tolist()}
+        numbers, counts = np.unique(baskets.key_numbers[verdicts == LATE], return_counts=True)
+        late = dict(zip(baskets.keys.take(numbers).to_list(), counts.tolist(), strict=True))
+        return Intake(sum(late.values()), refused, verdicts, late)
 
     def step(
         self,
@@ -91,144 +93,138 @@ class Windows:
         mute: bool = False,
         until: Mapping[str, int] | None = None,
         max_changes: int | None = None,
+        seconds: float | None = None,
     ) -> Changes:
         """Take what waits for these keys, or for all: in one step, or in every whole slide.
 
         `flush` takes a slide's remainder too. `mute` goes as far in one step and reports nothing.
-        `until` holds keys at a seq. Past `max_changes`, the other steps are left for another call.
+        `until` holds keys at a seq. Past `max_changes`, the other steps are left for another call,
+        and `Changes.more` says so. A change with very long names counts as several.
         """
         slots = self._lookup(keys)
-        seqs = np.full(len(slots), _UNBOUNDED)
+        seqs = np.full(len(slots), UNLIMITED)
         if until:
-            seqs[:] = [until.get(self._keys[slot], _UNBOUNDED) for slot in slots.tolist()]
-        mode = commands.MUTE if mute else commands.FLUSH if flush else commands.STEP
-        return self._run(mode, slots, seqs, max_changes)
+            seqs[:] = [until.get(key, UNLIMITED) for key in self._slots.keys_in(slots)]
+        mode = MUTE if mute else FLUSH if flush else STEP
+        return self._slots.step(mode, slots, seqs, max_changes, seconds)
 
     def step_at(self, key: str, seqs: Longs = _TO_THE_END, max_changes: int = 0) -> Changes:
-        """Take a step to each of these seqs, or to the end of the queue, even if none is taken."""
-        return self._run(commands.CUT, np.array([self._slots[key]], np.int32), seqs, max_changes)
+        """Take a step to each of these seqs, or to the end of the queue, even if none is taken.
+
+        If Ctrl-C or an error ends a step, the baskets that still wait are dropped. Otherwise the
+        next step would begin with the very baskets that made this one too slow.
+        """
+        slots = np.array([self._slot_of[key]], np.int32)
+        try:
+            return self._slots.step(AT_SEQS, slots, seqs, max_changes, None)
+        except BaseException:
+            state = self.export(key)
+            self.load(replace(state, waiting=state.waiting.take(slots[:0])))
+            raise
+
+    def cancel(self) -> None:
+        """From any thread: make the running step raise `Cancelled`, or else the next one."""
+        self._slots.cancel()
 
     def behind(self, keys: Iterable[str] | None = None) -> dict[str, int]:
         """The keys that have a step ready, with their seqs so far."""
-        status = self.status(keys)
-        slide = self.settings.slide or 1
-        ready = np.flatnonzero((status.seq + status.waiting) // slide > status.seq // slide)
-        return {status.keys[row]: int(status.seq[row]) for row in ready.tolist()}
+        slots, slide = self._lookup(keys), self.settings.slide or 1
+        seq, waiting = self._slots.summaries["seq"][slots], self._slots.summaries["waiting"][slots]
+        ready = (seq + waiting) // slide > seq // slide
+        return dict(zip(self._slots.keys_in(slots[ready]), seq[ready].tolist(), strict=True))
 
-    def restate(self, keys: Iterable[str]) -> Changes:
-        """For each key, a reset with its whole table."""
+    def restate(self, keys: Iterable[str], *, seconds: float | None = None) -> Changes:
+        """For each key, a reset with its whole table, mined afresh.
+
+        `Changes.mismatches` lists the keys whose steps had led to a different table.
+        """
         slots = self._lookup(keys)
-        changes = self._run(commands.RESTATE, slots, np.full(len(slots), _UNBOUNDED))
-        changes.reports["sends"] = changes.reports["reset"] = True
+        before = self._slots.summaries[slots]
+        changes = self._slots.step(RESTATE, slots, np.full(len(slots), UNLIMITED), None, seconds)
+        after = self._slots.summaries[slots]
+        differs = (before["total"] != after["total"]) | (before["digest"] != after["digest"])
+        # A table from before --max-table-size existed is not wrong if that limit now cuts it.
+        cut = (before["table_bytes"] == UNKNOWN_SIZE) & (after["min_count"] > before["min_count"])
+        for row in np.flatnonzero(differs & ~cut).tolist():
+            published, mined = (each[["total", "digest"]][row].item() for each in (before, after))
+            key, seq = self._slots.keys[slots[row]], int(after["seq"][row])
+            changes.mismatches.append(Mismatch(key, seq, *published, *mined))
         return changes
 
     def itemsets(self, key: str) -> Itemsets:
-        listing = self.restate([key])
+        listing = self._slots.step(RESTATE, self._lookup([key]), _TO_THE_END, None, None)
         rows, size = listing.changes, int(listing.reports["size"][0])
         return listing.itemsets(rows["itemset"], rows["count"], size)
 
     def drop(self, keys: Iterable[str]) -> Changes:
         """Forget keys, with an empty reset for each."""
         slots = self._lookup(keys)
-        status, _ = commands.status_of(self._miner, slots)
-        changes = self._run(commands.STEP, slots[:0], status["seq"][:0].copy())
-        changes.keys = [self._keys[slot] for slot in slots.tolist()]
-        changes.reports = reports = np.zeros(len(slots), REPORT)
-        reports["seq"], reports["time"] = status["seq"], status["time"]
+        summaries, reports = self._slots.summaries[slots], np.zeros(len(slots), REPORT)
+        reports["seq"], reports["time"] = summaries["seq"], summaries["time"]
         reports["min_count"] = self.settings.least_count
         reports["sends"] = reports["reset"] = True
-        miner.blank_slots(self._miner, slots)
-        self._free += [self._slots.pop(key) for key in changes.keys]
+        changes = Changes.of_reports(reports, self._slots.keys_in(slots))
+        self._slots.release(slots.tolist())
+        for key in changes.keys:
+            del self._slot_of[key]
         self._recent = None
         return changes
 
     def export(self, key: str) -> KeyState:
-        (status,), _ = commands.status_of(self._miner, self._lookup([key]))
-        utf8, ends, items, offsets, times, present = miner.contents(self._miner, self._slots[key])
-        key_numbers = np.zeros(len(times), np.int32)
-        stored = Baskets(Texts(utf8, ends), items, offsets, Texts.of([key]), key_numbers, times)
-        return KeyState(
-            key=key,
-            window=stored.take(present[: status["size"]]),
-            waiting=stored.take(present[status["size"] :]) if status["waiting"] else _NOTHING,
-            **{name: status[name].item() for name in _SCALARS},
-        )
+        return self._slots.export(self._slot_of[key])
 
-    def load(self, state: KeyState, *, remine: bool = False) -> None:
-        """Carry on from an export. With `remine`, it may have been made under other settings."""
-        self.open([state.key])
-        slots = self._lookup([state.key])
-        miner.blank_slots(self._miner, slots)
-        status = np.zeros(1, commands.STATUS)
-        for name in _SCALARS:
-            status[name] = getattr(state, name)
-        self._append(self._timed_part(state.window), slots)
-        commands.settle(self._miner, int(slots[0]), status)
-        if remine:
-            self.restate([state.key])
-        if len(state.waiting):
-            self._append(self._timed_part(state.waiting), slots)
+    def load(self, state: KeyState, *, remine: bool = False, seconds: float | None = None) -> bool:
+        """Carry on from an export. With `remine`, it may have been made under other settings.
+
+        Returns False if mining would take over `seconds`. The key is then as it was, or absent.
+        """
+        spare = self._slots.claim([state.key])
+        slots = np.array(spare, np.int32)
+        try:
+            self._refill(state.window, slots)
+            self._slots.settle(spare[0], state)
+            if remine and self._slots.step(RESTATE, slots, _TO_THE_END, None, seconds).unfinished:
+                return False
+            self._refill(state.waiting, slots)
+            replaced, self._recent = self._lookup([state.key]).tolist(), None
+            self._slot_of[state.key], spare = spare[0], replaced
+            return True
+        finally:
+            self._slots.release(spare)
 
     def open(self, keys: Iterable[str]) -> None:
         """Give each key an empty window, if it has none."""
-        slots = []
-        for key in keys:
-            if key not in self._slots:
-                if not self._free:
-                    self._free.append(len(self._keys))
-                    self._keys.append(key)
-                slots.append(self._free.pop())
-                self._slots[key], self._keys[slots[-1]] = slots[-1], key
-        miner.blank_slots(self._miner, np.array(slots, np.int32))
+        new = [key for key in dict.fromkeys(keys) if key not in self._slot_of]
+        self._slot_of.update(zip(new, self._slots.claim(new), strict=True))
 
     def status(self, keys: Iterable[str] | None = None) -> Status:
         slots = self._lookup(keys)
-        status, shared = commands.status_of(self._miner, slots)
-        columns = {name: status[name] for name in Status._fields[1:-1]}
-        names = list(map(self._keys.__getitem__, slots.tolist()))
-        return Status(names, memory=int(status["memory"].sum()) + shared, **columns)
+        columns = {name: self._slots.summaries[name][slots] for name in _STATUS_COLUMNS}
+        return Status(self._slots.keys_in(slots), memory=self._slots.memory(slots), **columns)
 
     def _lookup(self, keys: Iterable[str] | None) -> Ints:
+        """The slots of those of these keys that have a window."""
+        known = self._slot_of
         if keys is None:
-            return np.fromiter(self._slots.values(), np.int32, len(self._slots))
-        return np.array([self._slots[key] for key in dict.fromkeys(keys) if key in self], np.int32)
+            return np.fromiter(known.values(), np.int32, len(known))
+        return np.array([known[key] for key in dict.fromkeys(keys) if key in known], np.int32)
 
-    def _slots_for(self, transactions: Baskets) -> Ints:
-        if self._recent and self._recent[0] is transactions.keys:
+    def _slots_for(self, baskets: Baskets) -> Ints:
+        """The slot of each key of a batch. New keys are given one while there is room."""
+        if self._recent and self._recent[0] is baskets.keys:
             return self._recent[1]
-        keys = transactions.keys.to_list()
-        if not all(map(self._slots.__contains__, keys)):
-            used = (keys[number] for number in dict.fromkeys(transactions.key_numbers.tolist()))
-            self.open(
-                [key for key in used if key not in self][: max(self._max_keys - len(self), 0)]
-            )
-        slots = np.array([self._slots.get(key, miner.NO_SLOT) for key in keys], np.int32)
-        self._recent = None if miner.NO_SLOT in slots else (transactions.keys, slots)
+        keys, known = baskets.keys.to_list(), self._slot_of
+        if not all(map(known.__contains__, keys)):
+            used = (keys[number] for number in dict.fromkeys(baskets.key_numbers.tolist()))
+            room = max(self._max_keys - len(self), 0)
+            self.open([key for key in used if key not in known][:room])
+        slots = np.array([known.get(key, NO_SLOT) for key in keys], np.int32)
+        self._recent = None if NO_SLOT in slots else (baskets.keys, slots)
         return slots
 
-    def _timed_part(self, transactions: Baskets) -> Baskets:
-        """A count window's transactions need no times, and without one have no place in a span."""
-        if self.settings.timed and NO_TIME in transactions.times:
-            return transactions.take(np.flatnonzero(transactions.times != NO_TIME))
-        return transactions
-
-    def _append(self, batch: Baskets, slots: Ints) -> Intake:
-        if self.settings.timed and NO_TIME in batch.times:
-            raise InputError("a time window needs a time for every transaction")
-        verdicts = np.empty(len(batch.times), np.uint8)
-        names, baskets = (*batch.names,), (batch.items, batch.offsets)
-        if not miner.append(
-            self._miner, names, baskets, batch.key_numbers, batch.times, slots, verdicts
-        ):
-            return Intake(0, {}, verdicts)
-        reasons = {
-            FULL: f"the window is full at {self.settings.max_window_size} (--max-window-size)",
-            miner.TOO_MANY_KEYS: "there are too many keys (--max-keys)",
-        }
-        refused = {row: reasons[verdicts[row]] for row in np.flatnonzero(verdicts > LATE).tolist()}
-        return Intake(int(np.count_nonzero(verdicts == LATE)), refused, verdicts)
-
-    def _run(self, mode: int, slots: Ints, seqs: Longs, max_changes: int | None = None) -> Changes:
-        slide, most = self.settings.slide or 0, max_changes or _UNBOUNDED
-        arrays = commands.step(self._miner, mode, slots, seqs, slide, most)
-        return Changes(*arrays, list(map(self._keys.__getitem__, arrays[-1]["key"].tolist())))
+    def _refill(self, baskets: Baskets, slots: Ints) -> None:
+        """Queue exported baskets. Those of a count window may lack the time that a span needs."""
+        if self.settings.timed and NO_TIME in baskets.times:
+            baskets = baskets.take(np.flatnonzero(baskets.times != NO_TIME))
+        if len(baskets):
+            self._slots.append(baskets, slots, np.empty(len(baskets), np.uint8))

@@ -67,8 +67,8 @@ def stream(case, batch, filling, step, keys=1, **settings):
         "step": step,
         "itemsets": int(status.total.sum()),
         "fill s": filled - start,
-        "µs a transaction": seconds / taken * 1e6,
-        "changes a transaction": changed / taken,
+        "µs a basket": seconds / taken * 1e6,
+        "changes a basket": changed / taken,
         "MB": status.memory / 1e6,
     }
 

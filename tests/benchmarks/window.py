@@ -62,7 +62,7 @@ def filled(row, baskets):
 
 
 def ours(row, baskets):
-    """Seconds for each transaction or fill, and the table's size after each slide and step."""
+    """Seconds for each basket or fill, and the table's size after each slide and step."""
     slides = baskets[row.window : row.window + row.compared]
     steps, tenth = baskets[row.window : 2 * row.window], row.window // STEPS
     window = filled(row, baskets)
@@ -111,7 +111,7 @@ def moment(command, row, baskets, totals):
 
 
 def pyfim(row, baskets, step_totals):
-    """Seconds for each transaction, mining every tenth's window again with the quicker method."""
+    """Seconds for each basket, mining every tenth's window again with the quicker method."""
     import fim
 
     tenth = row.window // STEPS
@@ -128,7 +128,7 @@ def pyfim(row, baskets, step_totals):
 
 
 def measure(row, moment_command):
-    baskets = row.to_lists()
+    baskets = row.baskets()
     own, totals, step_totals = ours(row, baskets)
     result = {
         "row": str(row),

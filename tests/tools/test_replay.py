@@ -46,7 +46,7 @@ def test_keys_times_and_late_events_from_stdin():
     stdin = "\n".join(map(json.dumps, lines))
     result = run("replay", "-", "--window", "15m", "--min-count", 1, stdin=stdin)
     assert tables_of(result) == {"x": {("a",): 1}, "y": {("c",): 1}}
-    assert "1 of 4 transactions came too late" in result.stderr
+    assert "1 of 4 baskets came too late for their window: 1 for the key 'x'" in result.stderr
 
 
 def test_a_live_pipe_is_answered_before_it_ends():

@@ -2,8 +2,10 @@
 
 import json
 import random
+from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -12,15 +14,15 @@ from stream_miner.columns.packing import pack
 from stream_miner.events.messages import encode
 from stream_miner.settings.baskets import BasketSettings
 from stream_miner.settings.window import WindowSettings
-from stream_miner.window.store.state import Parameters
+from stream_miner.window.store.parameters import Parameters
 from stream_miner.window.windows import Windows
 from tests import naive
 
 
 def batch_of(events):
-    transactions = pack([items for _, _, items in events], BasketSettings()).or_raise()
+    baskets = pack([items for _, _, items in events], BasketSettings()).or_raise()
     times = np.array([time for _, time, _ in events], np.int64)
-    return replace(transactions.with_keys([key for key, _, _ in events]), times=times)
+    return replace(baskets.with_keys([key for key, _, _ in events]), times=times)
 
 
 def random_events(rng, length, keys="k"):
@@ -60,13 +62,15 @@ def random_settings(rng, timed):
 class Model:
     """One key's window, kept in the plainest way."""
 
-    def __init__(self, settings):
+    def __init__(self, settings, max_table_bytes=50 * 10**6):
         self.settings, self.taken, self.table = settings, [], {}
+        self.megabytes = Fraction(max_table_bytes, 10**6)
 
     def window(self, seq):
         if not self.settings.timed:
             return self.taken[max(seq - self.settings.window, 0) : seq]
-        horizon = max(time for time, _ in self.taken[:seq]) - self.settings.window.microseconds
+        newest = max((time for time, _ in self.taken[:seq]), default=0)
+        horizon = newest - self.settings.window.microseconds
         return [(time, items) for time, items in self.taken[:seq] if time > horizon]
 
     def offer(self, time, items):
@@ -82,7 +86,7 @@ class Model:
     def expected(self, seq):
         settings, baskets = self.settings, [items for _, items in self.window(seq)]
         table, count, limited = naive.window_table(
-            baskets, settings.least_count, settings.support, settings.max_itemsets
+            baskets, settings.least_count, settings.support, settings.max_itemsets, self.megabytes
         )
         table = {
             items: held
@@ -96,7 +100,8 @@ class Model:
 def offer_all(windows, models, events):
     verdicts = [models[key].offer(time, items) for key, time, items in events]
     intake = windows.append(batch_of(events))
-    assert intake.late == verdicts.count("late")
+    late = [key for (key, _, _), each in zip(events, verdicts, strict=True) if each == "late"]
+    assert (intake.late, intake.late_by_key) == (len(late), Counter(late))
     assert list(intake.refused) == [row for row, each in enumerate(verdicts) if each == "full"]
 
 
@@ -119,12 +124,23 @@ def check(changes, models, max_bytes=None):
     assert next(messages, None) is None
 
 
+def tune(monkeypatch, **values):
+    """Set parameters that no setting reaches."""
+    parameters_of = Parameters.of
+    monkeypatch.setattr(Parameters, "of", lambda *given: parameters_of(*given)._replace(**values))
+
+
 def give_few_items_bits(monkeypatch, sparsity):
     """Make a small window treat its rarer items as only a very large one would."""
-    rules_of = Parameters.of
-    monkeypatch.setattr(
-        Parameters, "of", lambda *given: rules_of(*given)._replace(free_words=0, sparsity=sparsity)
-    )
+    tune(monkeypatch, free_words=0, sparsity=sparsity)
+
+
+def random_tuning(rng, monkeypatch):
+    """Let small tests meet the limit on bytes, which is returned, packed keys and pruning."""
+    max_table_bytes = rng.choice([50 * 10**6, 50 * 10**6, 3, 20, 80, 400])
+    tune(monkeypatch, max_table_bytes=max_table_bytes, unpacked_slots=rng.choice([0, 0, 16]))
+    tune(monkeypatch, few_candidates=rng.choice([32, -(10**6)]))
+    return max_table_bytes
 
 
 @pytest.mark.parametrize("timed", [False, True], ids=["count", "time"])
@@ -136,7 +152,8 @@ def test_folded_messages_equal_brute_force(seed, timed, monkeypatch):
     settings = random_settings(rng, timed)
     keys = rng.choice(["k", "k", "abc"])
     events = random_events(rng, 450, keys)
-    windows, models = Windows(settings), {key: Model(settings) for key in keys}
+    max_table_bytes = random_tuning(rng, monkeypatch)
+    windows, models = Windows(settings), {key: Model(settings, max_table_bytes) for key in keys}
     while events:
         size = rng.choice([1, 1, 2, 7, 30, 64, 200, 400])
         offer_all(windows, models, events[:size])
@@ -146,17 +163,20 @@ def test_folded_messages_equal_brute_force(seed, timed, monkeypatch):
     for key, model in models.items():
         state = windows.export(key)
         assert (state.seq, state.total) == (len(model.taken), len(model.table))
+        assert windows.restate([key]).mismatches == []
+        assert windows.export(key).table_bytes == state.table_bytes
         assert dict(windows.itemsets(key)) == model.table
         assert windows.itemsets(key).digest() == state.digest
 
 
 @pytest.mark.parametrize("timed", [False, True], ids=["count", "time"])
 @pytest.mark.parametrize("seed", range(40))
-def test_a_restored_key_carries_on_exactly(seed, timed):
+def test_a_restored_key_carries_on_exactly(seed, timed, monkeypatch):
     rng = random.Random(1000 + seed)
     settings = random_settings(rng, timed)
     events = random_events(rng, 400)
-    windows, models = Windows(settings), {"k": Model(settings)}
+    models = {"k": Model(settings, random_tuning(rng, monkeypatch))}
+    windows = Windows(settings)
     for start in range(0, 400, 100):
         offer_all(windows, models, events[start : start + 37])
         check(windows.step(), models)
@@ -179,6 +199,8 @@ def test_large_windows_whose_branches_are_packed(seed, monkeypatch):
     rng = random.Random(seed)
     if seed % 3 == 0:
         give_few_items_bits(monkeypatch, 40)
+    if seed % 2 == 0:
+        tune(monkeypatch, few_candidates=-(10**6))
     names = [f"i{number}" for number in range(400)]
     weights = [1 / (rank + 3) for rank in range(400)]
     habits = [rng.sample(names, 5) for _ in range(60)]

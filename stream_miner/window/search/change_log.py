@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from stream_miner.jit.dialect import Ints, Longs, Records, Words, grown, subroutine
+from stream_miner.jit.dialect import Ints, Longs, Records, Words, copy, grown, hot, subroutine
 from stream_miner.jit.structs import struct
 
 # A count of 0 means that the itemset is not in the table.
@@ -33,6 +33,7 @@ class ChangeLog:
     changed: int
     reports: Annotated[Records, REPORT]
     reported: int
+    name_bytes: int  # roughly, summed over the changes
 
 
 @subroutine
@@ -57,3 +58,24 @@ def make_room(log: ChangeLog, items: int, findings: int) -> None:
         log.items = grown(log.items, log.offsets[log.itemsets] + items)
     if log.findings + findings > len(log.found):
         log.found = grown(log.found, log.findings + findings)
+
+
+@hot
+def compact(log: ChangeLog, first_finding: int, first_itemset: int, min_count: int) -> None:
+    """Drop the findings that change nothing or are below `min_count`, and their itemsets.
+
+    This is for listings, in which each finding has an itemset of its own, in the same order.
+    """
+    findings, itemsets = first_finding, first_itemset
+    for change in log.found[first_finding : log.findings]:
+        if change.previous != change.count and not 0 < change.count < min_count:
+            start = log.offsets[change.itemset]
+            length = log.offsets[change.itemset + 1] - start
+            if change.itemset != itemsets:
+                copy(log.items[log.offsets[itemsets] :], log.items[start:], length)
+                log.offsets[itemsets + 1] = log.offsets[itemsets] + length
+                log.hashes[itemsets] = log.hashes[change.itemset]
+                change.itemset = itemsets
+                log.found[findings] = change
+            findings, itemsets = findings + 1, itemsets + 1
+    log.findings, log.itemsets = findings, itemsets

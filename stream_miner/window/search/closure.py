@@ -1,20 +1,29 @@
 """Closes an itemset over all the columns of a plan, and finds the steps at which it is not closed.
 
 Whatever is closed in one window is closed in the union of the windows, so nothing is missed.
+
+The test that meets each closed itemset once is LCM's prefix-preserving closure extension: Uno,
+Asai, Uchida and Arimura, "An Efficient Algorithm for Enumerating Closed Patterns in Transaction
+Databases", Discovery Science 2004.
 """
 
 import numpy as np
 
+from stream_miner.jit.bits import ONE
 from stream_miner.jit.dialect import hot, inline
 from stream_miner.jit.vectors import NO_BIT, covers, first_lacking, last_lacking, next_bit
 from stream_miner.window.search.matrix import Matrix, Search, staying_column, width
 from stream_miner.window.search.plan import NEVER
 from stream_miner.window.search.sparse_rows import covered_steps_by_reading, holder_count
+from stream_miner.window.store.budget import charge
 
 
 @inline
 def join(search: Search, row: int) -> None:
-    search.itemset[np.uint64(search.length)] = row
+    length, item = np.uint64(search.length), np.uint64(search.table.row_items[np.uint64(row)])
+    name_bytes = search.name_offsets[item + ONE] - search.name_offsets[item]
+    search.prefix_bytes[length + ONE] = search.prefix_bytes[length] + name_bytes
+    search.itemset[length] = row
     search.members[np.uint64(row)] = True
     search.length += 1
 
@@ -28,10 +37,11 @@ def shorten(search: Search, length: int) -> None:
 
 @hot
 def close(search: Search, matrix: Matrix, depth: int, rank: int, stays: int) -> bool:
-    """Add every item that covers the vector. False if one ranks lower: its branch has this set.
+    """Add every item that covers the vector. False if one ranks lower, whose branch has this set.
 
-    An item that covers the vector in some window is in each transaction there, so only the
-    items of a witness need testing: any staying column, or else the two that live longest.
+    An item that covers the vector in some window is in each of its baskets there. So it is enough
+    to test the items of one staying column. With none, test those of the last column to leave and
+    of the first to arrive: whenever the vector has a column in the window, it has one of these.
     """
     search.not_closed_spans = 0
     at = depth * width(matrix)
@@ -39,7 +49,7 @@ def close(search: Search, matrix: Matrix, depth: int, rank: int, stays: int) -> 
         found = next_bit(matrix.stack, at + matrix.moving_words, 0, 64 * matrix.staying_words)
         return _try_items(search, matrix, at, rank, staying_column(matrix, found), found >> 6)
     unique = True
-    # Slot 0 is cleared of moving bits, so all that the vector has, it lacks.
+    # Slot 0 has no moving bits, so the last bit that it lacks is the vector's last.
     found = last_lacking(matrix.moving_bits, 0, matrix.stack, at, matrix.leaving_words)
     if found != NO_BIT:
         column = matrix.leaving[found].column
@@ -53,15 +63,17 @@ def close(search: Search, matrix: Matrix, depth: int, rank: int, stays: int) -> 
 
 @hot
 def _try_items(search: Search, matrix: Matrix, at: int, rank: int, column: int, word: int) -> bool:
-    """Test a witness's items. The vector has no staying bit before `word`."""
-    table, row_of, members, dense = search.table, search.row_of, search.members, search.table.dense
+    """Test the items of one column of the vector, which has no staying bit before `word`."""
+    table, row_of, members = search.table, search.row_of, search.members
+    bit_rows = table.bit_rows
+    charge(search.budget, table.offsets[column + 1] - table.offsets[column])
     slots, bits, stride, stack = matrix.slots, matrix.staying_bits, matrix.stride, matrix.stack
     items, staying_at, words = table.items, at + matrix.moving_words + word, matrix.staying_words
     for position in range(table.offsets[column], table.offsets[column + 1]):
         row = row_of[np.uint64(items[np.uint64(position)])]
         slot = slots[np.uint64(row)]
         if (slot == 0) | members[np.uint64(row)]:
-            if row < dense or slot or holder_count(search, row) < search.plan.lowest:
+            if row < bit_rows or slot or holder_count(search, row) < search.plan.lowest:
                 continue
             start, end = covered_steps_by_reading(search, matrix, at, table.row_items[row])
         elif word == words or covers(bits, slot * stride + word, stack, staying_at, words - word):

@@ -7,11 +7,9 @@ from stream_miner.jit.dialect import Records, Words, hot, inline
 from stream_miner.jit.vectors import count_between, count_shared, next_bit
 from stream_miner.window.search.change_log import make_room
 from stream_miner.window.search.closure import is_closed
+from stream_miner.window.search.limits import count_in_listing, is_hopeless
 from stream_miner.window.search.matrix import Matrix, Search, width
 from stream_miner.window.search.plan import NEVER
-
-_WASTE = 4  # rows visited for each one that matters, past which the search gives up
-_MOST_FINDINGS = 1 << 22  # for a plan of several steps
 
 
 @hot
@@ -27,26 +25,31 @@ def trace(search: Search, matrix: Matrix, depth: int, stays: int) -> None:
 
     count = stays + count_shared(stack, leaving_at, stack, leaving_at, matrix.leaving_words)
     was = most = count if is_closed(search, 0) else 0
-    leaver = next_bit(stack, leaving_at, 0, len(leaving))
-    arriver = next_bit(stack, arriving_at, 0, len(arriving))
-    step = 0
+    next_leaving = next_bit(stack, leaving_at, 0, len(leaving))
+    next_arriving = next_bit(stack, arriving_at, 0, len(arriving))
+    step, name_bytes = 0, search.prefix_bytes[np.uint64(search.length)]
     while True:
-        leaves, arrives = _step_of(leaving, leaver), _step_of(arriving, arriver)
+        leaves, arrives = _step_of(leaving, next_leaving), _step_of(arriving, next_arriving)
         step = min(leaves, arrives, steps[step].next_move if count < plan.highest else NEVER)
         if step == NEVER:
             break
         if leaves == step:
-            moved, leaver = _pass_run(leaving, stack, leaving_at, leaver)
+            moved, next_leaving = _pass_run(leaving, stack, leaving_at, next_leaving)
             count -= moved
         if arrives == step:
-            moved, arriver = _pass_run(arriving, stack, arriving_at, arriver)
+            moved, next_arriving = _pass_run(arriving, stack, arriving_at, next_arriving)
             count += moved
         now = count if is_closed(search, step) else 0
         here = steps[np.uint64(step)]
         previous = was if was >= steps[np.uint64(step - 1)].min_count else 0
         current = now if now >= here.min_count else 0
-        here.closed += int(current > 0) - int(previous > 0)
-        here.near += int(now >= lowest) - int(was >= lowest)
+        growth = int(current > 0) - int(previous > 0)
+        growth_below = int(now >= lowest) - int(was >= lowest)
+        if growth | growth_below:
+            here.closed += growth
+            here.table_bytes += growth * name_bytes
+            here.closed_below += growth_below
+            here.bytes_below += growth_below * name_bytes
         change = found[np.uint64(findings)]
         change.step, change.itemset = step, log.itemsets
         change.previous, change.count = previous, current
@@ -54,12 +57,16 @@ def trace(search: Search, matrix: Matrix, depth: int, stays: int) -> None:
         was, most = now, max(most, now)
 
     if findings > log.findings:
+        search.logged_bytes += (findings - log.findings) * name_bytes
         log.findings = findings
         _log_itemset(search)
+    search.visited += 1
+    search.useful += most >= lowest
+    search.useful_bytes += (most >= lowest) * name_bytes
     if len(search.histogram):
-        _raise_threshold(search, stays)
+        count_in_listing(search, stays, name_bytes)
     else:
-        _check_budget(search, most >= lowest)
+        search.gave_up = is_hopeless(search)
 
 
 @inline
@@ -104,34 +111,3 @@ def _log_itemset(search: Search) -> None:
     log.hashes[log.itemsets] = hashed
     log.itemsets += 1
     log.offsets[log.itemsets] = start + search.length
-
-
-@inline
-def _check_budget(search: Search, useful: bool) -> None:
-    """The union of the windows can have far more closed itemsets than any one of them."""
-    search.visited += 1
-    search.useful += useful
-    wasteful = search.visited > _WASTE * (search.useful + search.allowance) + 256
-    overfull = search.useful > 2 * (search.allowance + search.parameters.max_itemsets) + 256
-    too_long = len(search.plan.steps) > 2 and search.log.findings > _MOST_FINDINGS
-    search.gave_up = wasteful or overfull or too_long
-
-
-@inline
-def _raise_threshold(search: Search, count: int) -> None:
-    search.visited += 1
-    search.useful += 1
-    search.histogram[count] += 1
-    # The margin shows by how much the next lower count fails to fit, which later steps use.
-    drop_levels(search, search.parameters.max_itemsets * 5 // 4 + 16)
-
-
-@inline
-def drop_levels(search: Search, limit: int) -> None:
-    """Raise a listing's threshold until at most `limit` of the itemsets found so far reach it."""
-    plan = search.plan
-    while search.useful > limit:
-        search.near = search.useful
-        search.useful -= search.histogram[plan.lowest]
-        plan.lowest += 1
-        plan.steps[1].min_count = plan.lowest

@@ -12,21 +12,24 @@ from stream_miner.jit.dialect import Flags, Ints, Longs, Records, Words, inline,
 from stream_miner.jit.structs import struct
 from stream_miner.window.search.change_log import ChangeLog
 from stream_miner.window.search.plan import MOVE, Plan
+from stream_miner.window.store.budget import Budget
 from stream_miner.window.store.bvtable import BVTable
-from stream_miner.window.store.state import Parameters
+from stream_miner.window.store.parameters import Parameters
 
 EARLIER = -1  # the rank of an item that cannot extend any itemset of this matrix
 
 # A level of the search: its candidates, the next one to try, and the length of its itemset.
 LEVEL = np.dtype([(name, np.int64) for name in ("start", "next", "end", "length")])
-# The steps `start:end`, at which another item is in every transaction that holds the itemset.
+# The steps `start:end`, at which another item is in every basket that holds the itemset.
 NOT_CLOSED = np.dtype([("start", np.int32), ("end", np.int32)])
+AT_COUNT = np.dtype([("itemsets", np.int64), ("name_bytes", np.int64)])
 
 
 @struct
 class Matrix:
     """Either the whole BVTable, or a packed copy of the columns that hold one item."""
 
+    used: int  # slots that have bits
     rows: Ints  # the BVTable row in each slot
     slots: Ints  # the reverse; slot 0, like NO_ROW, stands for none
     ranks: Ints  # by slot: an itemset is only extended by items of a higher rank
@@ -51,17 +54,20 @@ class Search:
     table: BVTable
     row_of: Ints
     name_hashes: Words
+    name_offsets: Longs
     parameters: Parameters
+    budget: Budget
     plan: Plan
     log: ChangeLog
 
-    holders: Ints  # of scarce row r: holders[holder_starts[r]:holder_starts[r + 1]]
+    holders: Ints  # of sparse row r: holders[holder_starts[r]:holder_starts[r + 1]]
     holder_starts: Longs
 
     candidates: Longs
     levels: Annotated[Records, LEVEL]
     itemset: Ints  # BVTable rows
     length: int
+    prefix_bytes: Longs  # by length: the size of the names of the itemset's first items
     members: Flags  # by BVTable row
     not_closed: Annotated[Records, NOT_CLOSED]
     not_closed_spans: int
@@ -69,11 +75,19 @@ class Search:
 
     visited: int  # closed itemsets of all the columns together
     useful: int  # those of them that are closed and frequent at some step
-    allowance: int  # the size of the table before the first step
+    useful_bytes: int
+    most_useful: int  # past either of these, a listing raises its count and any other gives up
+    most_bytes: int
+    logged_bytes: int  # of names, summed over the findings
+    closed_before: int  # itemsets in the table before the first step
     gave_up: bool
 
-    histogram: Longs  # of counts, when the search raises its own threshold; else empty
-    near: int  # how many itemsets there were when it last did
+    # Only for a listing, which is a search for a whole table:
+    histogram: Annotated[Records, AT_COUNT]  # the itemsets found so far, by count
+    first_itemset: int  # where it began in the log
+    first_finding: int
+    closed_below: int  # what it had found when it last raised its count
+    bytes_below: int
 
 
 @inline

@@ -10,8 +10,9 @@ import numpy as np
 from stream_miner.jit.bits import clear_bit, has_bit, set_bit, words_for
 from stream_miner.jit.dialect import Longs, Records, Words, copy, inline, subroutine
 from stream_miner.jit.structs import struct
-from stream_miner.window.store.policy import NOBODY, leaver
-from stream_miner.window.store.state import KeyWindow, Parameters, base_count
+from stream_miner.window.store.parameters import Parameters, base_count
+from stream_miner.window.store.policy import NOBODY, leaving_column
+from stream_miner.window.store.state import KeyWindow, Summary
 
 NEVER = 2**31 - 1
 
@@ -20,8 +21,12 @@ STEP = np.dtype(
         ("end", np.int64),  # column
         ("min_count", np.int64),
         ("next_move", np.int64),  # the next step at which min_count changes, or NEVER
-        ("closed", np.int64),  # filled by the search: the table's growth at this step,
-        ("near", np.int64),  # and that of the table at the plan's lowest count
+        # The search fills in how much the table grows at this step, in itemsets and in bytes,
+        ("closed", np.int64),
+        ("table_bytes", np.int64),
+        # and how much the table at the plan's lowest count does.
+        ("closed_below", np.int64),
+        ("bytes_below", np.int64),
     ]
 )
 # A column that leaves or arrives. `run_end` is the position after the last one of its step.
@@ -35,36 +40,36 @@ class Plan:
     arriving: Annotated[Records, MOVE]
     staying: Words  # a mask over the table's columns
     stays: int
-    lowest: int  # count that matters at any step
+    lowest: int  # of the counts that matter at any step
     highest: int
 
 
 @subroutine
-def _blank_plan(window: KeyWindow, steps: int, end: int) -> Plan:
+def _blank_plan(window: KeyWindow, summary: Summary, steps: int, end: int) -> Plan:
     table = window.table
     plan = Plan()
     plan.steps = np.zeros(steps + 1, STEP)
-    plan.leaving = np.empty(min(window.size, _departures(window, end)), MOVE)
+    plan.leaving = np.empty(min(summary.size, _most_departures(window, end)), MOVE)
     plan.arriving = np.empty(end - table.taken, MOVE)
     plan.staying = np.empty(words_for(end), np.uint64)
     copy(plan.staying, table.live, len(plan.staying))
-    plan.stays = window.size
+    plan.stays = summary.size
     plan.steps[0].end, plan.steps[-1].end = table.taken, end
     return plan
 
 
 @inline
-def _departures(window: KeyWindow, end: int) -> int:
-    """An upper bound, for either kind of window."""
+def _most_departures(window: KeyWindow, end: int) -> int:
+    """At most so many columns leave if those before `end` arrive, in either kind of window."""
     return max(
         end - window.table.taken, (window.departures.scheduled - window.departures.departed) // 2
     )
 
 
 @subroutine
-def plan_listing(window: KeyWindow, min_count: int) -> Plan:
-    """One step in which no column moves and the count falls from infinity: all is added."""
-    plan = _blank_plan(window, 1, window.table.taken)
+def plan_listing(window: KeyWindow, summary: Summary, min_count: int) -> Plan:
+    """One step in which no column moves and the count falls from infinity, to list a table."""
+    plan = _blank_plan(window, summary, 1, window.table.taken)
     plan.leaving = plan.leaving[:0]
     plan.steps[0].min_count = plan.highest = NEVER
     plan.steps[0].next_move = 1
@@ -74,31 +79,31 @@ def plan_listing(window: KeyWindow, min_count: int) -> Plan:
 
 
 @subroutine
-def plan_steps(window: KeyWindow, parameters: Parameters, seqs: Longs) -> Plan:
+def plan_steps(window: KeyWindow, summary: Summary, parameters: Parameters, seqs: Longs) -> Plan:
     """Plan as many as one search can cover, perhaps none, of the steps that end at these seqs.
 
     A limited window is taken to keep its count. The search then also watches the count below,
     which tells whether that was right.
     """
     table = window.table
-    plan = _blank_plan(window, len(seqs), seqs[-1] - table.base)
-    plan.steps[0].min_count = window.min_count
+    plan = _blank_plan(window, summary, len(seqs), seqs[-1] - table.base)
+    plan.steps[0].min_count = summary.min_count
     planned = departed = left = arrived = 0
     for seq in seqs:
         start, end = plan.steps[planned].end, seq - table.base
         # A column can have only one step, so an earlier step's arrival may not leave in this one.
-        due, both = departed, False
-        while leaver(window, parameters, due, end) != NOBODY:
-            both |= table.taken <= leaver(window, parameters, due, end) < start
+        due, arrival_leaves = departed, False
+        while leaving_column(window, parameters, due, end) != NOBODY:
+            arrival_leaves |= table.taken <= leaving_column(window, parameters, due, end) < start
             due += 1
-        min_count = base_count(parameters, window.size + end - table.taken - due)
-        if both or (window.limited and min_count >= window.min_count):
+        min_count = base_count(parameters, summary.size + end - table.taken - due)
+        if arrival_leaves or (summary.limited and min_count >= summary.min_count):
             break
         planned += 1
         plan.steps[planned].end = end
-        plan.steps[planned].min_count = window.min_count if window.limited else min_count
+        plan.steps[planned].min_count = summary.min_count if summary.limited else min_count
         for nth in range(departed, due):
-            column = leaver(window, parameters, nth, end)
+            column = leaving_column(window, parameters, nth, end)
             if column < table.taken:
                 clear_bit(plan.staying, column)
                 _note_move(plan.leaving, left, column, planned)
@@ -118,7 +123,7 @@ def plan_steps(window: KeyWindow, parameters: Parameters, seqs: Longs) -> Plan:
     mark_runs(plan.leaving)
     mark_runs(plan.arriving)
     _mark_thresholds(plan)
-    plan.lowest -= window.limited
+    plan.lowest -= summary.limited
     return plan
 
 

@@ -24,35 +24,38 @@ from stream_miner.window.search.matrix import (
 )
 from stream_miner.window.search.plan import MOVE, mark_runs
 from stream_miner.window.search.sparse_rows import unpack_holders
+from stream_miner.window.store.budget import charge
 from stream_miner.window.store.bvtable import NO_ROW
 
 
 @struct
 class Projection:
     matrix: Matrix
-    used: int  # slots
-    rows: int  # BVTable rows that may have one: a dense item's branch leaves the scarce out
+    rows: int  # BVTable rows that may have a slot: the branch of a bit row leaves sparse rows out
     counts: Longs  # by BVTable row, on top of `floor`, which rises so that they need no clearing
     floor: int
 
 
 @subroutine
 def project(search: Search, whole: Matrix, projection: Projection, position: int, end: int) -> int:
-    """Pack for a candidate of the root. It and its own candidates go from `end` to the result."""
+    """Pack the columns of the root's candidate at `position`.
+
+    That candidate is copied to position `end`, and its own candidates follow. Returns their end.
+    """
     row, bound = slot_of(search.candidates[position]), bound_of(search.candidates[position])
-    if not projection.used:
+    if not len(projection.counts):
         _prepare(projection, len(whole.rows))
     packed = projection.matrix
-    scarce = row >= search.table.dense
+    sparse = row >= search.table.bit_rows
     stays = (
-        unpack_holders(search, row, packed) if scarce else _unpack_row(whole, row, bound, packed)
+        unpack_holders(search, row, packed) if sparse else _unpack_row(whole, row, bound, packed)
     )
-    projection.rows = len(whole.rows) if scarce else search.table.dense
+    projection.rows = len(whole.rows) if sparse else search.table.bit_rows
     shape(packed, words_for(stays))
     packed.stride = packed.staying_words
 
     _choose_slots(search, projection, stays)
-    used = projection.used
+    used = packed.used
     if used * packed.moving_words > len(packed.moving_bits):
         packed.moving_bits = np.empty(2 * used * packed.moving_words, np.uint64)
     if used * packed.stride > len(packed.staying_bits):
@@ -128,9 +131,9 @@ def _moves_with(whole: Matrix, moves: Records, at: int) -> Records:
 def _choose_slots(search: Search, projection: Projection, stays: int) -> None:
     """Give a slot to each item that is frequent in the packed columns."""
     packed = projection.matrix
-    for row in packed.rows[1 : projection.used]:
+    for row in packed.rows[1 : packed.used]:
         packed.slots[row] = 0
-    projection.used = 1
+    packed.used = 1
     projection.floor += search.table.stored + 1
     projection.counts[NO_ROW] = projection.floor + search.plan.lowest
     for move in packed.leaving:
@@ -145,13 +148,14 @@ def _choose_slots(search: Search, projection: Projection, stays: int) -> None:
 def _count_column(search: Search, projection: Projection, column: int) -> None:
     table, row_of, counts, floor = search.table, search.row_of, projection.counts, projection.floor
     items, frequent = table.items, floor + search.plan.lowest
+    charge(search.budget, 2 * (table.offsets[column + 1] - table.offsets[column]))
     for position in range(table.offsets[column], table.offsets[column + 1]):
         row = np.uint64(row_of[np.uint64(items[np.uint64(position)])])
         count = counts[row] = max(counts[row], floor) + 1
         if count == frequent and row < np.uint64(projection.rows):
-            projection.matrix.slots[row] = projection.used
-            projection.matrix.rows[projection.used] = row
-            projection.used += 1
+            packed = projection.matrix
+            packed.slots[row], packed.rows[packed.used] = packed.used, row
+            packed.used += 1
 
 
 @hot
@@ -165,7 +169,7 @@ def _set_staying_columns(search: Search, packed: Matrix, used: int, stays: int) 
 def _rank_slots(search: Search, whole: Matrix, projection: Projection, row: int, first: int) -> int:
     """Items that rank above the row's are its candidates, ranked anew by their counts here."""
     packed, candidates, end = projection.matrix, search.candidates, first + 1
-    for slot in range(1, projection.used):
+    for slot in range(1, packed.used):
         other = packed.rows[slot]
         packed.ranks[slot] = EARLIER
         if whole.ranks[other] > whole.ranks[row]:

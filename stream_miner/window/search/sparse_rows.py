@@ -11,11 +11,12 @@ from stream_miner.jit.dialect import Ints, Longs, Records, grown, hot, inline, s
 from stream_miner.jit.vectors import next_bit
 from stream_miner.window.search.matrix import Matrix, Search, candidate, staying_column
 from stream_miner.window.search.plan import MOVE, NEVER, mark_runs
+from stream_miner.window.store.budget import charge, spend
 
 
 @subroutine
 def list_holders(search: Search) -> None:
-    """List each scarce row's places: the leaving and arriving moves, then the table's columns."""
+    """List each sparse row's places: the leaving and arriving moves, then the table's columns."""
     starts = search.holder_starts = np.zeros(len(search.table.row_items) + 2, np.int64)
     _visit_holders(search, starts[2:], search.holders)
     for row in range(2, len(starts)):
@@ -38,9 +39,12 @@ def _visit_holders(search: Search, cursors: Longs, holders: Ints) -> None:
             column = place - moves
         else:
             continue
-        for item in table.items[table.offsets[column] : table.offsets[column + 1]]:
+        items = table.items[table.offsets[column] : table.offsets[column + 1]]
+        if spend(search.budget, len(items) + 1):
+            return
+        for item in items:
             row = row_of[np.uint64(item)]
-            if row >= table.dense:
+            if row >= table.bit_rows:
                 if len(holders):
                     holders[cursors[row]] = place
                 cursors[row] += 1
@@ -52,10 +56,10 @@ def holder_count(search: Search, row: int) -> int:
 
 
 @hot
-def scarce_candidates(search: Search) -> int:
-    """Put the scarce rows that a step can change first among the candidates. Returns how many."""
+def sparse_candidates(search: Search) -> int:
+    """Put the sparse rows that a step can change first among the candidates. Returns how many."""
     plan, listed = search.plan, 0
-    for row in range(search.table.dense, len(search.table.row_items)):
+    for row in range(search.table.bit_rows, len(search.table.row_items)):
         count, first = holder_count(search, row), search.holders[search.holder_starts[row]]
         moves = first < len(plan.leaving) + len(plan.arriving)
         search.candidates[listed] = candidate(row, count)
@@ -65,7 +69,7 @@ def scarce_candidates(search: Search) -> int:
 
 @subroutine
 def unpack_holders(search: Search, row: int, packed: Matrix) -> int:
-    """Give a matrix the columns of a scarce row. Returns how many of them stay."""
+    """Give a matrix the columns of a sparse row. Returns how many of them stay."""
     plan = search.plan
     places = search.holders[search.holder_starts[row] : search.holder_starts[row + 1]]
     packed.leaving = _moves_at(plan.leaving, places, 0)
@@ -91,7 +95,7 @@ def _moves_at(moves: Records, places: Ints, first: int) -> Records:
 
 @hot
 def covered_steps_by_reading(search: Search, matrix: Matrix, at: int, item: int) -> tuple[int, int]:
-    """The steps at which a scarce item is in every column of a vector, found in their items."""
+    """The steps at which a sparse item is in every column of a vector, found in their items."""
     stack, bits = matrix.stack, 64 * matrix.staying_words
     position = next_bit(stack, at + matrix.moving_words, 0, bits)
     while position < bits:
@@ -115,6 +119,7 @@ def covered_steps_by_reading(search: Search, matrix: Matrix, at: int, item: int)
 @hot
 def _holds(search: Search, column: int, item: int) -> bool:
     table, held = search.table, False
+    charge(search.budget, table.offsets[column + 1] - table.offsets[column])
     for other in table.items[table.offsets[column] : table.offsets[column + 1]]:
         held |= other == item
     return held

@@ -1,147 +1,217 @@
-"""Takes a window through its steps: by one search over their changes, or else by mining afresh."""
+"""Takes a window through its steps: by one search over their changes, or else by mining afresh.
+
+A key changes only after its search is over. So a search that is stopped leaves it as it was.
+"""
 
 import numpy as np
 
 from stream_miner.jit.bits import ZERO
 from stream_miner.jit.dialect import Longs, inline, subroutine
-from stream_miner.window.search import walk as delta_search
+from stream_miner.window.key_state import UNKNOWN_SIZE
+from stream_miner.window.search import walk
 from stream_miner.window.search.change_log import ChangeLog
-from stream_miner.window.search.history import drop_levels
-from stream_miner.window.search.matrix import Search
-from stream_miner.window.search.plan import NEVER, Plan, plan_listing, plan_steps
-from stream_miner.window.search.publish import file_findings, report, subtract
-from stream_miner.window.store.bvtable import drop_rows, ensure_rows, point_at, reserve
+from stream_miner.window.search.difference import subtract
+from stream_miner.window.search.limits import raise_count
+from stream_miner.window.search.matrix import AT_COUNT, Search
+from stream_miner.window.search.plan import Plan, plan_listing, plan_steps
+from stream_miner.window.search.publish import file_findings, report
+from stream_miner.window.store.budget import spend
+from stream_miner.window.store.bvtable import drop_rows, point_at, reserve
+from stream_miner.window.store.parameters import Parameters, base_count, within_limits
 from stream_miner.window.store.policy import slide_to
-from stream_miner.window.store.state import KeyWindow, base_count, seq_of
+from stream_miner.window.store.rows import ensure_rows
+from stream_miner.window.store.state import KeyWindow, Summary, trial_window
 from stream_miner.window.store.window_store import WindowStore
 
 _FINDINGS_A_SEARCH = 1 << 17  # so that they are still in the processor's cache when sorted
+_BYTES_A_FINDING = 128  # longer names count as several findings
+_NO_LIMIT = 2**62
 
 
 @subroutine
-def advance(
-    miner: WindowStore, window: KeyWindow, seqs: Longs, log: ChangeLog, afresh: bool
-) -> int:
-    """Take one or more of the steps that end at these seqs, and return how many.
+def advance(store: WindowStore, slot: int, seqs: Longs, log: ChangeLog, restate: bool) -> int:
+    """Take one or more of the steps that end at these seqs, or none if the budget runs out.
 
-    With `afresh`, the table is taken to be empty before the step, so all of it is reported.
+    Returns how many. To `restate` is to take the table as empty before, so all of it is reported.
     """
-    point_at(miner.index, window.table.row_items)
-    window.work = 0
-    steps = 0
-    if afresh:
-        window.total, window.digest = 0, ZERO
-    elif window.reach and window.size:
-        steps = _by_changes(miner, window, seqs[: _steps_to_plan(window, seqs)], log)
+    window, summary, itemsets = store.windows[slot], store.summaries[slot], log.itemsets
+    point_at(store.index, window.table.row_items)
+    summary.work = steps = 0
+    measured = summary.table_bytes != UNKNOWN_SIZE
+    if summary.plan_length and summary.size and measured and not restate:
+        steps = _by_changes(store, window, summary, seqs[: _steps_to_plan(summary, seqs)], log)
+    if steps == 0 and not spend(store.budget, 256):
+        log.itemsets, log.findings = itemsets, 0
+        steps = _by_mining(store, slot, seqs[0], log, restate)
     if steps == 0:
-        _by_mining(miner, window, seqs[0], log)
-        steps = 1
+        log.itemsets, log.findings = itemsets, 0
     return steps
 
 
 @inline
-def _steps_to_plan(window: KeyWindow, seqs: Longs) -> int:
+def _steps_to_plan(summary: Summary, seqs: Longs) -> int:
     """The further the windows drift apart, the more itemsets of their union are in none."""
-    steps, most = 1, min(len(seqs), window.reach)
-    while steps < most and seqs[steps] - seq_of(window) <= window.size // 4:
+    steps, most = 1, min(len(seqs), summary.plan_length)
+    while steps < most and seqs[steps] - summary.seq <= summary.size // 4:
         steps += 1
     return steps
 
 
 @subroutine
-def _search(miner: WindowStore, window: KeyWindow, plan: Plan, log: ChangeLog) -> Search:
-    thrift = (miner.parameters.free_words, miner.parameters.sparsity)
-    ensure_rows(window.table, miner.index, plan.steps[-1].end, plan.lowest, thrift)
+def _new_search(store: WindowStore, window: KeyWindow, plan: Plan, log: ChangeLog) -> Search:
     search = Search()
-    search.table, search.row_of, search.parameters = (
-        window.table,
-        miner.index.row_of,
-        miner.parameters,
-    )
-    search.name_hashes, search.plan, search.log = miner.names.hashes, plan, log
-    search.allowance = window.closed
-    if plan.highest == NEVER:  # a listing
-        search.histogram = np.zeros(window.size + 1, np.int64)
-    delta_search.run(search)
-    window.work += search.visited
+    search.table, search.row_of = window.table, store.index.row_of
+    search.name_hashes, search.name_offsets = store.names.hashes, store.names.offsets
+    search.parameters, search.budget = store.parameters, store.budget
+    search.plan, search.log = plan, log
     return search
 
 
 @subroutine
-def _by_changes(miner: WindowStore, window: KeyWindow, seqs: Longs, log: ChangeLog) -> int:
+def _run(store: WindowStore, search: Search, summary: Summary) -> None:
+    ensure_rows(store, search.table, search.plan.steps[-1].end, search.plan.lowest)
+    if not store.budget.stopped:
+        walk.run(search)
+    summary.work += search.visited
+
+
+@subroutine
+def _by_changes(
+    store: WindowStore, window: KeyWindow, summary: Summary, seqs: Longs, log: ChangeLog
+) -> int:
     """Take the steps that one search can vouch for, which may be none."""
-    parameters, itemsets = miner.parameters, log.itemsets
+    parameters, itemsets = store.parameters, log.itemsets
     while True:
-        plan = plan_steps(window, parameters, seqs)
+        plan = plan_steps(window, summary, parameters, seqs)
         planned = len(plan.steps) - 1
         # Between counts that are far apart, the search would have to go down to the lower one.
         if planned == 0 or plan.stays == 0 or 2 * plan.highest > 3 * plan.lowest + 4:
             return 0
-        if not _search(miner, window, plan, log).gave_up:
+        search = _new_search(store, window, plan, log)
+        search.closed_before = summary.closed
+        search.most_useful = 2 * (summary.closed + parameters.max_itemsets) + 256
+        search.most_bytes = 2 * summary.table_bytes + parameters.max_table_bytes + 4096
+        _run(store, search, summary)
+        if not (search.gave_up or store.budget.stopped):
             break
         log.itemsets, log.findings = itemsets, 0
-        if planned == 1:
+        if planned > 1:
+            summary.plan_length = (planned + 3) // 4
+        if planned == 1 or store.budget.stopped:
             return 0
-        window.reach = (planned + 3) // 4
-        seqs = seqs[: window.reach]
+        seqs = seqs[: summary.plan_length]
 
-    steps = _within_limit(plan, window, parameters.max_itemsets)
+    steps = _steps_as_planned(plan, summary, parameters)
+    load = max(log.findings, search.logged_bytes // _BYTES_A_FINDING)
     if steps < planned:
-        window.reach = max(steps, 1)
-    elif planned == window.reach or log.findings > _FINDINGS_A_SEARCH:
-        window.reach = max(min(2 * planned, planned * _FINDINGS_A_SEARCH // (log.findings + 1)), 1)
-    bounds = file_findings(log, window, parameters, steps)
-    for step in range(1, steps + 1):
-        before = (window.size, window.min_count, window.limited)
-        slide_to(window, parameters, miner.index, plan.steps[step].end)
-        window.min_count = plan.steps[step].min_count
-        window.closed += plan.steps[step].closed
-        window.near += plan.steps[step].near
-        report(log, window, parameters, bounds[3 * step - 3 :], before)
+        summary.plan_length = max(steps, 1)
+    elif planned == summary.plan_length or load > _FINDINGS_A_SEARCH:
+        summary.plan_length = max(min(2 * planned, planned * _FINDINGS_A_SEARCH // (load + 1)), 1)
+    bounds = file_findings(log, summary, parameters, steps)
+    log.name_bytes += search.logged_bytes if steps else 0
+    for number in range(1, steps + 1):
+        step, before = plan.steps[number], (summary.size, summary.min_count, summary.limited)
+        slide_to(window, summary, parameters, store.index, step.end)
+        summary.min_count = step.min_count
+        summary.closed += step.closed
+        summary.table_bytes += step.table_bytes
+        summary.closed_below += step.closed_below
+        summary.bytes_below += step.bytes_below
+        report(log, summary, parameters, bounds[3 * number - 3 :], before)
     return steps
 
 
 @inline
-def _within_limit(plan: Plan, window: KeyWindow, max_itemsets: int) -> int:
+def _steps_as_planned(plan: Plan, summary: Summary, parameters: Parameters) -> int:
     """How many steps have the planned count: their table fits, and at one lower would not."""
-    closed, near = window.closed, window.near
-    for step in range(1, len(plan.steps)):
-        closed += plan.steps[step].closed
-        near += plan.steps[step].near
-        if closed > max_itemsets or (window.limited and near <= max_itemsets):
-            return step - 1
+    closed, table_bytes = summary.closed, summary.table_bytes
+    closed_below, bytes_below = summary.closed_below, summary.bytes_below
+    for number in range(1, len(plan.steps)):
+        step = plan.steps[number]
+        closed, table_bytes = closed + step.closed, table_bytes + step.table_bytes
+        closed_below, bytes_below = closed_below + step.closed_below, bytes_below + step.bytes_below
+        lower_may_fit = summary.limited and within_limits(parameters, closed_below, bytes_below)
+        if lower_may_fit or not within_limits(parameters, closed, table_bytes):
+            return number - 1
     return len(plan.steps) - 1
 
 
 @subroutine
-def _by_mining(miner: WindowStore, window: KeyWindow, seq: int, log: ChangeLog) -> None:
-    """List the table before the step and after it, and report the difference."""
-    parameters, table = miner.parameters, window.table
-    before = (window.size, window.min_count, window.limited)
-    arrivals = seq - seq_of(window)
-    if window.total:
-        _search(miner, window, plan_listing(window, window.min_count), log)
-    itemsets, old_end = log.itemsets, log.findings
-    slide_to(window, parameters, miner.index, seq - table.base)
-    reserve(table, 0, 0)
+def _by_mining(store: WindowStore, slot: int, seq: int, log: ChangeLog, restate: bool) -> int:
+    """List the table before the step and after it, and report the difference.
 
+    The step is taken on a copy of the key, which replaces it at the end. Returns 1 if it did.
+    """
+    parameters, old, first_itemset = store.parameters, store.summaries[slot], log.itemsets
+    if old.total and not restate:
+        _list(store, store.windows[slot], old, old.min_count, log, False)
+    if store.budget.stopped:
+        return 0
+    old_end, window = log.findings, trial_window(store.windows[slot])
+    store.trial_summary[0] = old
+    new = store.trial_summary[0]
+    slide_to(window, new, parameters, store.index, seq - window.table.base)
+    reserve(window.table, 0, 0)
+    point_at(store.index, window.table.row_items)
+
+    search = _list_within_limits(store, window, new, new.seq - old.seq, log)
+    if store.budget.stopped:
+        return 0
+    new.min_count, new.closed = search.plan.lowest, search.useful
+    new.limited = new.min_count > base_count(parameters, new.size)
+    new.table_bytes = search.useful_bytes
+    new.closed_below, new.bytes_below = search.closed_below, search.bytes_below
+    # While a limited count keeps moving, a search for changes would only find that it has moved.
+    moving = old.limited and new.limited and new.min_count != old.min_count
+    new.plan_length = 0 if moving else max(old.plan_length, 1)
+    if restate:
+        new.total, new.digest = 0, ZERO
+    subtract(log, store.names, first_itemset, old_end, new.min_count)
+    bounds = file_findings(log, new, parameters, 1)
+    report(log, new, parameters, bounds, (old.size, old.min_count, old.limited))
+    new.announced |= restate
+    store.windows[slot], store.summaries[slot] = window, new
+    return 1
+
+
+@subroutine
+def _list_within_limits(
+    store: WindowStore, window: KeyWindow, summary: Summary, arrivals: int, log: ChangeLog
+) -> Search:
+    """List the table at the least count at which it fits, which the search's plan then has."""
+    parameters, itemsets, findings = store.parameters, log.itemsets, log.findings
+    base = base_count(parameters, summary.size)
     # A limited window's count mostly moves little, and a search from far below it is slow.
-    base = base_count(parameters, window.size)
-    gap = min(arrivals, window.min_count // 16) + 1
+    gap = min(arrivals, summary.min_count // 16) + 1
     while True:
-        start = max(base, window.min_count - gap) if window.limited else base
-        search = _search(miner, window, plan_listing(window, start), log)
-        drop_levels(search, parameters.max_itemsets)
-        if search.plan.lowest > start or start == base:
-            break
-        log.itemsets, log.findings = itemsets, old_end
+        start = max(base, summary.min_count - gap) if summary.limited else base
+        search = _list(store, window, summary, start, log, True)
+        raise_count(search, parameters.max_itemsets, parameters.max_table_bytes)
+        if search.plan.lowest > 2 * start:
+            drop_rows(window.table)  # most of them are of no more use
+        if search.plan.lowest > start or start == base or store.budget.stopped:
+            return search
+        log.itemsets, log.findings = itemsets, findings
         gap *= 4
 
-    if search.plan.lowest > 2 * start:
-        drop_rows(table)  # most of them are of no more use
-    restless = window.limited and search.plan.lowest != window.min_count
-    window.min_count, window.limited = search.plan.lowest, search.plan.lowest > base
-    window.closed, window.near = search.useful, search.near
-    window.reach = 0 if restless and window.limited else max(window.reach, 1)
-    subtract(log, old_end, window.min_count, miner.names.size)
-    report(log, window, parameters, file_findings(log, window, parameters, 1), before)
+
+@subroutine
+def _list(
+    store: WindowStore,
+    window: KeyWindow,
+    summary: Summary,
+    min_count: int,
+    log: ChangeLog,
+    may_raise: bool,
+) -> Search:
+    """Log a whole table as findings. With `may_raise`, the count rises if far too much is found."""
+    search = _new_search(store, window, plan_listing(window, summary, min_count), log)
+    search.histogram = np.zeros(summary.size + 1, AT_COUNT)
+    search.first_itemset, search.first_finding = log.itemsets, log.findings
+    search.most_useful = search.most_bytes = _NO_LIMIT
+    if may_raise:
+        # The margin shows by how much the next lower count fails to fit, which later steps use.
+        search.most_useful = store.parameters.max_itemsets * 5 // 4 + 16
+        search.most_bytes = store.parameters.max_table_bytes * 5 // 4 + 16
+    _run(store, search, summary)
+    return search

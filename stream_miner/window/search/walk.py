@@ -1,7 +1,7 @@
-"""The delta kernel: a depth-first walk over the closed itemsets of all the columns of a plan.
+"""A depth-first walk over the closed itemsets of all the columns of a plan.
 
-Each row is derived from its parent by a pair-test, and only by items that rank higher, so each
-closed itemset is met once. Rows that are too rare, or that no step touches, are pruned.
+Each row is derived from its parent by EMAFCI's pair-test, and only by items that rank higher, so
+each closed itemset is met once. Rows that are too rare, or that no step touches, are pruned.
 """
 
 import numpy as np
@@ -26,12 +26,14 @@ from stream_miner.window.search.matrix import (
     width,
 )
 from stream_miner.window.search.projection import Projection, project
-from stream_miner.window.search.sparse_rows import list_holders, scarce_candidates
+from stream_miner.window.search.pruning import is_wide, prune
+from stream_miner.window.search.sparse_rows import list_holders, sparse_candidates
+from stream_miner.window.store.budget import charge, spend
 
 
 @subroutine
 def run(search: Search) -> None:
-    """Log what the plan's steps change, unless the search gives up."""
+    """Log what the plan's steps change, unless the search gives up or the budget runs out."""
     plan, table = search.plan, search.table
     columns = plan.stays + len(plan.leaving) + len(plan.arriving)
     if columns < plan.lowest:
@@ -41,21 +43,27 @@ def run(search: Search) -> None:
     search.levels = np.empty(min(rows, table.longest) + 2, LEVEL)
     search.candidates = np.empty(4 * rows, np.int64)
     search.itemset = np.empty(rows, np.int32)
+    search.prefix_bytes = np.empty(min(rows, table.longest) + 1, np.int64)
+    search.prefix_bytes[0] = 0
     search.members = np.zeros(rows, np.bool_)
     search.not_closed = np.empty(2 * rows, NOT_CLOSED)
     whole = _whole_matrix(search)
-    if table.dense < rows:
+    if table.bit_rows < rows:
         list_holders(search)
+    if spend(search.budget, rows):
+        return
 
-    end = _rank_items(search, whole)
+    end = _rank_items(search, whole, columns)
     projection, deeper_tests = Projection(), 0
     # The most frequent branch goes first, so that a rising threshold rises early.
     for position in range(end - 1, -1, -1):
-        if search.gave_up or bound_of(search.candidates[position]) < plan.lowest:
+        if search.gave_up or search.budget.stopped:
+            return
+        if bound_of(search.candidates[position]) < plan.lowest:
             continue
         matrix, first, last = whole, position, end
-        scarce = slot_of(search.candidates[position]) >= table.dense
-        if scarce or _worth_packing(search, whole, position, end, deeper_tests):
+        sparse = slot_of(search.candidates[position]) >= table.bit_rows
+        if sparse or _worth_packing(search, whole, position, end, deeper_tests):
             last = project(search, whole, projection, position, end)
             matrix, first = projection.matrix, end
         deeper_tests = _explore(search, matrix, first, last)
@@ -66,15 +74,16 @@ def _whole_matrix(search: Search) -> Matrix:
     plan, table = search.plan, search.table
     rows, first_word = len(table.row_items), table.first >> 6
     whole = Matrix()
+    whole.used = table.bit_rows
     whole.rows = whole.slots = np.empty(rows, np.int32)
     whole.ranks = np.empty(rows, np.int32)
     for row in range(rows):
-        whole.rows[row], whole.ranks[row] = row if row < table.dense else 0, EARLIER
+        whole.rows[row], whole.ranks[row] = row if row < table.bit_rows else 0, EARLIER
     whole.leaving, whole.arriving = plan.leaving, plan.arriving
     shape(whole, words_for(table.taken) - first_word)
     whole.staying_bits, whole.stride = table.rows[first_word:], len(table.live)
     whole.first_column = 64 * first_word
-    whole.moving_bits = np.zeros(table.dense * whole.moving_words, np.uint64)
+    whole.moving_bits = np.zeros(table.bit_rows * whole.moving_words, np.uint64)
     set_moving_columns(search, whole)
     clear(whole.moving_bits, 0, whole.moving_words)
 
@@ -86,20 +95,22 @@ def _whole_matrix(search: Search) -> Matrix:
 
 
 @hot
-def _rank_items(search: Search, whole: Matrix) -> int:
-    """Make the root's candidates, scarce and then rarest first, and return how many there are."""
-    scarce = listed = scarce_candidates(search)
-    for row in range(1, search.table.dense):
+def _rank_items(search: Search, whole: Matrix, columns: int) -> int:
+    """Make the root's candidates, sparse and then rarest first, and return how many there are."""
+    sparse = listed = sparse_candidates(search)
+    for row in range(1, search.table.bit_rows):
         search.candidates[listed] = candidate(row, 0)
         listed += whole.moving_words > 2 or not search.moving_only or _moves(whole, row)
-    passed = _pair_tests(search, whole, 0, scarce, listed) - listed
+    passed = _pair_tests(search, whole, 0, sparse, listed) - listed
     candidates = search.candidates
-    copy(candidates[scarce:], candidates[listed:], passed)
-    sort_range(candidates, 0, scarce)
-    sort_range(candidates, scarce, scarce + passed)
-    for position in range(scarce + passed):
+    copy(candidates[sparse:], candidates[listed:], passed)
+    sort_range(candidates, 0, sparse)
+    sort_range(candidates, sparse, sparse + passed)
+    for position in range(sparse + passed):
         whole.ranks[slot_of(candidates[position])] = position
-    return scarce + passed
+    if is_wide(search, passed, columns):
+        return prune(search, whole, 0, EARLIER, sparse, sparse + passed)
+    return sparse + passed
 
 
 @inline
@@ -138,8 +149,11 @@ def _explore(search: Search, matrix: Matrix, first: int, end: int) -> int:
         position = level.next
         level.next -= 1
         slot = slot_of(search.candidates[np.uint64(position)])
-        if bound_of(search.candidates[np.uint64(position)]) < search.plan.lowest:
+        bound = bound_of(search.candidates[np.uint64(position)])
+        if bound < search.plan.lowest:
             continue
+        if spend(search.budget, words + 16):
+            break
 
         stack, parent, at = matrix.stack, depth * words, (depth + 1) * words
         intersect(stack, at, parent, matrix.moving_bits, slot * moving, moving)
@@ -147,24 +161,28 @@ def _explore(search: Search, matrix: Matrix, first: int, end: int) -> int:
         stays = intersect(stack, at + moving, parent + moving, bits, row_at, words - moving)
         shorten(search, level.length)
         join(search, matrix.rows[np.uint64(slot)])
-        if close(search, matrix, depth + 1, matrix.ranks[np.uint64(slot)], stays):
+        rank = matrix.ranks[np.uint64(slot)]
+        if close(search, matrix, depth + 1, rank, stays):
             deeper_tests += 2 + level.end - position if depth else 0
             depth += 1
             trace(search, matrix, depth, stays)
             below = levels[np.uint64(depth)]
             below.start, below.length = level.end, search.length
             below.end = _pair_tests(search, matrix, depth, position + 1, level.end)
+            if is_wide(search, below.end - below.start, bound):
+                below.end = prune(search, matrix, depth, rank, below.start, below.end)
             below.next = below.end - 1
     return deeper_tests
 
 
 @hot
 def _pair_tests(search: Search, matrix: Matrix, depth: int, first: int, end: int) -> int:
-    """Test candidates `first:end` with a row. Those that pass follow them, up to the result."""
+    """Test candidates `first:end` with a row. Copy those that pass to `end`; return their end."""
     if 2 * end - first > len(search.candidates):
         _grow_candidates(search, 2 * end - first)
     candidates, members, rows = search.candidates, search.members, matrix.rows
     passed, lowest = end, search.plan.lowest
+    charge(search.budget, (end - first) * (2 + width(matrix) // 2))
     for position in range(first, end):
         slot = slot_of(candidates[np.uint64(position)])
         if not members[np.uint64(rows[np.uint64(slot)])]:

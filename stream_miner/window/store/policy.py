@@ -1,8 +1,9 @@
-"""Count and time windows: which transactions are let in, and when each of them leaves."""
+"""Count and time windows: which baskets are let in, and when each of them leaves."""
 
 from stream_miner.jit.dialect import grown, hot, inline, subroutine
 from stream_miner.window.store.bvtable import BVTable, RowIndex, release, take
-from stream_miner.window.store.state import Departures, KeyWindow, Parameters
+from stream_miner.window.store.parameters import Parameters
+from stream_miner.window.store.state import Departures, KeyWindow, Summary, seq_of
 
 ADMITTED, LATE, FULL = range(3)
 NOBODY = -1
@@ -10,7 +11,7 @@ NOBODY = -1
 
 @subroutine
 def admit(window: KeyWindow, parameters: Parameters, time: int) -> int:
-    """Judge the next transaction of a time window, and schedule the departures that it causes."""
+    """Judge the next basket of a time window, and schedule the departures that it causes."""
     table, departures = window.table, window.departures
     if departures.held and time <= departures.newest - parameters.span:
         return LATE
@@ -28,28 +29,31 @@ def admit(window: KeyWindow, parameters: Parameters, time: int) -> int:
 
 
 @inline
-def leaver(window: KeyWindow, parameters: Parameters, nth: int, end: int) -> int:
+def leaving_column(window: KeyWindow, parameters: Parameters, nth: int, end: int) -> int:
     """The nth column still to leave if the columns before `end` arrive, or NOBODY."""
     table, departures = window.table, window.departures
     if parameters.length:
         return table.first + nth if table.first + nth + parameters.length < end else NOBODY
     pair = departures.departed + 2 * nth
-    if pair < departures.scheduled and departures.departures[pair + 1] < table.base + end:
-        return int(departures.departures[pair]) - table.base
+    if pair < departures.scheduled and departures.queue[pair + 1] < table.base + end:
+        return int(departures.queue[pair]) - table.base
     return NOBODY
 
 
 @hot
-def slide_to(window: KeyWindow, parameters: Parameters, index: RowIndex, end: int) -> None:
+def slide_to(
+    window: KeyWindow, summary: Summary, parameters: Parameters, index: RowIndex, end: int
+) -> None:
     """Take the waiting columns before `end`, and release those that they push out."""
     table = window.table
     for time in table.times[table.taken : end]:
-        window.time = max(window.time, time)
-    window.size += end - table.taken
+        summary.time = max(summary.time, time)
+    summary.size += end - table.taken
     take(table, end)
-    while leaver(window, parameters, 0, end) != NOBODY:
-        release(table, index, leaver(window, parameters, 0, end))
-        window.size -= 1
+    summary.seq, summary.waiting = seq_of(window), table.stored - end
+    while leaving_column(window, parameters, 0, end) != NOBODY:
+        release(table, index, leaving_column(window, parameters, 0, end))
+        summary.size -= 1
         if parameters.span:
             window.departures.departed += 2
 
@@ -61,12 +65,12 @@ def _time(table: BVTable, arrival: int) -> int:
 
 @subroutine
 def _schedule(departures: Departures, leaving: int, arrival: int) -> None:
-    if departures.scheduled == len(departures.departures):
-        due = departures.departures[departures.departed :]
-        departures.departures = grown(due, 16)
+    if departures.scheduled == len(departures.queue):
+        due = departures.queue[departures.departed :]
+        departures.queue = grown(due, 16)
         departures.departed, departures.scheduled = 0, len(due)
-    departures.departures[departures.scheduled] = leaving
-    departures.departures[departures.scheduled + 1] = arrival
+    departures.queue[departures.scheduled] = leaving
+    departures.queue[departures.scheduled + 1] = arrival
     departures.scheduled += 2
 
 
@@ -87,10 +91,8 @@ def _pop_oldest(departures: Departures, table: BVTable) -> int:
     oldest, last, at = heap[0], heap[departures.held], 0
     while 2 * at + 1 < departures.held:
         child = 2 * at + 1
-        if child + 1 < departures.held and _time(table, heap[child + 1]) < _time(
-            table, heap[child]
-        ):
-            child += 1
+        if child + 1 < departures.held:
+            child += _time(table, heap[child + 1]) < _time(table, heap[child])
         if _time(table, heap[child]) >= _time(table, last):
             break
         heap[at] = heap[child]

@@ -1,19 +1,28 @@
 """The windows of many keys in compiled code, over one dictionary of item names."""
 
+from typing import Annotated
+
 import numpy as np
 from numba.typed import List
 
-from stream_miner.columns.dictionary import Dictionary, new_dictionary, number_of, text_of
-from stream_miner.jit.bits import has_bit
-from stream_miner.jit.cpython import give_up_gil, regain_gil
-from stream_miner.jit.dialect import Bytes, Ints, Longs, kernel_with_gil, subroutine
+from stream_miner.columns.dictionary import Dictionary, new_dictionary, number_of
+from stream_miner.jit.dialect import (
+    Bytes,
+    Flags,
+    Ints,
+    Longs,
+    Records,
+    grown,
+    kernel_with_gil,
+    subroutine,
+)
 from stream_miner.jit.structs import numba_type, struct
-from stream_miner.window.store.bvtable import RowIndex, drop_rows, reserve, store
-from stream_miner.window.store.policy import ADMITTED, admit
-from stream_miner.window.store.state import KeyWindow, Parameters, new_window
+from stream_miner.window.store.budget import Budget
+from stream_miner.window.store.bvtable import RowIndex
+from stream_miner.window.store.parameters import Parameters
+from stream_miner.window.store.state import SUMMARY, UNPACKED, KeyWindow, new_window
 
-NO_SLOT = -1
-TOO_MANY_KEYS = 3  # a verdict, beside those of the policy
+FEWEST_NAMES_TO_SWEEP = 1 << 15
 
 _WINDOW_TYPE = numba_type(KeyWindow)
 
@@ -21,114 +30,72 @@ _WINDOW_TYPE = numba_type(KeyWindow)
 @struct
 class WindowStore:
     parameters: Parameters
+    budget: Budget
+
+    summaries: Annotated[Records, SUMMARY]  # by slot, with room for more
+    trial_summary: Annotated[Records, SUMMARY]  # one, for the step that is being tried
     windows: list[KeyWindow]  # by slot
+    no_window: KeyWindow  # stands in for that of every packed key
+    packed: Ints  # the baskets of small keys: see small_keys.py
+    packed_end: int
+
     names: Dictionary
     sweep_at: int  # the number of names at which those that have left are forgotten
     index: RowIndex
 
 
 @kernel_with_gil
-def new_miner(parameters: Parameters, wanted_utf8: Bytes, wanted_offsets: Longs) -> WindowStore:
-    miner = WindowStore()
-    miner.parameters = parameters
-    miner.windows = List.empty_list(_WINDOW_TYPE)
-    miner.names, miner.index, miner.sweep_at = new_dictionary(), RowIndex(), 1 << 15
-    _number_names(miner, wanted_utf8, wanted_offsets)
-    return miner
+def new_store(parameters: Parameters, wanted: tuple[Bytes, Longs], cancelled: Flags) -> WindowStore:
+    budget = Budget()
+    budget.work_between_checks = parameters.work_between_checks
+    budget.scratch, budget.cancelled = np.zeros(2, np.int64), cancelled
+    store = WindowStore()
+    store.parameters, store.budget = parameters, budget
+    store.trial_summary = np.empty(1, SUMMARY)
+    store.windows, store.no_window = List.empty_list(_WINDOW_TYPE), new_window()
+    store.names, store.index, store.sweep_at = new_dictionary(), RowIndex(), FEWEST_NAMES_TO_SWEEP
+    number_names(store, wanted)
+    return store
 
 
 @kernel_with_gil
-def blank_slots(miner: WindowStore, slots: Ints) -> None:
-    """Put a new window in each slot. Slots past the end must come in order."""
+def blank_slots(store: WindowStore, slots: Ints, blank: Records) -> Records:
+    """Put a new key in each slot. Returns all the summaries, which may have moved."""
     for slot in slots:
-        if slot == len(miner.windows):
-            miner.windows.append(new_window(miner.parameters))
-        else:
-            miner.windows[slot] = new_window(miner.parameters)
-
-
-@kernel_with_gil
-def append(
-    miner: WindowStore,
-    names: tuple[Bytes, Longs],
-    baskets: tuple[Ints, Longs],
-    key_numbers: Ints,
-    times: Longs,
-    slots: Ints,
-    verdicts: Bytes,
-) -> int:
-    """Queue transactions in the slots of their keys. Returns how many were not admitted."""
-    items, offsets = baskets
-    thread = give_up_gil(len(items))
-    if miner.names.size > miner.sweep_at:
-        _sweep(miner)
-    numbers = _number_names(miner, names[0], names[1])
-    columns, lengths = np.zeros(len(slots), np.int64), np.zeros(len(slots), np.int64)
-    for row, key in enumerate(key_numbers):
-        columns[key] += 1
-        lengths[key] += offsets[row + 1] - offsets[row]
-    for key, slot in enumerate(slots):
-        if slot != NO_SLOT:
-            reserve(miner.windows[slot].table, columns[key], lengths[key])
-
-    refused = 0
-    for row, key in enumerate(key_numbers):
-        verdict = TOO_MANY_KEYS
-        if slots[key] != NO_SLOT:
-            window = miner.windows[slots[key]]
-            verdict = (
-                admit(window, miner.parameters, times[row]) if miner.parameters.span else ADMITTED
-            )
-            if verdict == ADMITTED:
-                store(window.table, items[offsets[row] : offsets[row + 1]], numbers, times[row])
-        verdicts[row] = verdict
-        refused += verdict != ADMITTED
-    regain_gil(thread)
-    return refused
+        if slot >= len(store.summaries):
+            store.summaries = grown(store.summaries, slot + 1)
+        while slot >= len(store.windows):
+            store.summaries[len(store.windows)] = blank[0]
+            store.windows.append(store.no_window)
+        store.windows[slot], store.summaries[slot] = store.no_window, blank[0]
+    return store.summaries
 
 
 @subroutine
-def _number_names(miner: WindowStore, utf8: Bytes, offsets: Longs) -> Ints:
-    names, index = miner.names, miner.index
+def number_names(store: WindowStore, texts: tuple[Bytes, Longs]) -> Ints:
+    """The item number of each of these names."""
+    utf8, offsets = texts
+    names, index = store.names, store.index
     numbers = np.empty(len(offsets) - 1, np.int32)
     for name in range(len(numbers)):
         numbers[name] = number_of(names, utf8[offsets[name] : offsets[name + 1]])
     if names.size >= len(index.row_of):
-        index.row_of = np.zeros(len(names.hashes) + 1, np.int32)
-        index.counts = np.zeros(len(index.row_of), np.int32)
-        index.row_items = np.zeros(1, np.int32)
+        room, no_rows = len(names.hashes) + 1, np.zeros(1, np.int32)
+        row_of, counts = np.zeros(room, np.int32), np.zeros(room, np.int32)
+        index.row_of, index.counts, index.row_items = row_of, counts, no_rows
     return numbers
 
 
-@subroutine
-def _sweep(miner: WindowStore) -> None:
-    """Start a new dictionary of the names still in use. Earlier results keep the old one."""
-    old, new = miner.names, new_dictionary()
-    new_plus_one = np.zeros(old.size, np.int32)
-    for item in range(miner.parameters.wanted):
-        new_plus_one[item] = number_of(new, text_of(old, item)) + 1
-    occurrences = 0
-    for slot in range(len(miner.windows)):
-        table = miner.windows[slot].table
-        items = table.items[table.offsets[table.first] : table.offsets[table.stored]]
-        for position, item in enumerate(items):
-            if not new_plus_one[item]:
-                new_plus_one[item] = number_of(new, text_of(old, item)) + 1
-            items[position] = new_plus_one[item] - 1
-        occurrences += len(items) + 1
-        drop_rows(table)
-    miner.names, miner.index = new, RowIndex()
-    miner.sweep_at = max(1 << 15, 2 * new.size, occurrences // 8)
-
-
 @kernel_with_gil
-def contents(miner: WindowStore, slot: int) -> tuple[Bytes, Longs, Ints, Longs, Longs, Ints]:
-    """The names, then a key's columns (items, offsets, times), then those of them present."""
-    table, names = miner.windows[slot].table, miner.names
-    present = np.empty(table.stored - table.first, np.int32)
-    size = 0
-    for column in range(table.first, table.stored):
-        present[size] = column
-        size += column >= table.taken or has_bit(table.live, column)
-    offsets = names.offsets[: names.size + 1]
-    return names.utf8, offsets, table.items, table.offsets, table.times, present[:size]
+def memory_of(store: WindowStore, slots: Ints) -> int:
+    """The bytes in the arrays of these slots, and in those that all slots share."""
+    names = store.names
+    memory = 16 * len(names.hashes) + 4 * (len(names.slots) + 2 * len(store.index.row_of))
+    memory += len(names.utf8) + 4 * len(store.packed) + len(slots) * store.summaries.itemsize
+    for slot in slots:
+        if store.summaries[slot].packed_at == UNPACKED:
+            table, departures = store.windows[slot].table, store.windows[slot].departures
+            memory += 8 * (2 * len(table.times) + len(table.live) + len(table.rows))
+            memory += 8 * (len(departures.heap) + len(departures.queue))
+            memory += 4 * (len(table.items) + len(table.tallies) + len(table.row_items))
+    return memory

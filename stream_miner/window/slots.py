@@ -1,0 +1,125 @@
+"""The Python side of a `WindowStore`, in which keys are known by the numbers of their slots."""
+
+import threading
+from collections.abc import Iterable
+
+import numpy as np
+
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.items import item_names
+from stream_miner.columns.texts import Texts
+from stream_miner.errors import MinerError
+from stream_miner.jit.dialect import Bytes, Ints, Longs
+from stream_miner.settings.window import WindowSettings
+from stream_miner.window import commands
+from stream_miner.window.changes import Cancelled, Changes
+from stream_miner.window.key_state import SCALARS, KeyState
+from stream_miner.window.store import transfer
+from stream_miner.window.store.budget import CANCELLED, UNLIMITED
+from stream_miner.window.store.parameters import Parameters
+from stream_miner.window.store.state import blank_summary
+from stream_miner.window.store.window_store import WindowStore, blank_slots, memory_of, new_store
+
+_NOTHING = Baskets.unkeyed(Texts.of([]), np.zeros(0, np.int32), np.zeros(1, np.int64))
+
+
+class Slots:
+    def __init__(self, settings: WindowSettings) -> None:
+        wanted = Texts.of(item_names(settings.containing))
+        parameters = Parameters.of(settings, wanted.size)
+        self.keys: list[str] = []  # by slot
+        self._free: list[int] = []
+        self._cancelled = np.zeros(1, np.bool_)
+        self._store = new_store(parameters, (*wanted,), self._cancelled)
+        self._stepping = False
+        self._blank = blank_summary(parameters)
+        self.summaries = self._blank[:0]  # by slot
+        self._scalars = self.summaries[list(SCALARS)]
+
+    def claim(self, keys: Iterable[str]) -> list[int]:
+        """A slot with an empty window for each key."""
+        slots = []
+        for key in keys:
+            if not self._free:
+                self._free.append(len(self.keys))
+                self.keys.append(key)
+            slots.append(self._free.pop())
+            self.keys[slots[-1]] = key
+        self._make_blank(slots)
+        return slots
+
+    def release(self, slots: list[int]) -> None:
+        self._make_blank(slots)
+        self._free += slots
+        for slot in slots:
+            self.keys[slot] = ""
+
+    def keys_in(self, slots: Ints) -> list[str]:
+        return list(map(self.keys.__getitem__, slots.tolist()))
+
+    def append(self, batch: Baskets, slots: Ints, verdicts: Bytes) -> int:
+        """Queue baskets, given the slot of each of their keys. Returns how many were refused."""
+        names, columns = (*batch.names,), (batch.items, batch.offsets, batch.times)
+        return transfer.append(
+            self._idle_store(), names, columns, batch.key_numbers, slots, verdicts
+        )
+
+    def settle(self, slot: int, state: KeyState) -> None:
+        """Take all that waits in a new slot as its window, whose table is that of the state."""
+        transfer.settle(self._idle_store(), slot, state.seq)
+        self._scalars[slot] = tuple(getattr(state, name) for name in SCALARS)
+
+    def export(self, slot: int) -> KeyState:
+        key, waiting = self.keys[slot], self.summaries["waiting"][slot]
+        return KeyState(
+            key=key,
+            window=self._baskets_of(slot, waiting=False),
+            waiting=self._baskets_of(slot, waiting=True) if waiting else _NOTHING,
+            **dict(zip(SCALARS, self._scalars[slot].item(), strict=True)),
+        )
+
+    def memory(self, slots: Ints) -> int:
+        return memory_of(self._store, slots)
+
+    def cancel(self) -> None:
+        self._cancelled[0] = True
+
+    def step(
+        self, mode: int, slots: Ints, seqs: Longs, max_changes: int | None, seconds: float | None
+    ) -> Changes:
+        nanoseconds = UNLIMITED if seconds is None else int(min(seconds * 1e9, UNLIMITED))
+        in_main_thread = threading.get_ident() == threading.main_thread().ident
+        store = self._idle_store()
+        try:
+            self._stepping = True
+            arrays, stopped, more = commands.step(
+                store, mode, slots, seqs, max_changes or UNLIMITED, nanoseconds, in_main_thread
+            )
+        finally:
+            self._stepping = False
+        changes = Changes(*arrays, [], [], [], more)
+        changes.keys = self.keys_in(changes.reports["key"])
+        if mode == commands.RESTATE:
+            changes.reports["sends"] = changes.reports["reset"] = True
+        if stopped:
+            changes.unfinished = self.keys_in(slots[self.summaries["unfinished"][slots]])
+        if stopped == CANCELLED:
+            self._cancelled[0] = False
+            raise Cancelled(changes)
+        return changes
+
+    def _baskets_of(self, slot: int, waiting: bool) -> Baskets:
+        names, (items, offsets, times) = transfer.export(self._idle_store(), slot, waiting)
+        keys = Texts.of([self.keys[slot]] if len(times) else [])
+        return Baskets(Texts(*names), items, offsets, keys, np.zeros(len(times), np.int32), times)
+
+    def _make_blank(self, slots: list[int]) -> None:
+        summaries = blank_slots(self._idle_store(), np.array(slots, np.int32), self._blank)
+        if len(summaries) != len(self.summaries):
+            self.summaries, self._scalars = summaries, summaries[list(SCALARS)]
+
+    def _idle_store(self) -> WindowStore:
+        """A long step runs signal handlers, which must not change the arrays that it is reading."""
+        if self._stepping:
+            raise MinerError("a window cannot be used while it is taking a step")
+        return self._store

@@ -1,0 +1,55 @@
+"""Forgets the names of items that have left every window."""
+
+import numpy as np
+
+from stream_miner.columns.dictionary import new_dictionary, number_of, text_of
+from stream_miner.jit.dialect import Ints, hot, subroutine
+from stream_miner.window.store.bvtable import RowIndex, drop_rows
+from stream_miner.window.store.small_keys import HEADER, packed_items
+from stream_miner.window.store.state import UNPACKED
+from stream_miner.window.store.window_store import FEWEST_NAMES_TO_SWEEP, WindowStore
+
+
+@subroutine
+def sweep(store: WindowStore) -> None:
+    """Start a new dictionary of the names still in use. Earlier results keep the old one."""
+    old, new, index = store.names, new_dictionary(), RowIndex()
+    numbers = np.zeros(old.size, np.int32)  # first marks the items in use, then renumbers them
+    for item in range(store.parameters.wanted):
+        numbers[item] = 1
+    occurrences = 0
+    for slot in range(len(store.windows)):
+        drop_rows(store.windows[slot].table)
+        occurrences += 1 + _visit_key(store, slot, numbers, False)
+    for item in range(old.size):
+        if numbers[item]:
+            numbers[item] = number_of(new, text_of(old, item))
+    for slot in range(len(store.windows)):
+        _visit_key(store, slot, numbers, True)
+    store.names, store.index = new, index
+    store.sweep_at = max(FEWEST_NAMES_TO_SWEEP, 2 * new.size, occurrences // 8)
+
+
+@subroutine
+def _visit_key(store: WindowStore, slot: int, numbers: Ints, renumber: bool) -> int:
+    """Mark or renumber a key's items. Returns about how many it has."""
+    summary, table = store.summaries[slot], store.windows[slot].table
+    if summary.packed_at == UNPACKED:
+        items = table.items[table.offsets[table.first] : table.offsets[table.stored]]
+        _visit(items, numbers, renumber)
+        return len(items)
+    at = summary.packed_at
+    for _ in range(summary.size + summary.waiting):
+        items = packed_items(store.packed, at)
+        _visit(items, numbers, renumber)
+        at += HEADER + len(items)
+    return int(summary.packed_length)
+
+
+@hot
+def _visit(items: Ints, numbers: Ints, renumber: bool) -> None:
+    for position, item in enumerate(items):
+        if renumber:
+            items[position] = numbers[np.uint64(item)]
+        else:
+            numbers[np.uint64(item)] = 1

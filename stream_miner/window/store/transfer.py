@@ -1,0 +1,132 @@
+"""Baskets into the store, and out of it again."""
+
+import numpy as np
+
+from stream_miner.jit.cpython import give_up_gil, regain_gil
+from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, kernel_with_gil, subroutine
+from stream_miner.window.store.bvtable import add_column, is_present, reserve
+from stream_miner.window.store.policy import ADMITTED, admit, slide_to
+from stream_miner.window.store.small_keys import pack_if_small, unpack, window_of
+from stream_miner.window.store.sweeping import sweep
+from stream_miner.window.store.window_store import WindowStore, number_names
+
+NO_SLOT = -1
+TOO_MANY_KEYS = 3  # a verdict, beside those of the policy
+
+_Names = tuple[Bytes, Longs]  # UTF-8 and offsets
+_Columns = tuple[Ints, Longs, Longs]  # items, offsets and times
+
+
+@kernel_with_gil
+def append(
+    store: WindowStore, names: _Names, columns: _Columns, keys: Ints, slots: Ints, verdicts: Bytes
+) -> int:
+    """Queue each basket in the slot of its key. Returns how many were not admitted."""
+    thread = give_up_gil(len(columns[0]))
+    if store.names.size > store.sweep_at:
+        sweep(store)
+    numbers = number_names(store, names)
+    # One key after another, so that only one small key is unpacked at a time.
+    rows, ends = _rows_by_key(keys, len(slots))
+    start = refused = 0
+    for key, slot in enumerate(slots):
+        own, start = rows[start : ends[key]], ends[key]
+        if slot != NO_SLOT and len(own):
+            refused += _append_to(store, slot, columns, numbers, own, verdicts)
+        else:
+            refused += len(own)
+            for row in own:
+                verdicts[row] = TOO_MANY_KEYS
+    regain_gil(thread)
+    return refused
+
+
+@subroutine
+def _rows_by_key(keys: Ints, distinct: int) -> tuple[Ints, Longs]:
+    """A counting sort: the rows in order of their keys, and where each key's rows end."""
+    rows, cursors = np.empty(len(keys), np.int32), np.zeros(distinct + 1, np.int64)
+    for key in keys:
+        cursors[key + 1] += 1
+    for key in range(distinct):
+        cursors[key + 1] += cursors[key]
+    for row, key in enumerate(keys):
+        rows[cursors[key]] = row
+        cursors[key] += 1
+    return rows, cursors
+
+
+@subroutine
+def _append_to(
+    store: WindowStore, slot: int, columns: _Columns, numbers: Ints, rows: Ints, verdicts: Bytes
+) -> int:
+    """Returns how many of these rows were not admitted."""
+    items, offsets, times = columns
+    window, parameters, summary = unpack(store, slot), store.parameters, store.summaries[slot]
+    length = 0
+    for row in rows:
+        length += offsets[row + 1] - offsets[row]
+    table, waiting = window.table, summary.waiting
+    reserve(table, len(rows), length)
+    stored_items = table.items
+    for row in rows:
+        verdicts[row] = admit(window, parameters, times[row]) if parameters.span else ADMITTED
+        if verdicts[row] == ADMITTED:
+            start, length = offsets[row], offsets[row + 1] - offsets[row]
+            at = add_column(table, length, times[row])
+            for position in range(length):
+                item = items[np.uint64(start + position)]
+                stored_items[np.uint64(at + position)] = numbers[np.uint64(item)]
+            summary.waiting += 1
+    pack_if_small(store, slot)
+    return int(len(rows) - (summary.waiting - waiting))
+
+
+@kernel_with_gil
+def settle(store: WindowStore, slot: int, seq: int) -> None:
+    """Take all that waits in a new slot as its window at this seq, without a search."""
+    window, summary = unpack(store, slot), store.summaries[slot]
+    slide_to(window, summary, store.parameters, store.index, window.table.stored)
+    earlier, summary.seq = seq - summary.seq, seq
+    window.table.base += earlier
+    for position in range(window.departures.held):
+        window.departures.heap[position] += earlier
+    pack_if_small(store, slot)
+
+
+@kernel_with_gil
+def export(store: WindowStore, slot: int, waiting: bool) -> tuple[_Names, _Columns]:
+    """A copy of a key's window, or of what waits, with only the names that it uses."""
+    table, summary = window_of(store, slot).table, store.summaries[slot]
+    first, end = (table.taken, table.stored) if waiting else (table.first, table.taken)
+    times = np.empty(summary.waiting if waiting else summary.size, np.int64)
+    offsets = np.zeros(len(times) + 1, np.int64)
+    items, row = np.empty(table.offsets[end] - table.offsets[first], np.int32), 0
+    for column in range(first, end):
+        if is_present(table, column):
+            basket = table.items[table.offsets[column] : table.offsets[column + 1]]
+            copy(items[offsets[row] :], basket, len(basket))
+            times[row], offsets[row + 1] = table.times[column], offsets[row] + len(basket)
+            row += 1
+    items = items[: offsets[-1]]
+    return _own_names(store, items), (items, offsets, times)
+
+
+@subroutine
+def _own_names(store: WindowStore, items: Ints) -> _Names:
+    """Renumber items in order of first use, at a cost that does not grow with the dictionary."""
+    names, new_plus_one = store.names, store.index.counts
+    old, used = np.empty(min(len(items), names.size), np.int32), 0
+    offsets = np.zeros(len(old) + 1, np.int64)
+    for position, item in enumerate(items):
+        if not new_plus_one[np.uint64(item)]:
+            old[used] = item
+            offsets[used + 1] = offsets[used] + names.offsets[item + 1] - names.offsets[item]
+            new_plus_one[item] = used = used + 1
+        items[position] = new_plus_one[np.uint64(item)] - 1
+    for item in old[:used]:
+        new_plus_one[item] = 0
+    utf8 = np.empty(offsets[used], np.uint8)
+    for number in range(used):
+        start, end = offsets[number], offsets[number + 1]
+        copy(utf8[start:], names.utf8[names.offsets[old[number]] :], end - start)
+    return utf8, offsets[: used + 1]
