@@ -7,13 +7,11 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from stream_miner.events.parts import Joiner
 from stream_miner.kafka.clients import Unreachable
-from stream_miner.kafka.reading import read_partitions
+from stream_miner.kafka.reading import read_into
 from stream_miner.settings.kafka import KafkaSettings
 
 
 class EncodedSnapshot(NamedTuple):
-    """An encoded snapshot."""
-
     value: bytes
     fingerprint: bytes
 
@@ -41,9 +39,7 @@ class SnapshotReader:
             raise Unreachable(f"{self._partition.topic} has been emptied or replaced")
         if not unread:
             return False
-        touched: set[str] = set()
-        async for _, records in read_partitions(self._kafka, ends, self._starts, ends):
-            touched.update(map(self._joiner.add, records))
+        touched = await read_into(self._joiner, self._kafka, self._partition, self._starts, ends)
         self._starts = ends
         for key in touched:
             self._assemble(key)

@@ -7,7 +7,7 @@ from aiokafka import TopicPartition
 
 from batch.worker import results
 from stream_miner.events import parts
-from stream_miner.kafka.reading import read_partitions
+from stream_miner.kafka.reading import read_compacted
 from stream_miner.kafka.runtime.transaction import Transactor
 from stream_miner.kafka.topics import Topic
 from stream_miner.settings.kafka import KafkaSettings
@@ -46,10 +46,7 @@ class Publisher:
         return publisher
 
     async def _restore(self, kafka: KafkaSettings) -> None:
-        joiner = parts.Joiner()
-        async for _, records in read_partitions(kafka, [self._partition]):
-            for record in records:
-                joiner.add(record)
+        joiner = await read_compacted(kafka, self._partition)
         for name in joiner.names():
             value = joiner.whole(name)
             summary = results.summary(value) if value else ()
@@ -63,9 +60,9 @@ class Publisher:
         for result in made:
             room = self._max_bytes - _OVERHEAD - len(result.name.encode())
             previous = self.published.get(result.name, PublishedResult(0)).parts
-            writes += parts.split(result.name, result.value, result.position, room, previous)
-            count = parts.count_parts(len(result.value), room)
-            written[result.name] = PublishedResult(count, result.source, result.mismatch)
+            stored = parts.replace(result.name, result.value, result.position, room, previous)
+            writes += stored.writes
+            written[result.name] = PublishedResult(stored.parts, result.source, result.mismatch)
         await self._transactor.commit({self._partition: writes})
         self.published.update(written)
         for name in dropped:

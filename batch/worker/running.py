@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
 
 from batch.worker.rounds import Rounds
@@ -14,6 +13,7 @@ from batch.worker.warming import warm_up
 from stream_miner.errors import InputError
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import Unreachable, forbidden, running, start_admin, start_consumer
+from stream_miner.kafka.runtime.membership import Membership
 from stream_miner.monitoring.http import serving
 from stream_miner.monitoring.metrics import BatchMetrics
 from stream_miner.settings.batch_worker import ResultSettings, RoundSettings
@@ -51,13 +51,10 @@ async def run_in_group(
     async with serving(metrics, http):
         await asyncio.to_thread(warm_up, settings)
         await _wait_for_snapshots(kafka)
-        async with (
-            _rounds(kafka, settings, pace, metrics) as (rounds, _),
-            running(start_consumer(kafka, group_id=f"{kafka.app}-batch")) as consumer,
-        ):
-            member = _Member(consumer, kafka.snapshots, metrics)
+        async with _rounds(kafka, settings, pace, metrics) as (rounds, _):
+            member = _Member(kafka, metrics)
             tasks = [
-                asyncio.create_task(member.poll()),
+                asyncio.create_task(member.run()),
                 asyncio.create_task(_keep_updating(rounds, member, pace, metrics)),
             ]
             try:
@@ -68,33 +65,23 @@ async def run_in_group(
                 await asyncio.wait(tasks)
 
 
-class _Member(ConsumerRebalanceListener):  # type: ignore[misc]
-    """The group only shares out the partitions. Its consumer reads nothing and commits nothing."""
+class _Member(Membership):
+    """Its consumer reads nothing and commits nothing."""
 
-    def __init__(self, consumer: AIOKafkaConsumer, topic: str, metrics: BatchMetrics) -> None:
-        self.numbers: set[int] = set()
+    def __init__(self, kafka: KafkaSettings, metrics: BatchMetrics) -> None:
+        super().__init__(kafka, "batch", kafka.snapshots, metrics.health)
         self.reassigned = asyncio.Event()
-        self._consumer, self._health = consumer, metrics.health
-        self._health.wait_for("the group", "joining the group")
-        consumer.subscribe([topic], listener=self)
+
+    @property
+    def numbers(self) -> set[int]:
+        return {where.partition for where in self.assigned}
 
     def owns(self, number: int) -> bool:
         return number in self.numbers
 
-    def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        self.numbers = set()
-
-    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
-        self._consumer.pause(*assigned)
-        self.numbers = {each.partition for each in assigned}
+    def take_assignment(self) -> None:
         log.info("assigned partitions: %s", sorted(self.numbers))
-        self._health.done("the group")
         self.reassigned.set()
-
-    async def poll(self) -> None:
-        while True:
-            self._health.beat("poll")
-            await self._consumer.getmany(timeout_ms=1000)
 
 
 async def _keep_updating(
@@ -143,7 +130,9 @@ async def _rounds(
 ) -> AsyncIterator[tuple[Rounds, int]]:
     async with running(start_admin(kafka)) as admin:
         partitions = await topics.require(admin, kafka.snapshots, "give the --app of your workers")
-        topic = await topics.ensure(admin, kafka.results, topics.STATE, partitions)
+        topic = await topics.ensure(
+            admin, kafka.results, topics.STATE, partitions, kafka.replication_factor
+        )
     if topic.partitions != partitions:
         raise InputError(
             f"{topic.name} has {topic.partitions} partitions and {kafka.snapshots} has "

@@ -124,5 +124,10 @@ class Joiner:
         value = b"".join(parts[index][1] for index in indexes)
         return value if b"%08x" % zlib.crc32(value) == headers["checksum"] else None
 
+    def copy(self) -> "Joiner":
+        twin = Joiner()
+        twin._parts = {name: dict(parts) for name, parts in self._parts.items()}
+        return twin
+
     def forget(self, name: str) -> None:
         self._parts.pop(name, None)

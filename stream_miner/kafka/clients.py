@@ -10,8 +10,10 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from stream_miner.errors import MinerError, causes
 from stream_miner.kafka.connecting import Unreachable, addresses, diagnose, security_options
-from stream_miner.kafka.patches import aiokafka_fixes
-from stream_miner.kafka.patches import fetching as fetched
+from stream_miner.kafka.patches.fetching import fetch_unparsed
+from stream_miner.kafka.patches.network import use_pool
+from stream_miner.kafka.patches.producing import fail_plainly
+from stream_miner.kafka.patches.stopping import abandon
 from stream_miner.settings.kafka import KafkaSettings
 
 __all__ = [
@@ -36,9 +38,6 @@ _RESOURCES = {
     errors.ClusterAuthorizationFailedError: "cluster",
 }
 
-aiokafka_fixes.install()
-fetched.install()
-
 
 class Forbidden(MinerError):
     """The user lacks an ACL."""
@@ -53,16 +52,16 @@ async def start_consumer(settings: KafkaSettings, **options: Any) -> AIOKafkaCon
     Its `getmany` gives a `Fetched` for each partition.
     """
     options = {"enable_auto_commit": False, "auto_offset_reset": "earliest", **options}
-    fixed = {"isolation_level": "read_committed", "key_deserializer": fetched.unparsed}
-    return await _start(AIOKafkaConsumer, settings, **fixed, **options)
+    consumer = await _start(AIOKafkaConsumer, settings, isolation_level="read_committed", **options)
+    fetch_unparsed(consumer)
+    return consumer
 
 
 async def start_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaProducer:
     """An idempotent producer. With a `transactional_id`, it has fenced that id's last owner."""
     options = {"enable_idempotence": True, "compression_type": "zstd", **options}
     producer = await _start(AIOKafkaProducer, settings, **options)
-    if options.get("transactional_id"):
-        aiokafka_fixes.keep_failure(producer)
+    fail_plainly(producer)
     return producer
 
 
@@ -71,13 +70,14 @@ async def start_admin(settings: KafkaSettings, **options: Any) -> AIOKafkaAdminC
 
 
 async def _start(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
-    options = {"client_id": settings.app, **security_options(settings), **options}
-    client = kind(bootstrap_servers=addresses(settings), **options)
+    connecting = {"client_id": settings.app, **security_options(settings)}
+    client = kind(bootstrap_servers=addresses(settings), **connecting, **options)
+    use_pool(client, addresses(settings), connecting)
     try:
         async with asyncio.timeout(START_SECONDS):
             await client.start()
     except BaseException as error:
-        await aiokafka_fixes.abandon(client)
+        await abandon(client)
         if isinstance(error, errors.KafkaError | OSError | UnicodeError):
             raise forbidden(error) or await diagnose(settings) from None
         raise
@@ -85,7 +85,7 @@ async def _start(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
 
 
 async def stop(client: Any, seconds: float = STOP_SECONDS) -> None:
-    """Stop any client. It has so long to flush or leave its group: on its own it waits for ever.
+    """Stop any client. It gets `seconds` to flush or leave its group, and is then cut off.
 
     Never raises. With 0 seconds, whatever the client still holds is not sent.
     """
@@ -97,7 +97,7 @@ async def stop(client: Any, seconds: float = STOP_SECONDS) -> None:
             await asyncio.wait([task], timeout=seconds)
             task.cancel()
     finally:
-        await aiokafka_fixes.abandon(client)
+        await abandon(client)
 
 
 @asynccontextmanager

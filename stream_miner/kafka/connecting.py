@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from aiokafka import errors
-from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.protocol.metadata import MetadataRequest
 
 from stream_miner.errors import InputError, MinerError
+from stream_miner.kafka.patches.connections import try_once
+from stream_miner.kafka.patches.pool import hosts_and_ports
 from stream_miner.settings.kafka import KafkaSettings
 
 _PROBE_SECONDS = 3
@@ -37,7 +37,7 @@ def security_options(settings: KafkaSettings) -> dict[str, Any]:
     }
 
 
-@lru_cache(maxsize=4)  # a worker starts a producer per partition, and loading CAs is slow
+@lru_cache(maxsize=4)  # loading CAs is slow, and clients share connections only with one context
 def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
     # Neither error repeats the value, which by mistake may be the key itself.
     try:
@@ -58,21 +58,18 @@ def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
 
 
 async def diagnose(settings: KafkaSettings) -> MinerError:
-    """Why a client did not start. aiokafka only logs the cause, so connect again to see it."""
-    hosts = collect_hosts(addresses(settings), randomize=False)
-    causes = await asyncio.gather(*(_probe(settings, host, port) for host, port, _ in hosts))
-    return next((cause for cause in causes if isinstance(cause, InputError)), causes[0])
+    """Why a client did not start, found by connecting to each address again."""
+    hosts = hosts_and_ports(addresses(settings))
+    causes = await asyncio.gather(*(_probe(settings, host, port) for host, port in hosts))
+    refusal = next((cause for cause in causes if isinstance(cause, InputError)), None)
+    return refusal or Unreachable("; ".join(map(str, causes)))
 
 
 async def _probe(settings: KafkaSettings, host: str, port: int) -> MinerError:
     broker = f"Kafka at {host}:{port}"
     try:
         async with asyncio.timeout(_PROBE_SECONDS):
-            connection = await create_conn(host, port, **security_options(settings))
-            try:
-                await connection.send(MetadataRequest([]))
-            finally:
-                connection.close()
+            await try_once(host, port, security_options(settings))
     except errors.SaslAuthenticationFailed:
         return InputError(
             f"{broker} refused the user name or password: "

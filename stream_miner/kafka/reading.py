@@ -1,36 +1,62 @@
 """Reads partitions, committed, up to where they end now."""
 
+import asyncio
 import time
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Hashable, Iterable, Mapping
 from contextlib import aclosing
+from weakref import WeakValueDictionary
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from stream_miner.errors import MinerError
 from stream_miner.events.parts import Joiner
 from stream_miner.kafka.clients import Unreachable, running, start_consumer
-from stream_miner.kafka.patches.aiokafka_fixes import high_watermarks
-from stream_miner.kafka.patches.fetching import KafkaRecord
+from stream_miner.kafka.patches.fetching import KafkaRecord, high_watermarks
 from stream_miner.settings.kafka import KafkaSettings
 
-__all__ = ["Batches", "high_watermarks", "read_assigned", "read_compacted", "read_partitions"]
+__all__ = [
+    "Batches",
+    "high_watermarks",
+    "read_assigned",
+    "read_compacted",
+    "read_into",
+    "read_partitions",
+]
 
 Batches = AsyncGenerator[tuple[TopicPartition, list[KafkaRecord]], None]
+Offsets = Mapping[TopicPartition, int]
 
 PATIENCE_SECONDS = 120.0
+READS_AT_ONCE = 8  # each has a consumer, a connection and some megabytes
+
+
+class _SharedRead:
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        self.begun = self.finished = 0  # the numbers of the last reads to do so
+        self.joiner = Joiner()
+
+
+# An entry of either lasts only while someone is reading, or waiting to.
+_turns: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
+_shared_reads: WeakValueDictionary[Hashable, _SharedRead] = WeakValueDictionary()
 
 
 async def read_partitions(
     settings: KafkaSettings,
     partitions: Iterable[TopicPartition],
-    starts: Mapping[TopicPartition, int] | None = None,
-    ends: Mapping[TopicPartition, int] | None = None,
+    starts: Offsets | None = None,
+    ends: Offsets | None = None,
     patience: float = PATIENCE_SECONDS,
 ) -> Batches:
-    """`read_assigned`, with a consumer of its own. To leave early, use `contextlib.aclosing`."""
+    """`read_assigned`, with a consumer of its own. To leave early, use `contextlib.aclosing`.
+
+    Only a few of these run at once, so do not wait for one while in the middle of another.
+    """
     partitions = list(partitions)
-    starting = start_consumer(settings, fetch_max_wait_ms=50, max_partition_fetch_bytes=4 * 2**20)
-    async with running(starting) as consumer:
+    turns = _turns.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(READS_AT_ONCE))
+    options = {"fetch_max_wait_ms": 50, "max_partition_fetch_bytes": 4 * 2**20}
+    async with turns, running(start_consumer(settings, **options)) as consumer:
         consumer.assign(partitions)
         async with aclosing(read_assigned(consumer, partitions, starts, ends, patience)) as batches:
             async for batch in batches:
@@ -38,19 +64,43 @@ async def read_partitions(
 
 
 async def read_compacted(kafka: KafkaSettings, where: TopicPartition) -> Joiner:
-    joiner = Joiner()
-    async with aclosing(read_partitions(kafka, [where])) as batches:
+    """What a partition of a compacted topic holds, as of this call or later.
+
+    Callers that come while it is being read share the next read: the progress of many input
+    partitions lies in one partition, and all of them are restored together.
+    """
+    shared = _shared_reads.setdefault((asyncio.get_running_loop(), kafka, where), _SharedRead())
+    too_early = shared.begun
+    await asyncio.sleep(0)  # for those who come in the same turn of the loop
+    async with shared.lock:
+        if shared.finished <= too_early:
+            shared.begun += 1
+            joiner = Joiner()
+            await read_into(joiner, kafka, where)
+            shared.joiner, shared.finished = joiner, shared.begun
+        return shared.joiner.copy()
+
+
+async def read_into(
+    joiner: Joiner,
+    kafka: KafkaSettings,
+    where: TopicPartition,
+    starts: Offsets | None = None,
+    ends: Offsets | None = None,
+) -> set[str]:
+    """Add a stretch of a compacted partition to a joiner. Returns the names that were written."""
+    names: set[str] = set()
+    async with aclosing(read_partitions(kafka, [where], starts, ends)) as batches:
         async for _, records in batches:
-            for record in records:
-                joiner.add(record)
-    return joiner
+            names.update(map(joiner.add, records))
+    return names
 
 
 async def read_assigned(
     consumer: AIOKafkaConsumer,
     partitions: Iterable[TopicPartition],
-    starts: Mapping[TopicPartition, int] | None = None,
-    ends: Mapping[TopicPartition, int] | None = None,
+    starts: Offsets | None = None,
+    ends: Offsets | None = None,
     patience: float = PATIENCE_SECONDS,
 ) -> Batches:
     """Yield the committed records of each partition, from its start and before its end.

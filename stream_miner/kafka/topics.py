@@ -12,6 +12,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from stream_miner.errors import InputError, MinerError
 from stream_miner.kafka.clients import Forbidden, Unreachable
 from stream_miner.kafka.patches.metadata import describe_topics
+from stream_miner.kafka.replication import choose_replication
 
 _SETTLE_SECONDS = 20
 
@@ -100,7 +101,7 @@ async def ensure(
 ) -> Topic:
     """Create a topic unless it exists, and check it. One that exists keeps its partitions."""
     if name not in await partition_counts(admin, [name]):
-        await create(admin, name, partitions, {**kind.required, **kind.preferred})
+        await create(admin, name, partitions, {**kind.required, **kind.preferred}, replicas)
     async for _ in _attempts(f"the topic {name} has no leader yet"):
         # Each request goes to any broker, and they learn of a new topic one by one.
         (topic,) = await describe_topics(admin, [name])
@@ -117,12 +118,19 @@ async def ensure(
 
 
 async def create(
-    admin: AIOKafkaAdminClient, name: str, partitions: int, config: Mapping[str, str]
+    admin: AIOKafkaAdminClient,
+    name: str,
+    partitions: int,
+    config: Mapping[str, str],
+    replicas: int | None = None,
 ) -> None:
-    """Create a topic with the broker's replication factor. Losing a race for it is no error."""
-    topic = NewTopic(name, partitions, replication_factor=1, topic_configs=dict(config))
-    topic.replication_factor = -1  # the broker's default, which the constructor refuses
+    """Create a topic, replicated as `choose_replication` says. Losing a race for it is no error."""
+    replication = await choose_replication(admin, name, partitions, replicas)
+    topic = NewTopic(name, partitions, 1, topic_configs={**replication.config, **config})
+    topic.replication_factor = replication.factor  # the constructor refuses the broker's default
     ((_, code, message),) = (await admin.create_topics([topic])).topic_errors
+    if code == errors.InvalidReplicationFactorError.errno and replicas:
+        raise InputError(f"cannot create the topic {name}: lower --replication-factor. {message}")
     if code != errors.TopicAlreadyExistsError.errno:
         _check(code, "create", name, message)
 

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from stream_miner.errors import InputError
 from stream_miner.monitoring.registry import Metrics
+from stream_miner.monitoring.silence import count_silent_brokers
 from stream_miner.settings.serving import ServingSettings
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
@@ -60,6 +61,7 @@ async def serving(
 ) -> AsyncIterator[str]:
     """Serve the three routes, beside an application's own if given. Yields the address."""
     application = web.Application() if application is None else application
+    metrics.silent_brokers.set_function(count_silent_brokers)
     application.add_routes(routes(metrics))
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
     with listen(settings, metrics.USUAL_PORT) as listener:

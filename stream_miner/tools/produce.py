@@ -1,4 +1,4 @@
-"""Writes transactions to a topic as events, in order for each key, at a rate if asked."""
+"""Writes baskets to a topic as events, in order for each key, at a rate if asked."""
 
 import asyncio
 import time
@@ -36,7 +36,8 @@ async def load(
 ) -> None:
     """`chunks` may block, as standard input does: nothing is in flight while it is asked."""
     async with running(start_admin(kafka)) as admin:
-        topic = await topics.ensure(admin, str(settings.topic), _INPUT, settings.topic_partitions)
+        shape = settings.topic_partitions, kafka.replication_factor
+        topic = await topics.ensure(admin, str(settings.topic), _INPUT, *shape)
     batch_bytes = min(_BATCH_BYTES, topic.max_bytes - _BATCH_OVERHEAD)
     size = min(_SLICE, int(settings.rate / _SLICES_A_SECOND) + 1) if settings.rate else _SLICE
     async with running(start_producer(kafka, max_batch_size=batch_bytes)) as producer:

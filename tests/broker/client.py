@@ -1,12 +1,20 @@
 """What tests do to a broker. It goes through librdkafka, which shares no code with our clients."""
 
+import asyncio
 import json
 import logging
 import time
 import uuid
 from functools import cached_property
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from stream_miner.settings.kafka import KafkaSettings
@@ -28,7 +36,29 @@ def wait_for(condition, what="a condition", seconds=120, pause=0.1):
     return result
 
 
+async def until(condition, seconds=120, pause=0.02):
+    """As `wait_for`, while the event loop goes on."""
+    async with asyncio.timeout(seconds):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(pause)
+
+
+class PatientAdmin(AdminClient):
+    """librdkafka gives a request to one broker, and waits out its timeout if that has just died."""
+
+    def list_topics(self, topic=None, timeout=120):
+        deadline = time.monotonic() + timeout
+        while True:
+            try:
+                return super().list_topics(topic, timeout=min(timeout, 3))
+            except KafkaException:
+                if time.monotonic() > deadline:
+                    raise
+
+
 class Kafka:
+    replicas = -1  # of the topics that tests create: the broker's default
+
     def __init__(self, address):
         self.address = address
         self._config = {
@@ -40,7 +70,7 @@ class Kafka:
 
     @cached_property
     def admin(self):
-        return AdminClient(self._config)
+        return PatientAdmin(self._config)
 
     def close(self):
         self.__dict__.pop("admin", None)
@@ -55,7 +85,7 @@ class Kafka:
     def topic(self, partitions=1, config=None, name=None):
         """Create a topic, and return its name."""
         name = name or self.name()
-        topic = NewTopic(name, partitions, -1, config=config or {})
+        topic = NewTopic(name, partitions, self.replicas, config=config or {})
         self.admin.create_topics([topic])[name].result()
         wait_for(lambda: self.partitions(name) == partitions, name, pause=0.02)
         return name
@@ -66,7 +96,7 @@ class Kafka:
 
     def partitions(self, topic):
         """The number of a topic's partitions, or 0 if there is no such topic."""
-        found = self.admin.list_topics(timeout=60).topics.get(topic)
+        found = self.admin.list_topics().topics.get(topic)
         return len(found.partitions) if found else 0
 
     def producer(self, on_delivery=None, **config):

@@ -96,7 +96,7 @@ class Cluster(Kafka):
     ):
         program = jars(version)
         self.folder = Path(tempfile.mkdtemp(prefix="kafka-"))
-        self.scram = scram
+        self.scram, self.replicas = scram, size
         protocols = dict.fromkeys(["PLAINTEXT", "CONTROLLER", "PROXIED"], "PLAINTEXT")
         protocols.update(listeners or {})
         free = iter(free_ports(size * (len(protocols) + 1)))

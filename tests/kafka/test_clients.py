@@ -3,14 +3,18 @@
 import asyncio
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
-from aiokafka import AIOKafkaClient, TopicPartition
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka import TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
 
 from stream_miner.errors import InputError
 from stream_miner.kafka import clients
 from stream_miner.kafka.clients import Unreachable, running, stop
+from stream_miner.kafka.patches.network import network_of, use_pool
 from stream_miner.kafka.runtime.transaction import fatal_error
 from stream_miner.settings.kafka import KafkaSettings
 from tests.broker.cluster import Cluster
@@ -75,18 +79,29 @@ def test_settings_take_a_list_of_brokers_and_do_not_show_secrets():
     assert "hunter2" not in repr(settings)
 
 
-def test_retries_are_logged_once_and_an_abandoned_request_not_at_all(closed_port, caplog):
-    async def retry():
-        for _ in range(20):
-            with pytest.raises(Unreachable):
-                await clients.start_admin(settings_for(closed_port))
-        for error in (KafkaConnectionError("given up"), ZeroDivisionError("a real fault")):
-            asyncio.get_running_loop().create_future().set_exception(error)
+def test_a_command_logs_retries_once_and_an_abandoned_request_not_at_all():
+    program = """if True:
+        import asyncio, logging, resource
+        from aiokafka.errors import KafkaConnectionError
+        from stream_miner.kafka.process import prepare_process
 
-    asyncio.run(retry())
-    assert caplog.text.count("Unable connect") < 10
-    assert "given up" not in caplog.text
-    assert "a real fault" in caplog.text
+        async def abandon():
+            for error in (KafkaConnectionError("given up"), ZeroDivisionError("a real fault")):
+                asyncio.get_running_loop().create_future().set_exception(error)
+
+        logging.basicConfig()
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1000))
+        prepare_process()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE) == (1000, 1000)
+        for _ in range(20):
+            logging.getLogger("aiokafka.producer.sender").warning("retrying")
+        asyncio.run(abandon())
+    """
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert ran.stderr.count("retrying") == 1
+    assert "given up" not in ran.stderr
+    assert "a real fault" in ran.stderr
 
 
 def test_a_fenced_producer_raises_a_kafka_error_from_every_later_call(kafka):
@@ -150,7 +165,12 @@ def test_stopping_leaves_no_task_whether_the_broker_is_frozen_or_dead():
 
 def test_a_cluster_that_lists_no_brokers_is_an_error_that_may_heal():
     async def look_up():
-        await AIOKafkaClient(bootstrap_servers=[]).coordinator_lookup(0, "group")
+        admin = AIOKafkaAdminClient()
+        use_pool(admin, [], {})
+        try:
+            await network_of(admin).coordinator_lookup(0, "group")
+        finally:
+            await stop(admin)
 
     with pytest.raises(KafkaError, match="lists no brokers") as raised:
         asyncio.run(look_up())

@@ -15,6 +15,7 @@ from stream_miner.kafka.patches.fetching import Fetched
 from stream_miner.kafka.reading import read_partitions
 from stream_miner.kafka.runtime.backlog import BUDGET, Backlog
 from stream_miner.kafka.runtime.group import Group
+from stream_miner.monitoring.metrics import WorkerMetrics
 from tests.broker.odd_headers import send_with_header_names
 
 
@@ -119,9 +120,10 @@ def test_a_header_name_that_is_not_utf8_costs_no_record(kafka, codec):
 
 def test_a_partition_that_is_always_one_fetch_behind_is_caught_up():
     where, backlog, stable = TopicPartition("orders", 0), Backlog(0), 0
-    group = Group(SimpleNamespace(name="route", kafka=SimpleNamespace(app="shop")), print)
-    group.partitions, group._assigned = {where: SimpleNamespace(backlog=backlog)}, {where}
-    group._consumer = SimpleNamespace(
+    names = {"name": "route", "topic": "orders", "kafka": SimpleNamespace(app="shop")}
+    group = Group(SimpleNamespace(**names, metrics=WorkerMetrics()), print)
+    group.partitions, group.assigned = {where: SimpleNamespace(backlog=backlog)}, {where}
+    group.consumer = SimpleNamespace(
         last_poll_timestamp=lambda _: time.time() * 1000, last_stable_offset=lambda _: stable
     )
     verdicts = []

@@ -4,11 +4,15 @@ aiokafka would parse every record in the event loop, and copy it through three P
 costs more than decoding its JSON, and the record has left the processor's cache when it is needed.
 """
 
+import copy
+import logging
 import struct
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
 from aiokafka.record import MemoryRecords
@@ -16,11 +20,13 @@ from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.default_records import _DefaultRecordBatchPy
 
 from stream_miner.decoding.records import Record
+from stream_miner.kafka.process import RepeatFilter
 
 _AT_ONCE = 256  # records
 _BATCH_START = struct.Struct(">qi")
 
-_getall = fetcher.FetchResult.getall
+log = logging.getLogger(__name__)
+log.addFilter(RepeatFilter())
 
 
 class KafkaRecord(Record, Protocol):
@@ -39,14 +45,23 @@ class Fetched(NamedTuple):
     end: int  # the next offset to fetch
 
 
-def unparsed(key: bytes) -> bytes:
-    """Marks a consumer as ours, as its `key_deserializer`. It must read committed."""
-    return key
+def fetch_unparsed(consumer: AIOKafkaConsumer) -> None:
+    """Call once a consumer has started, before it is assigned anything. It must read committed."""
+    consumer._fetcher.__class__ = _Fetcher
 
 
-def install() -> None:
-    fetcher.MemoryRecords = _Reply
-    fetcher.FetchResult.getall = _getall_unparsed
+def limit_fetches(consumer: AIOKafkaConsumer, partition_bytes: int) -> None:
+    """Change `max_partition_fetch_bytes`. A larger batch still comes, though only one a fetch."""
+    consumer._fetcher._max_partition_fetch_bytes = partition_bytes
+
+
+async def high_watermarks(
+    consumer: AIOKafkaConsumer, partitions: list[TopicPartition]
+) -> dict[TopicPartition, int]:
+    """Where each log ends. `end_offsets` would stop at the first transaction still open."""
+    uncommitted = copy.copy(consumer._fetcher)
+    uncommitted._isolation_level = fetcher.READ_UNCOMMITTED
+    return dict(await uncommitted.end_offsets(partitions, consumer._request_timeout_ms))
 
 
 class _Reply(MemoryRecords):  # type: ignore[misc]
@@ -55,28 +70,44 @@ class _Reply(MemoryRecords):  # type: ignore[misc]
         self.data = data
 
 
-def _getall_unparsed(result: Any, max_records: int | None = None) -> Any:
-    fetch = result._partition_records
-    if fetch is None or fetch._key_deserializer is not unparsed:
-        return _getall(result, max_records)
-    if not result.check_assignment(result._topic_partition):
-        return None
-    reply, start, batches = fetch._records, fetch.next_fetch_offset, []
-    while reply.has_next():
-        batch = reply.next_batch()
-        if not batch.validate_crc():
-            raise CorruptRecordException(f"Invalid CRC - {result._topic_partition}")
-        if _is_committed_data(fetch, batch):
-            batches.append(batch)
-        fetch.next_fetch_offset = batch.next_offset
-    result._update_position()
-    # The unused generator refers back to the fetch, which would keep its bytes until a collection.
-    result._partition_records = fetch._records_iterator = None
-    if not batches:
-        return None
-    records = chain.from_iterable(_parse(batches, start, reply.data))
-    end = fetch.next_fetch_offset
-    return Fetched(records, len(reply.data), end - max(start, batches[0].base_offset), end)
+class _Unparsed(fetcher.FetchResult):  # type: ignore[misc]
+    _partition_records: Any
+
+    def getall(self, max_records: int | None = None) -> Fetched | None:
+        fetch = self._partition_records
+        if fetch is None or not self.check_assignment(self._topic_partition):
+            return None
+        reply, start, batches = fetch._records, fetch.next_fetch_offset, []
+        while reply.has_next():
+            batch = reply.next_batch()
+            if not batch.validate_crc():
+                raise CorruptRecordException(f"Invalid CRC - {self._topic_partition}")
+            if _is_committed_data(fetch, batch):
+                batches.append(batch)
+            fetch.next_fetch_offset = batch.next_offset
+        self._update_position()
+        # The unused generator refers back to the fetch, which would keep its bytes in a cycle.
+        self._partition_records = fetch._records_iterator = None
+        if not batches:
+            return None
+        records = chain.from_iterable(_parse(batches, start, reply.data))
+        end = fetch.next_fetch_offset
+        return Fetched(records, len(reply.data), end - max(start, batches[0].base_offset), end)
+
+
+def _with_our_names(method: Any) -> FunctionType:
+    """A copy of aiokafka's method that finds our classes and our logger in place of its own.
+
+    Its module stays as it is, for any other consumer in the process.
+    """
+    names = {**vars(fetcher), "MemoryRecords": _Reply, "FetchResult": _Unparsed, "log": log}
+    return FunctionType(method.__code__, names, argdefs=method.__defaults__)
+
+
+class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
+    _proc_fetch_request = _with_our_names(fetcher.Fetcher._proc_fetch_request)
+    fetched_records = _with_our_names(fetcher.Fetcher.fetched_records)
+    next_record = _with_our_names(fetcher.Fetcher.next_record)
 
 
 def _is_committed_data(fetch: Any, batch: Any) -> bool:

@@ -17,7 +17,7 @@ from aiokafka.protocol.types import (
     TaggedFields,
 )
 
-_TEXT, _NODES, _TAGS = CompactString("utf-8"), CompactArray(Int32), ("tags", TaggedFields)
+TEXT, NODES, TAGS = CompactString("utf-8"), CompactArray(Int32), ("tags", TaggedFields)
 _NO_ID = bytes(16)
 
 
@@ -57,35 +57,35 @@ class _Uuid:
 class _ResponseV10(Response):  # type: ignore[misc]
     API_KEY, API_VERSION = 3, 10
     _BROKERS = CompactArray(
-        ("node_id", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT), _TAGS
+        ("node_id", Int32), ("host", TEXT), ("port", Int32), ("rack", TEXT), TAGS
     )
     _PARTITIONS = CompactArray(
         ("error_code", Int16),
         ("partition", Int32),
         ("leader", Int32),
         ("leader_epoch", Int32),
-        ("replicas", _NODES),
-        ("isr", _NODES),
-        ("offline_replicas", _NODES),
-        _TAGS,
+        ("replicas", NODES),
+        ("isr", NODES),
+        ("offline_replicas", NODES),
+        TAGS,
     )
     _TOPICS = CompactArray(
         ("error_code", Int16),
-        ("topic", _TEXT),
+        ("topic", TEXT),
         ("topic_id", _Uuid),
         ("is_internal", Boolean),
         ("partitions", _PARTITIONS),
         ("authorized_operations", Int32),
-        _TAGS,
+        TAGS,
     )
     SCHEMA = Schema(
         ("throttle_time_ms", Int32),
         ("brokers", _BROKERS),
-        ("cluster_id", _TEXT),
+        ("cluster_id", TEXT),
         ("controller_id", Int32),
         ("topics", _TOPICS),
         ("authorized_operations", Int32),
-        _TAGS,
+        TAGS,
     )
 
 
@@ -93,11 +93,11 @@ class _RequestV10(RequestStruct):  # type: ignore[misc]
     API_KEY, API_VERSION, FLEXIBLE_VERSION = 3, 10, True
     RESPONSE_TYPE = _ResponseV10
     SCHEMA = Schema(
-        ("topics", CompactArray(("topic_id", _Uuid), ("topic", _TEXT), _TAGS)),
+        ("topics", CompactArray(("topic_id", _Uuid), ("topic", TEXT), TAGS)),
         ("allow_auto_topic_creation", Boolean),
         ("include_cluster_authorized_operations", Boolean),
         ("include_topic_authorized_operations", Boolean),
-        _TAGS,
+        TAGS,
     )
 
 

@@ -56,6 +56,7 @@ class Slice:
 class Backlog:
     def __init__(self, position: int) -> None:
         self.end = position  # the next offset to fetch, which may lie past transaction markers
+        self.limit = BUDGET  # the weight at which it is full
         self._fetches: deque[Fetched] = deque()
         self._weight = 0
 
@@ -64,7 +65,7 @@ class Backlog:
 
     @property
     def full(self) -> bool:
-        return self._weight >= BUDGET
+        return self._weight >= self.limit
 
     def add(self, fetched: Fetched) -> None:
         self._fetches.append(fetched)

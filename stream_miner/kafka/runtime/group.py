@@ -1,20 +1,27 @@
-"""An agent's membership of its consumer group: assignments, fetching, and offsets for monitors."""
+"""An agent's consumer group: a task for each assigned partition, fetching, and their offsets."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import Any
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
+from aiokafka import TopicPartition, errors
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
-from stream_miner.kafka.clients import start_consumer, stop
-from stream_miner.kafka.reading import high_watermarks
+from stream_miner.kafka.clients import Unreachable
+from stream_miner.kafka.patches.fetching import high_watermarks, limit_fetches
+from stream_miner.kafka.patches.network import network_of
+from stream_miner.kafka.runtime import stalls
+from stream_miner.kafka.runtime.backlog import BUDGET
+from stream_miner.kafka.runtime.membership import Membership
 from stream_miner.kafka.runtime.partition import Partition, Role
 from stream_miner.kafka.runtime.transaction import fatal_error
 
+BACKLOG_BYTES = 128 * 2**20  # divided among the partitions
 _COMMITS_A_SECOND = 200  # beyond this, the interval is stretched
+_FENCES_AT_ONCE = 16
 _FETCH_BYTES = 2**20
 _PATIENCE = 5.0  # for calls that wait while there is no coordinator
 _STALE_MS = 3000
@@ -22,100 +29,90 @@ _STALE_MS = 3000
 log = logging.getLogger(__name__)
 
 
-class Group(ConsumerRebalanceListener):  # type: ignore[misc]
+class Group(Membership):
     def __init__(self, role: Role, fail: Callable[[BaseException], None]) -> None:
+        super().__init__(role.kafka, role.name, role.topic, role.metrics.health)
         self.role = role
-        self.name = f"{role.kafka.app}-{role.name}"
         self.partitions: dict[TopicPartition, Partition] = {}
-        self.assignments = 0
+        self.fencing = asyncio.Semaphore(_FENCES_AT_ONCE)
         self._fail = fail
-        self._consumer: AIOKafkaConsumer = None
-        self._assigned: set[TopicPartition] = set()  # empty during a rebalance
         self._tasks: dict[Partition, asyncio.Task[None]] = {}
         self._reported: dict[TopicPartition, int] = {}
         self._stable: dict[TopicPartition, int] = {}
+        self._stalls = stalls.Stalls()
+        self._backlog_limit = BUDGET
         self._closing = False
+        role.metrics.stalled[role.name].set_function(lambda: len(self._stalls.stalled))
 
     async def run(self) -> None:
-        """Fetch until cancelled. An error of the consumer's costs it and all of its state."""
-        health = self.role.metrics.health
-        while True:
-            health.beat(self.role.name)
-            health.wait_for(self, f"joining the {self.role.name} group")
-            try:
-                await self._join()
-                while True:
-                    health.beat(self.role.name)
-                    await self._fetch()
-            except Exception as error:
-                if fatal := fatal_error(error):
-                    raise fatal from error
-                log.warning("joining the %s group again, after %r", self.role.name, error)
-            finally:
-                self._assigned = set()
-                self._release(list(self.partitions))
-                leaving = [stop(self._consumer)] if self._consumer else []
-                await asyncio.gather(*leaving, *self._tasks.values(), return_exceptions=True)
-                self._consumer = None
-            await asyncio.sleep(1)
+        watching = asyncio.create_task(self._watch())
+        watching.add_done_callback(self._fail_with)
+        try:
+            await super().run()
+        finally:
+            watching.cancel()
 
-    async def _join(self) -> None:
-        role = self.role
-        session_ms = int(role.settings.session_timeout.total_seconds() * 1000)
+    def consumer_options(self) -> dict[str, Any]:
+        session_ms = int(self.role.settings.session_timeout.total_seconds() * 1000)
         # The assignor keeps the last assignment on its class, so each consumer needs its own.
         assignor = type("Assignor", (StickyPartitionAssignor,), {})
-        self._consumer = await start_consumer(
-            role.kafka,
-            group_id=self.name,
-            partition_assignment_strategy=(assignor,),
-            auto_offset_reset="none",
-            session_timeout_ms=session_ms,
-            heartbeat_interval_ms=session_ms // 10,
-            request_timeout_ms=session_ms + 10_000,
-            metadata_max_age_ms=session_ms,  # to notice new partitions
-            fetch_max_wait_ms=250,
-            fetch_max_bytes=2 * _FETCH_BYTES,
-            max_partition_fetch_bytes=_FETCH_BYTES,
-        )
-        self._consumer.subscribe([role.topic], listener=self)
+        return {
+            "partition_assignment_strategy": (assignor,),
+            "auto_offset_reset": "none",
+            "session_timeout_ms": session_ms,
+            "heartbeat_interval_ms": session_ms // 10,
+            "request_timeout_ms": session_ms + 10_000,
+            "metadata_max_age_ms": session_ms,  # to notice new partitions
+            "fetch_max_wait_ms": 250,
+            "fetch_max_bytes": 2 * _FETCH_BYTES,
+        }
 
-    async def _fetch(self) -> None:
+    async def poll(self) -> None:
         fetched = {}
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PATIENCE):
-                    fetched = await self._consumer.getmany(timeout_ms=500)
+                    fetched = await self.consumer.getmany(timeout_ms=500)
         except errors.OffsetOutOfRangeError as error:
             for where in error.args[0].keys() & self.partitions.keys():
                 self.partitions[where].fail(error)
         for where, each in fetched.items():
             self.partitions[where].receive(each)
         for where, partition in self.partitions.items():
-            if partition.backlog is not None and where in self._assigned:
-                partition.backlog.end = await self._consumer.position(where)  # does not wait
-        if fetched and not any(self.lag(where, fetched=True) for where in fetched):
+            if partition.backlog is not None and where in self.assigned:
+                partition.backlog.end = await self.consumer.position(where)  # does not wait
+        if fetched and not any(map(self._has_more, fetched)):
             # Caught up. A fetch for every few records would cost more than the records do.
             await asyncio.sleep(self.interval() / 5)
 
-    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        """Work goes on: most partitions come back, and the fence protects those that do not."""
-        self._assigned = set()
+    def _has_more(self, where: TopicPartition) -> bool:
+        backlog = self.partitions[where].backlog
+        if backlog is None or where not in self.assigned:
+            return False
+        return backlog.end < (self.consumer.last_stable_offset(where) or 0)
 
-    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(stalls.CHECK_SECONDS)
+            if self.partitions:
+                await self._stalls.measure(self.consumer, list(self.partitions.values()))
+            elif self.consumer:
+                network_of(self.consumer).force_metadata_update()  # the topic may be back
+            for partition in self.partitions.values():
+                self._stalls.judge(partition)
+
+    def take_assignment(self) -> None:
         role = self.role
-        self._assigned = set(assigned)
-        self._release(self.partitions.keys() - self._assigned)
-        for where in self._assigned:
-            self._consumer.seek(where, 0)  # or the consumer would look for the group's offset
-            self._consumer.pause(where)
+        self._release(self.partitions.keys() - self.assigned)
+        self._backlog_limit = min(BUDGET, BACKLOG_BYTES // max(1, len(self.assigned)))
+        limit_fetches(self.consumer, min(_FETCH_BYTES, self._backlog_limit // 2))
+        for where in self.assigned:
             if where in self.partitions:
                 self.steer(self.partitions[where], seek=True)
             elif not self._closing and where.partition < (role.partitions or 2**31):
                 self._start(Partition(where, role, self))
-        self.assignments += 1
         role.metrics.rebalances[role.name].inc()
         role.metrics.partitions[role.name].set(len(self.partitions))
-        role.metrics.health.done(self)
         numbers = sorted(where.partition for where in self.partitions)
         log.info("the %s agent has partitions %s of %s", role.name, numbers, role.topic)
 
@@ -124,29 +121,37 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             del self._tasks[partition]
             if self.partitions.get(partition.where) in (None, partition):
                 self.role.metrics.health.done(partition.where)
-            if not task.cancelled() and (error := task.exception()):
-                self._fail(error)
+            self._fail_with(task)
 
         self.partitions[partition.where] = partition
         self.role.metrics.health.wait_for(partition.where, "starting a partition")
         self._tasks[partition] = asyncio.create_task(partition.run())
         self._tasks[partition].add_done_callback(ended)
 
+    def _fail_with(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self._fail(error)
+
+    def release_all(self) -> list[asyncio.Task[None]]:
+        self._release(list(self.partitions))
+        return list(self._tasks.values())
+
     def _release(self, lost: Iterable[TopicPartition]) -> None:
         for where in lost:
             self._reported.pop(where, None)
+            self._stalls.forget(where)
             if task := self._tasks.get(self.partitions.pop(where)):
                 task.cancel()
 
     async def close(self, seconds: float) -> None:
-        """Give the partitions so long for their last commits."""
+        """Give the partitions at most `seconds` for their last commits."""
         self._closing = True
         self.role.metrics.health.wait_for("stopping")
         for partition, task in self._tasks.items():
             partition.close()
             if partition.stage is None:
                 task.cancel()
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, Unreachable, errors.KafkaError):
             async with asyncio.timeout(seconds):
                 if self._tasks:
                     await asyncio.wait(self._tasks.values())
@@ -159,20 +164,21 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
     def steer(self, partition: Partition, seek: bool = False) -> None:
         """Fetch for a partition only while it is restored and has room."""
         where, backlog = partition.where, partition.backlog
-        if where not in self._assigned or self.partitions.get(where) is not partition:
+        if where not in self.assigned or self.partitions.get(where) is not partition:
             return
         if backlog is not None and seek:
-            self._consumer.seek(where, backlog.end)
+            backlog.limit = self._backlog_limit
+            self.consumer.seek(where, backlog.end)
         if backlog is None or backlog.full:
-            self._consumer.pause(where)
+            self.consumer.pause(where)
         else:
-            self._consumer.resume(where)
+            self.consumer.resume(where)
 
     async def first_offset(self, where: TopicPartition) -> int:
-        return int((await self._consumer.beginning_offsets([where]))[where])
+        return int((await self.consumer.beginning_offsets([where]))[where])
 
     async def high_watermark(self, where: TopicPartition) -> int:
-        return (await high_watermarks(self._consumer, [where]))[where]
+        return (await high_watermarks(self.consumer, [where]))[where]
 
     async def confirm(self, partition: Partition) -> None:
         """Wait until the coordinator says that a partition is still ours.
@@ -183,9 +189,9 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         while True:
             try:
                 async with asyncio.timeout(_PATIENCE):
-                    offset = partition.position or await self._consumer.committed(where) or 0
-                    if where in self._assigned:
-                        await self._consumer.commit({where: offset})
+                    offset = partition.position or await self.consumer.committed(where) or 0
+                    if where in self.assigned:
+                        await self.consumer.commit({where: offset})
                         return
             except (errors.KafkaError, TimeoutError) as error:
                 if fatal := fatal_error(error):
@@ -193,27 +199,37 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.sleep(0.2)
 
     async def report(self) -> None:
-        """Tell lag monitors and other workers how far we are. No restore relies on these."""
+        """Tell lag monitors and other workers how far we are. No restore relies on these.
+
+        Raises after any failure but a rebalance.
+        """
         moved = {
             where: partition.position
             for where, partition in self.partitions.items()
-            if where in self._assigned
+            if where in self.assigned
             and partition.position is not None
             and partition.position != self._reported.get(where)
         }
-        if moved:
-            with suppress(errors.KafkaError, TimeoutError):
-                async with asyncio.timeout(_PATIENCE):
-                    await self._consumer.commit(moved)
-                self._reported.update(moved)
+        if not moved:
+            return
+        assignments = self.assignments
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                await self.consumer.commit(moved)
+        except (errors.CommitFailedError, errors.IllegalStateError):
+            pass  # a rebalance has begun
+        except TimeoutError:
+            if self.assigned and self.assignments == assignments:
+                message = f"Kafka did not take the offsets of the group {self.name}"
+                raise Unreachable(message) from None
+        else:
+            self._reported.update(moved)
 
-    def lag(self, where: TopicPartition, fetched: bool = False) -> int:
-        """Offsets that can be read, and have not been committed (or not even fetched)."""
-        partition = self.partitions[where]
-        if where not in self._assigned or partition.backlog is None or partition.position is None:
-            return 0
-        stable: int = self._consumer.last_stable_offset(where) or 0
-        return max(0, stable - (partition.backlog.end if fetched else partition.position))
+    def lag(self, where: TopicPartition) -> int:
+        """Offsets from the committed position to the high watermark, whether readable or not."""
+        if where in self.assigned:
+            self._stalls.note_end(where, self.consumer.highwater(where) or 0)
+        return self._stalls.lag(self.partitions[where])
 
     def caught_up(self) -> set[TopicPartition]:
         """The partitions that have fetched all that could be read at the call before this one.
@@ -222,12 +238,12 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         """
         current = set()
         before, self._stable = self._stable, {}
-        for where in self._assigned & self.partitions.keys():
+        for where in self.assigned & self.partitions.keys():
             backlog = self.partitions[where].backlog
-            polled = self._consumer.last_poll_timestamp(where) or 0
+            polled = self.consumer.last_poll_timestamp(where) or 0
             if backlog is None or backlog.full or time.time() * 1000 - polled > _STALE_MS:
                 continue
-            stable = self._stable[where] = self._consumer.last_stable_offset(where)
+            stable = self._stable[where] = self.consumer.last_stable_offset(where)
             if backlog.end >= before.get(where, stable):
                 current.add(where)
         return current

@@ -26,6 +26,8 @@ from stream_miner.settings.worker import WorkerSettings
 
 _LONGEST_BACKOFF = 5.0
 _MARKER_PATIENCE = 1.0  # a position that moved past markers alone is committed after this
+_FETCHING = "its broker sends no records"
+_WAITING = "it waits for another partition, or for work that it has already taken"
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +51,8 @@ class Role:
 class Owner(Protocol):
     """What a partition needs of its consumer group."""
 
+    fencing: asyncio.Semaphore
+
     def interval(self) -> float: ...
     def steer(self, partition: "Partition", seek: bool = False) -> None: ...
     async def first_offset(self, where: TopicPartition) -> int: ...
@@ -62,7 +66,8 @@ class Partition:
         self.position: int | None = None  # as last committed or restored
         self.stage: Stage | None = None  # these two are set while the state is restored
         self.backlog: Backlog | None = None
-        self._name = f"partition {where.partition} of {where.topic}"
+        self.name = f"partition {where.partition} of {where.topic}"
+        self.activity = "it is being restored"  # what to blame, should it stall
         self._role, self._owner = role, owner
         self._woken = asyncio.Event()
         self._closing = False
@@ -82,7 +87,7 @@ class Partition:
         self._woken.set()
 
     def fail(self, error: Exception) -> None:
-        """Fetching went wrong. A restore will either mend that or explain it."""
+        """Fetching went wrong. A restore will either put that right or explain it."""
         self._error, self.backlog = error, None
         self._owner.steer(self)
         self.wake()
@@ -97,24 +102,25 @@ class Partition:
             try:
                 return await self._serve()
             except Exception as error:
+                self.activity = f"it is being restored, after {error!r}"
                 fatal = fatal_error(error)
                 if not fatal:
                     self._role.metrics.failures[self._role.name].inc()
-                    log.warning("%s will be restored, after %r", self._name, error)
+                    log.warning("%s will be restored, after %r", self.name, error)
             if self._closing:
                 return
             self._failures += 1
             backoff = min(_LONGEST_BACKOFF, 0.2 * self._failures**2)
             await asyncio.sleep(backoff * random.random())
-            # A worker that was frozen must neither fence its successor, nor take that one's
-            # trimming for a loss.
+            # This worker may have been frozen, and lost the partition. It must then not fence the
+            # new owner, nor report the records that the new owner has trimmed as lost.
             await self._owner.confirm(self)
             if fatal:
                 raise fatal
 
     async def _serve(self) -> None:
         health = self._role.metrics.health
-        health.wait_for(self.where, f"restoring {self._name}")
+        health.wait_for(self.where, f"restoring {self.name}")
         self._error = None
         transactor = await self.fence()
         loop = asyncio.get_running_loop()
@@ -125,6 +131,7 @@ class Partition:
 
         stage = self._role.new_stage(self.where.partition, wake)
         try:
+            await self._wait_for_other_fences()
             await self.restore(stage)
             health.done(self.where)
             started = 0.0
@@ -132,7 +139,7 @@ class Partition:
                 started = time.time()
                 await self.commit(transactor, *await self.cut(stage))
         finally:
-            health.wait_for(self.where, f"restoring {self._name}")
+            health.wait_for(self.where, f"restoring {self.name}")
             self.stage = self.backlog = None
             self._owner.steer(self)
             stage.close()
@@ -142,23 +149,29 @@ class Partition:
         role = self._role
         name = f"{role.transactional_id}-{self.where.partition}"
         timeout = role.settings.transaction_timeout.total_seconds()
-        return await Transactor.start(role.kafka, name, timeout, role.batch_bytes)
+        async with self._owner.fencing:
+            return await Transactor.start(role.kafka, name, timeout, role.batch_bytes)
+
+    async def _wait_for_other_fences(self) -> None:
+        """Queue behind them: restores that then begin together share their reads of progress."""
+        async with self._owner.fencing:
+            pass
 
     async def restore(self, stage: Stage) -> None:
         started = time.monotonic()
         position = await stage.restore(await self._owner.first_offset(self.where))
-        # Only now: if this worker was frozen meanwhile, another has read on past an earlier end.
+        # Ask for the end last: if this worker was frozen, another may have read past an older one.
         end = await self._owner.high_watermark(self.where)
         if position > end:
             raise MinerError(
-                f"{self._name} ends at offset {end}, but was read up to {position}. "
+                f"{self.name} ends at offset {end}, but was read up to {position}. "
                 "If the topic was made anew, run `stream-miner reset`"
             )
         self.position, self.stage, self.backlog = position, stage, Backlog(position)
         self._owner.steer(self, seek=True)
         seconds = time.monotonic() - started
         self._role.metrics.restore_time[self._role.name].observe(seconds)
-        log.debug("restored %s at offset %d in %.1f s", self._name, position, seconds)
+        log.debug("restored %s at offset %d in %.1f s", self.name, position, seconds)
 
     async def _turn(self, stage: Stage, last: float) -> bool:
         """Wait until it is time to commit. False once a closing partition has nothing left."""
@@ -168,6 +181,7 @@ class Partition:
                 raise self._error
             assert self.backlog is not None
             accepting = stage.accepting()
+            self.activity = _FETCHING if accepting else _WAITING
             if stage.has_work() or (accepting and self.backlog.full):
                 return True
             delay = self._time_to_tick(last)
@@ -196,6 +210,7 @@ class Partition:
         accepting = stage.accepting() and not self._closing
         taken = backlog.take() if accepting else Slice((), self.position)
         self._owner.steer(self)
+        self.activity = "its records are still being worked on" if accepting else _WAITING
         cut = await stage.cut(taken, self._closing)
         backlog.put_back(taken)
         self._owner.steer(self)
@@ -203,6 +218,8 @@ class Partition:
 
     async def commit(self, transactor: Transactor, cut: Cut, position: int) -> None:
         started = time.monotonic()
+        if self.activity != _WAITING:
+            self.activity = "Kafka has not confirmed its commit"
         await transactor.commit(cut.writes)
         self.position, self._failures = position, 0
         self._role.metrics.commit_time[self._role.name].observe(time.monotonic() - started)

@@ -1,0 +1,81 @@
+"""Membership of a consumer group, for the worker's agents and for the batch worker."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+
+from stream_miner.kafka.clients import start_consumer, stop
+from stream_miner.kafka.process import prepare_process
+from stream_miner.kafka.runtime.transaction import fatal_error
+from stream_miner.monitoring.health import Health
+from stream_miner.settings.kafka import KafkaSettings
+
+log = logging.getLogger(__name__)
+
+
+class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    """The group only shares out a topic's partitions, and each arrives paused.
+
+    What keeps a partition's last owner from writing is the `Transactor` that its next one starts.
+    """
+
+    def __init__(self, kafka: KafkaSettings, role: str, topic: str, health: Health) -> None:
+        self.name = f"{kafka.app}-{role}"
+        self.assigned: set[TopicPartition] = set()  # empty during a rebalance
+        self.assignments = 0
+        self.consumer: AIOKafkaConsumer = None
+        self._kafka, self._role_name, self._topic, self._health = kafka, role, topic, health
+
+    async def run(self) -> None:
+        """Poll until cancelled. After an error, give up the partitions and join again."""
+        prepare_process()  # only our commands join groups
+        while True:
+            self._health.beat(self._role_name)
+            self._health.wait_for(self, f"joining the {self._role_name} group")
+            try:
+                options = self.consumer_options()
+                self.consumer = await start_consumer(self._kafka, group_id=self.name, **options)
+                self.consumer.subscribe([self._topic], listener=self)
+                while True:
+                    self._health.beat(self._role_name)
+                    await self.poll()
+            except Exception as error:
+                if fatal := fatal_error(error):
+                    raise fatal from error
+                log.warning("joining the %s group again, after %r", self._role_name, error)
+            finally:
+                self.assigned = set()
+                leaving = [stop(self.consumer)] if self.consumer else []
+                await asyncio.gather(*self.release_all(), *leaving, return_exceptions=True)
+                self.consumer = None
+            await asyncio.sleep(1)
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        """Work may go on: most partitions come back, and the fence protects those that do not."""
+        self.assigned = set()
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self.assigned = set(assigned)
+        for where in self.assigned:
+            self.consumer.seek(where, 0)  # or the consumer would look for the group's offset
+            self.consumer.pause(where)
+        self.take_assignment()
+        self.assignments += 1
+        self._health.done(self)
+
+    def consumer_options(self) -> dict[str, Any]:
+        """aiokafka's keywords for the next consumer."""
+        return {}
+
+    async def poll(self) -> None:
+        await self.consumer.getmany(timeout_ms=1000)
+
+    def take_assignment(self) -> None:
+        """Called at the end of each rebalance, with `assigned` set."""
+
+    def release_all(self) -> list[asyncio.Task[None]]:
+        """Called on leaving the group. Returns the tasks to await before joining again."""
+        return []
