@@ -84,7 +84,7 @@ def test_it_waits_out_a_broker_outage(tmp_path):
         batch = start_batch(app, tmp_path)
         results_settle(app)
         cluster.nodes[0].kill()
-        app.until(lambda: "Unable connect" in batch.log(), "it to miss the broker")
+        app.until(lambda: "does not answer" in batch.log(), "it to miss the broker")
         cluster.nodes[0].start()
         cluster.wait_until_ready()
         app.send(random_events(2, 200))
