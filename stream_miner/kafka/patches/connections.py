@@ -154,7 +154,7 @@ class _Unlogged:
     def prepare(self, versions: Any) -> Any:
         message = self._request.prepare(versions)
         message.RESPONSE_TYPE = _without_contents(message.RESPONSE_TYPE)
-        message.__class__ = _without_contents(type(message))
+        message.__class__ = _without_contents(message.__class__)
         return message
 
 
