@@ -8,9 +8,17 @@ import numpy as np
 
 from stream_miner.columns.dictionary import new_dictionary, number_of
 from stream_miner.columns.texts import Texts, take_runs
-from stream_miner.jit.dialect import Bytes, Ints, Longs, kernel_with_gil
+from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, kernel_with_gil
 
 NO_TIME = -(2**63)
+
+# What says which basket an event belongs to, and which earlier event it replaces or withdraws.
+# A basket's value and an id are each kept as a 128-bit hash of their text, which is zero for none.
+LABEL = np.dtype(
+    [(name, np.uint64) for name in ("basket_low", "basket_high", "id_low", "id_high")]
+    + [("withdraws", np.bool_)],
+    align=True,
+)
 
 _ONE_KEY = Texts.of([""])
 
@@ -29,6 +37,7 @@ class Baskets:
     keys: Texts
     key_numbers: Ints
     times: Longs  # microseconds since the epoch, or NO_TIME
+    labels: Records | None = None  # of LABEL, where the rows are events that make up baskets
 
     @staticmethod
     def unkeyed(names: Texts, items: Ints, offsets: Longs) -> "Baskets":
@@ -46,7 +55,7 @@ class Baskets:
         keys, key_numbers = _merge([(part.keys, part.key_numbers) for part in parts])
         offsets = _chain([part.offsets for part in parts])
         times = np.concatenate([part.times for part in parts])
-        return Baskets(names, items, offsets, keys, key_numbers, times)
+        return Baskets(names, items, offsets, keys, key_numbers, times, _chain_labels(parts))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -64,7 +73,8 @@ class Baskets:
         key_numbers = self.key_numbers[rows]
         names = self.names.take(renumber(items, self.names.size))
         keys = self.keys.take(renumber(key_numbers, self.keys.size))
-        return Baskets(names, items, offsets, keys, key_numbers, self.times[rows])
+        labels = None if self.labels is None else self.labels[rows]
+        return Baskets(names, items, offsets, keys, key_numbers, self.times[rows], labels)
 
     def to_lists(self) -> list[list[str]]:
         names = self.names.to_list()
@@ -92,6 +102,13 @@ def _chain(offsets: Sequence[Longs]) -> Longs:
     starts = np.cumsum([0] + [part[-1] for part in offsets])
     ends = [part[1:] + start for part, start in zip(offsets, starts, strict=False)]
     return np.concatenate([starts[:1], *ends])
+
+
+def _chain_labels(parts: Sequence[Baskets]) -> Records | None:
+    if all(part.labels is None for part in parts):
+        return None
+    labels = (np.zeros(len(part), LABEL) if part.labels is None else part.labels for part in parts)
+    return np.concatenate(list(labels), dtype=LABEL)
 
 
 def _merge(columns: Sequence[tuple[Texts, Ints]]) -> tuple[Texts, Ints]:
