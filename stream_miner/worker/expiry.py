@@ -9,7 +9,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 
 from stream_miner.kafka.clients import running, start_consumer
 from stream_miner.kafka.reading import high_watermarks
@@ -18,7 +18,7 @@ from stream_miner.worker.chores import Rounds
 from stream_miner.worker.context import Context
 from stream_miner.worker.mine.miner import TICK
 from stream_miner.worker.mine_stage import MineStage
-from stream_miner.worker.watermarks import InputEnds, watermarks_behind
+from stream_miner.worker.watermarks import watermarks_behind
 
 MineStages = dict[TopicPartition, MineStage]
 
@@ -44,7 +44,7 @@ class IdleClocks:
         async with running(start_consumer(self._context.app.kafka)) as consumer:
             while stages := self._expiring():
                 clocks = {where: stage.miner.clock for where, stage in stages.items()}
-                if await self._await_routing(consumer):
+                if await self._await_routing():
                     ends = await high_watermarks(consumer, list(stages))
                     await self._await_mining(stages, ends, clocks)
                 yield
@@ -52,15 +52,11 @@ class IdleClocks:
     def _expiring(self) -> MineStages:
         return {where: stage for where, stage in self._stages().items() if stage.miner.ttl}
 
-    async def _await_routing(self, consumer: AIOKafkaConsumer) -> bool:
+    async def _await_routing(self) -> bool:
         """Until the workers have routed what the input holds now. False if the input is lost."""
-        app, poller = self._context.app, self._context.poller
-        topic_id, readable = (await poller.poll()).ends
-        inputs = [TopicPartition(app.config.input, number) for number in range(len(readable))]
-        # An open transaction counts too: it may hold the events of a key that seems idle.
-        found = await high_watermarks(consumer, inputs)
-        ends = InputEnds(topic_id, [found[where] for where in inputs])
-        while topic_id is not None and poller.latest.ends.topic_id == topic_id:
+        poller = self._context.poller
+        ends = (await poller.poll()).ends
+        while ends.topic_id is not None and poller.latest.ends.topic_id == ends.topic_id:
             if not watermarks_behind(ends, self._context.routed.newest):
                 return True
             await asyncio.sleep(TICK / 2)

@@ -8,6 +8,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import running, start_admin, start_consumer
+from stream_miner.kafka.reading import high_watermarks
 from stream_miner.worker.chores import Rounds
 from stream_miner.worker.deployment import Deployment
 from stream_miner.worker.watermarks import InputEnds
@@ -62,5 +63,5 @@ class TopicPoller:
             return Poll(InputEnds(None, ()), output_id)
         topic_id, count = found
         partitions = [TopicPartition(config.input, number) for number in range(count)]
-        ends = await consumer.end_offsets(partitions)
+        ends = await high_watermarks(consumer, partitions)
         return Poll(InputEnds(topic_id, [ends[where] for where in partitions]), output_id)

@@ -11,7 +11,11 @@ _UNREAD = RouteProgress(position=0, bad_run=0)
 
 
 class InputEnds(NamedTuple):
-    """What a committed reader could read of the input at one moment."""
+    """The high watermarks of the input's partitions at one moment.
+
+    They lie past any transaction that is open. If the merge did not wait for one, the events in it
+    and behind it would be late when they came.
+    """
 
     topic_id: str | None  # None if there is no such topic
     offsets: Sequence[int]
