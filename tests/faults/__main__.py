@@ -6,6 +6,8 @@ import time
 from tests.broker.client import QUICK_COMPACTION
 from tests.broker.cluster import LONE_VERSION, VERSION, Cluster
 from tests.faults.catalogue import FAULTS
+from tests.faults.checker import Rules
+from tests.faults.spread_feed import SPANS_MS
 from tests.faults.trial import Trial
 
 KEYS = 24
@@ -20,10 +22,10 @@ def schedule(rng, count):
     return names[:count]
 
 
-def run(cluster, faults, events, seed):
+def run(cluster, rules, faults, events, seed):
     started, done = time.monotonic(), 0
     options = {"brokers": cluster.proxy.address, "restate_interval": "20s", "key_ttl": "1d"}
-    with Trial(cluster, seed=seed, sample=10, **options) as trial:
+    with Trial(cluster, rules, seed=seed, sample=10, **options) as trial:
         for topic, partitions in ((trial.names.snapshots, 3), (trial.names.progress, 4)):
             cluster.topic(partitions, {**QUICK_COMPACTION, "segment.ms": "10000"}, topic)
         trial.start().wait_until_ready()
@@ -58,10 +60,14 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--nodes", type=int, default=1, choices=(1, 3), help="of Kafka")
     parser.add_argument("--kafka", help=f"default: {LONE_VERSION} for one node, else {VERSION}")
+    parser.add_argument(
+        "--count-windows", action="store_true", help="with each key in one partition, and no times"
+    )
     arguments = parser.parse_args()
     version = arguments.kafka or (LONE_VERSION if arguments.nodes == 1 else VERSION)
     with Cluster(arguments.nodes, version) as cluster:
-        run(cluster, arguments.faults, arguments.events, arguments.seed)
+        rules = Rules() if arguments.count_windows else Rules(window=f"{SPANS_MS[1]}ms")
+        run(cluster, rules, arguments.faults, arguments.events, arguments.seed)
 
 
 if __name__ == "__main__":

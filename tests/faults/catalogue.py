@@ -15,6 +15,7 @@ from tests.faults.launcher import (
     SlowRouting,
     Trap,
 )
+from tests.faults.spread_feed import SPANS_MS
 from tests.faults.trial import SESSION_SECONDS, TRANSACTION_SECONDS
 
 MOST_WORKERS = 3
@@ -22,7 +23,7 @@ MOST_WORKERS = 3
 BAD_EVENTS = {
     "bad JSON": b'{"items": ["a", ',
     "bad UTF-8": b'{"items": ["\xff\xfe"]}',
-    "tombstone": None,
+    "empty value": b"",
     "no items": b'{"item": "a"}',
     "deep nesting": b'{"items": ' + b"[" * 100_000 + b"]" * 100_000 + b"}",
     "oversized basket": b"[" + b",".join(b'"%d"' % number for number in range(10_001)) + b"]",
@@ -153,6 +154,30 @@ def send_bad_events(trial):
         trial.feed.send_bad("shop-0", value)
 
 
+def send_tombstones(trial):
+    trial.feed.send_tombstones("shop-0", 1500)
+
+
+def send_wide_baskets(trial):
+    """Their table would be several times --max-table-size."""
+    constant = [f"always-{number:013}" for number in range(300)]
+    flags = ([f"flag-{n}" for n in range(10) if trial.rng.random() < 0.85] for _ in range(40))
+    key = f"wide-{trial.rng.randrange(2)}"
+    trial.feed.send_baskets(key, [constant + each for each in flags])
+    trial.recover()
+    assert trial.checker.accounts[key].limited
+
+
+def pile_up(trial):
+    """An outage of every worker, after which they meet a backlog."""
+    count = len(trial.workers)
+    for worker in list(trial.workers):
+        trial.rng.choice([trial.kill, trial.terminate])(worker)
+    trial.feed.send_backlog([key for key in list(trial.feed.sent) if key.startswith("shop")], 2000)
+    for _ in range(count):
+        trial.start()
+
+
 def add_input_partition(trial):
     feed = trial.feed
     feed.add_partitions(feed.partitions + 1)
@@ -162,7 +187,8 @@ def add_input_partition(trial):
 def revise_settings(trial):
     """Replace one worker by one with other settings. The others must adopt them."""
     rules = trial.checker.revisions[-1]
-    window = trial.rng.choice([size for size in (130, 200, 260) if size != rules.window])
+    windows = [f"{span}ms" for span in SPANS_MS] if rules.span else (130, 200, 260)
+    window = trial.rng.choice([each for each in windows if each != rules.window])
     trial.revise(replace(rules, window=window, min_count=rules.min_count + 1))
     kill_at_random(trial)
     _await_ready(trial)
@@ -204,6 +230,9 @@ FAULTS = {
     "broker frozen past the transaction timeout": freeze_broker,
     "aborted input": abort_input,
     "bad events": send_bad_events,
+    "tombstones": send_tombstones,
+    "wide baskets": send_wide_baskets,
+    "every worker down, and a backlog": pile_up,
     "input partition added": add_input_partition,
     "other settings": revise_settings,
     "another number of workers": scale,

@@ -15,13 +15,20 @@ class Violation(AssertionError):
 class Rules:
     """The window settings of one revision."""
 
-    window: int = 200
+    window: int | str = 200  # or a span in milliseconds, as `5000ms`
     min_count: int = 8
     max_itemsets: int = 100_000
+    max_table_size: int = 1
     slide: int | None = None
 
+    @property
+    def span(self):
+        return int(self.window.removesuffix("ms")) if isinstance(self.window, str) else None
+
     def table(self, baskets):
-        return naive.window_table(baskets, self.min_count, 0, self.max_itemsets)
+        return naive.window_table(
+            baskets, self.min_count, 0, self.max_itemsets, self.max_table_size
+        )
 
 
 @dataclass
@@ -34,10 +41,11 @@ class Account:
     steps: int = 0
     resets: int = 0
     drops: int = 0
-    forgotten: int = 0  # transactions that went when the key was dropped
+    forgotten: int = 0  # baskets that went when the key was dropped
     most_parts: int = 0
     limited: bool = False
     revision: int = 0
+    horizons: set = field(default_factory=set)  # see TimeChecker
     partition: int | None = None
     parts: list = field(default_factory=list)  # of the step being read
 
@@ -97,18 +105,22 @@ class Checker:
         sent = len(self.feed.sent[key]) - account.forgotten
         assert account.steps or reset, "a key's first message is no reset"
         assert seq > account.seq or (reset and seq == account.seq), "a step was repeated"
-        assert 0 < seq <= sent, f"only {sent} transactions were sent"
+        assert 0 < seq <= sent, f"only {sent} baskets were sent"
         if seq == sent or (
             key not in self.unordered and (reset or not account.steps % self.sample)
         ):
             self._compare(account, message)
         rules = self.revisions[account.revision]
         if not reset or not account.steps:
-            assert message["size"] == min(rules.window, account.size + seq - account.seq), "size"
+            self._check_size(account, message)
             assert seq % (rules.slide or 1) == 0, "a step ends between slides"
         account.seq, account.size, account.limited = seq, message["size"], message["limited"]
         account.steps += 1
         account.resets += reset
+
+    def _check_size(self, account, message):
+        grown = account.size + message["seq"] - account.seq
+        assert message["size"] == min(self.revisions[account.revision].window, grown), "size"
 
     def _compare(self, account, message):
         window = self._window(account, message["key"], message["seq"], message["size"])
@@ -137,3 +149,36 @@ class Checker:
 
     def _window(self, account, key, seq, size):
         return self.feed.baskets(key, account.forgotten + seq - size, account.forgotten + seq)
+
+
+class TimeChecker(Checker):
+    """For time windows, on a `SpreadFeed`.
+
+    A window that has grown does not get back what had left it, and a reset does not say whether
+    it brings new settings. So a key has a set of (revision, horizon) that fit its messages so far.
+    """
+
+    def _check_size(self, account, message):
+        sizes = {len(window) for *_, window in self._possible(account, message)}
+        assert message["size"] in sizes, "size"
+
+    def _compare(self, account, message):
+        published = (account.table, message["min_count"], message["limited"])
+        self.compared += 1
+        account.horizons = {
+            (revision, horizon)
+            for revision, horizon, window in self._possible(account, message)
+            if len(window) == message["size"]
+            and published == self.revisions[revision].table(window)
+        }
+        assert account.horizons, "the table differs from brute force"
+        account.revision = max(revision for revision, _ in account.horizons)
+
+    def _possible(self, account, message):
+        key, seq = message["key"], message["seq"]
+        newest, latest = self.feed.newest[key][seq - 1], len(self.revisions) - 1
+        for revision, horizon in account.horizons or {(each, 0) for each in range(latest + 1)}:
+            horizon = max(horizon, newest - self.revisions[revision].span)
+            for now in range(revision, latest + 1 if message["reset"] else revision + 1):
+                moved = max(horizon, newest - self.revisions[now].span)
+                yield now, moved, self.feed.window(key, seq, moved)

@@ -7,7 +7,7 @@ from array import array
 from collections import Counter, defaultdict
 
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
-_POOL = 4096
+POOL = 4096
 
 
 def shop_basket(rng):
@@ -38,7 +38,7 @@ class Feed:
             )
             for codec in CODECS
         ]
-        for _ in range(_POOL):
+        for _ in range(POOL):
             self._number(draw(self._rng))
 
     @property
@@ -51,7 +51,24 @@ class Feed:
     def send(self, key, count, partition=None):
         """Send so many random baskets."""
         with self._lock:
-            self._send(key, self._rng.choices(range(_POOL), k=count), partition)
+            self._send(key, self._rng.choices(range(POOL), k=count), partition)
+
+    def send_round(self, keys, count):
+        """Send so many to each key."""
+        for key in keys:
+            self.send(key, count)
+
+    def send_backlog(self, keys, count):
+        """As `send_round`, while no worker runs."""
+        self.send_round(keys, count)
+        self.flush()
+
+    def send_tombstones(self, key, count):
+        """They count for nothing, and are no dead letters."""
+        with self._lock:
+            producer, partition = self._place(key)
+            for _ in range(count):
+                producer.produce(self.topic, None, key, partition)
 
     def send_baskets(self, key, baskets, partition=None):
         with self._lock:
@@ -68,8 +85,8 @@ class Feed:
         """Leave aborted events among every key's. None of them may count."""
         producer = self.kafka.producer(transactional_id=self.kafka.name("aborter"))
         producer.begin_transaction()
-        for key, (_, partition) in list(self._places.items()):
-            for _ in range(20):
+        for key in list(self.sent):
+            for partition in list(range(self.partitions)) * 5:
                 producer.produce(self.topic, b'["aborted"]', key, partition)
         assert producer.flush(120) == 0
         producer.abort_transaction(120)

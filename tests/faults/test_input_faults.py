@@ -56,6 +56,23 @@ def test_one_key_spread_over_partitions_and_over_partitions_added_later(kafka):
         trial.finish()
 
 
+def test_time_windows_over_all_partitions_with_wrong_clocks_wide_baskets_and_outages(kafka):
+    with Trial(kafka, Rules(window="5000ms"), sample=3, key_ttl="1d") as trial:
+        catalogue.scale_to(trial, 2)
+        with trial.flowing(rate=4000):
+            trial.recover()
+            catalogue.send_tombstones(trial)
+            catalogue.send_wide_baskets(trial)
+            catalogue.abort_input(trial)
+            catalogue.pile_up(trial)
+            catalogue.kill_in_commit(trial, "mine", "committed")
+            catalogue.kill_in_commit(trial, "route", "all delivered")
+            catalogue.revise_settings(trial)
+            trial.wait(lambda: len(trial.feed.oddities) == 4, "every kind of wrong time")
+            trial.recover()
+        trial.finish()
+
+
 def test_a_topic_of_nothing_but_bad_events_stops_the_worker_and_is_not_drained(kafka):
     with Trial(kafka, items="line_items[].sku", max_bad_events=100) as trial:
         trial.feed.send("shop", 5000)

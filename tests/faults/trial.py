@@ -12,8 +12,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tests.broker.client import wait_for
-from tests.faults.checker import Checker, Rules, Violation
+from tests.faults.checker import Checker, Rules, TimeChecker, Violation
 from tests.faults.feed import Feed, shop_basket
+from tests.faults.spread_feed import SpreadFeed
 from tests.faults.workers import RiggedWorker
 
 SESSION_SECONDS = 2
@@ -22,10 +23,14 @@ PATIENCE_SECONDS = 180
 
 
 class Trial:
-    """Use it in a `with`. Other keywords are the workers' settings."""
+    """Use it in a `with`. Other keywords are the workers' settings.
+
+    With a time window, keys are spread over all partitions, and some events have wrong times.
+    """
 
     def __init__(self, kafka, rules=None, *, seed=1, sample=1, draw=shop_basket, **settings):
         self.kafka, self.rng = kafka, random.Random(seed)
+        rules = rules or Rules()
         self.names = kafka.settings()
         self.settings = {
             "brokers": kafka.address,
@@ -37,11 +42,12 @@ class Trial:
             "snapshot_interval": "2s",
             "session_timeout": f"{SESSION_SECONDS}s",
             "transaction_timeout": f"{TRANSACTION_SECONDS}s",
-            **asdict(rules or Rules()),
+            **asdict(rules),
             **settings,
         }
-        self.feed = Feed(kafka, self.settings["input"], seed, draw)
-        self.checker = Checker(self.feed, rules or Rules(), sample)
+        feed, checker = (SpreadFeed, TimeChecker) if rules.span else (Feed, Checker)
+        self.feed = feed(kafka, self.settings["input"], seed, draw)
+        self.checker = checker(self.feed, rules, sample)
         self.workers = []
         self.folder = Path(tempfile.mkdtemp(prefix="faults-"))
         self._failures = []
@@ -113,7 +119,7 @@ class Trial:
         for key in keys:
             # A step that changes nothing is silent, so end on a new item that each step counts.
             sent = len(self.feed.sent[key])
-            count = max(rules.min_count, min(rules.window, 50))
+            count = max(rules.min_count, 50 if rules.span else min(rules.window, 50))
             count += -(sent + count) % (rules.slide or 1)
             self.feed.send_baskets(key, [[f"end-{sent}"]] * count)
         self.feed.flush()
@@ -130,7 +136,7 @@ class Trial:
                 for key in keys
                 if not self.checker.caught_up(key)
             }
-            raise Violation(f"transactions are missing: {behind}") from None
+            raise Violation(f"baskets are missing: {behind}") from None
 
     def finish(self):
         """Settle, stop the workers, and check that the output and dead letters hold no more."""
@@ -153,8 +159,7 @@ class Trial:
         def send(stopped):
             while not stopped.wait(0.05):
                 count = max(1, rate // 20 // keys) if self.feed.total < allowance() else 1
-                for number in range(keys):
-                    self.feed.send(f"shop-{number}", count)
+                self.feed.send_round([f"shop-{number}" for number in range(keys)], count)
                 # A worker that holds only an added partition must have commits to be caught in.
                 for partition in range(at_first, self.feed.partitions):
                     self.feed.send(f"added-{partition}", 1, partition)

@@ -89,20 +89,20 @@ def test_other_settings_need_a_higher_revision_which_running_workers_follow(app)
 
 def test_dead_letters_hold_the_original_and_say_where_and_why(app):
     large = b"{" + bytes(range(256)) * 40
-    app.kafka.produce(app.input, [(b"\xff", b'["p"]', 0), ("k", large, 0), ("k", None, 0)])
+    app.kafka.produce(app.input, [(b"\xff", b'["p"]', 0), ("k", large, 0), ("k", b"", 0)])
     app.send([("aa", ["p"]), ("aa", ["p"]), ("aa", ["p", "q"])])
     app.kafka.produce(app.input, [("bb", ["r"], 0)])
     app.start(*WINDOW, "--max-record-bytes", 4096, "--max-keys", 1, "--partitions", 1)
     app.settles(30)
     app.until(lambda: letters_of(app)[-1]["key"] == b"bb", "the refusal of a second key")
-    bad_key, *pieces, tombstone, crowded = letters_of(app)
+    bad_key, *pieces, empty, crowded = letters_of(app)
     assert (bad_key["key"], bad_key["value"], bad_key["reason"]) == (b"\xff", b'["p"]', "bad_key")
     assert b"".join(piece["value"] for piece in pieces) == large
     assert {(p["topic"], p["partition"], p["offset"], p["reason"]) for p in pieces} == {
         (app.input, "0", "1", "bad_json")
     }
     assert [p["part"] for p in pieces] == [str(n + 1) for n in range(int(pieces[0]["parts"]))]
-    assert (tombstone["value"], tombstone["reason"]) == (None, "no_value")
+    assert (empty["value"], empty["reason"]) == (b"", "no_value")
     assert (crowded["reason"], json.loads(crowded["value"])["items"]) == ("too_many_keys", ["r"])
 
 
