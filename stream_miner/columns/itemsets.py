@@ -103,8 +103,9 @@ class Itemsets:
         _sort_runs(items, self.offsets, np.argsort(order))
         return used.take(order), items
 
-    def take(self, rows: Ints | Longs) -> "Itemsets":
-        rows = np.ascontiguousarray(rows, np.int32)
+    def take(self, rows: Ints | Longs | slice) -> "Itemsets":
+        """Some rows, chosen as NumPy would. That also checks them, which the kernel does not."""
+        rows = np.ascontiguousarray(np.arange(len(self), dtype=np.int32)[rows])
         items, offsets = take_runs(self.items, self.offsets, rows)
         return Itemsets(self.names, items, offsets, self.counts[rows], self.baskets)
 

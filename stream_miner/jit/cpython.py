@@ -3,9 +3,9 @@
 An object is its address. These are calls of CPython's C interface; they take a few
 nanoseconds an item, where a loop in Python takes thirty.
 
-A call that fails returns zero and sets an error. Clear it, or return at once: the kernel's caller
-then gets it as an exception. `call`, `release` and any failure can run Python code, and so other
-threads. After them, an address is only valid once it has been looked up again.
+A call that fails returns zero and sets an error. Clear it, or return some value at once: the
+kernel's caller then gets the error as an exception. `call`, `release` and any failure can run
+Python code, and so other threads. After them, an address is valid only if looked up again.
 """
 
 import ctypes

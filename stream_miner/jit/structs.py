@@ -28,6 +28,22 @@ class StructType(types.StructRef):  # type: ignore[misc]
         self.name = name
 
 
+class StructHandle:
+    """A struct as Python holds it.
+
+    numba's own class gives its type by a property, and drops a Ctrl-C that comes while that runs.
+    """
+
+    __slots__ = ("_meminfo", "_numba_type_")
+
+    def __init__(self, struct_type: StructType, meminfo: Any) -> None:
+        self._numba_type_, self._meminfo = struct_type, meminfo
+
+    @classmethod
+    def _numba_box_(cls, struct_type: StructType, meminfo: Any) -> "StructHandle":
+        return cls(struct_type, meminfo)
+
+
 def struct(declared: type[T]) -> type[T]:
     """Let compiled code make instances of an annotated class."""
     hints = get_type_hints(declared, include_extras=True)
@@ -96,4 +112,4 @@ default_manager.register(StructType, models.StructRefModel)
 infer_getattr(_Fields)
 lower_getattr_generic(StructType)(_get)
 lower_setattr_generic(StructType)(_set)
-structref.define_boxing(StructType, structref.StructRefProxy)
+structref.define_boxing(StructType, StructHandle)

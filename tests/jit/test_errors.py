@@ -2,6 +2,7 @@
 
 import ctypes
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -44,6 +45,11 @@ def struct_after(function, argument):
     return Counter(), np.ones(1)
 
 
+@kernel
+def count_of(counter):
+    return counter.count
+
+
 @pytest.mark.parametrize("work", [0, 10**9])
 def test_lack_of_memory_is_a_memory_error_with_or_without_the_gil(work):
     for _ in range(3):
@@ -61,6 +67,19 @@ def test_ctrl_c_during_a_kernel_is_a_keyboard_interrupt(returning):
     with pytest.raises(KeyboardInterrupt):
         returning(id(send), id(signal.SIGINT))
         abs(1)
+
+
+def test_no_python_code_runs_where_numba_would_drop_a_ctrl_c():
+    """It ignores any error while it finds the type of an argument."""
+    counter, _ = struct_after(id(abs), id(1))
+    count_of(counter)
+    called = []
+    sys.setprofile(lambda frame, event, _: event == "call" and called.append(frame.f_code.co_name))
+    try:
+        count_of(counter)
+    finally:
+        sys.setprofile(None)
+    assert set(called) <= {"count_of"}
 
 
 def test_an_error_that_a_kernel_leaves_set_is_raised():
