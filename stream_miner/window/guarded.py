@@ -101,8 +101,7 @@ class GuardedWindow:
         """The windows as of the last delta that was given, without the steps worked out ahead."""
         self._uses += 1
         if self._ahead:
-            self._ahead.rewind()
-            self._ahead = None
+            self._windows, self._ahead = self._ahead.rewound(), None
         return self._windows
 
     def _step(self, batch: Baskets) -> tuple[Delta, int]:

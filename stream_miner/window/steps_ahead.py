@@ -57,7 +57,7 @@ class StepsAhead:
         self._plan = seqs[-1] + np.append(0, ends), _Offer(0, iter(()), [])
 
     def next_deltas(self) -> Iterator[Delta] | None:
-        """The deltas of some more of the steps, or None after the last. `rewind` cuts it short."""
+        """The deltas of some more of the steps, or None after the last. `rewound` cuts it short."""
         seqs, earlier = self._plan
         if not len(ahead := seqs[earlier.end + 1 :]):
             return None
@@ -66,12 +66,14 @@ class StepsAhead:
         self._plan = seqs, _Offer(earlier.end + len(changes.reports), numbers, [])
         return map(Delta, repeat(changes), numbers)
 
-    def rewind(self) -> None:
-        """Leave the key as it was after the last delta that was given."""
+    def rewound(self) -> Windows:
+        """The windows as of the last delta given: new ones, so that this can be interrupted."""
         seqs, offer = self._plan
         offer.withdrawn.extend(offer.unclaimed)
-        if (seq := seqs[self.steps_given]) < seqs[-1]:
-            self._windows.load(self._state)
-            given = Baskets.concat(self._batches).take(np.arange(seq - self._state.seq))
-            self._windows.append(given)
-            self._windows.step([self._state.key], mute=True)
+        if (seq := seqs[self.steps_given]) == seqs[-1]:
+            return self._windows
+        windows = Windows(self._windows.settings)
+        windows.load(self._state)
+        windows.append(Baskets.concat(self._batches).take(np.arange(seq - self._state.seq)))
+        windows.step([self._state.key], mute=True)
+        return windows

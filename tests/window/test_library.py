@@ -191,7 +191,7 @@ def test_a_step_whose_union_explodes_is_mined_afresh():
 
 @pytest.mark.parametrize("row", ROWS, ids=str)
 def test_published_counts_after_2000_slides(row):
-    baskets = row.to_lists()
+    baskets = row.baskets()
     window = Window(row.window, min_support=row.support)
     window.extend(baskets[: row.window])
     *_, last = window.slide(baskets[row.window : row.window + 2000], step=50)
