@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import msgspec
-
 from stream_miner.cli.output import RowWriter, format_of, write_bytes
-from stream_miner.errors import InputError
+from stream_miner.events.message_schema import decode_changes, decode_message
 from stream_miner.settings.output import OutputSettings
 
 _COLUMNS = ("key", "seq", "change", "count", "previous", "items")
@@ -18,19 +16,17 @@ class ChangeWriter:
 
     def write(self, messages: Sequence[bytes]) -> None:
         if messages and self._rows:
-            try:
-                self._rows.write(row for message in messages for row in _rows_of(message))
-            except (LookupError, TypeError, AttributeError):
-                raise InputError("a change lacks a list of items or a count") from None
+            self._rows.write([row for message in messages for row in _rows_of(message)])
         elif messages:
             write_bytes([b"\n".join([*messages, b""])])
 
 
 def _rows_of(text: bytes) -> Iterator[tuple[Any, ...]]:
-    message = msgspec.json.decode(text)
-    step = message["key"], message["seq"]
-    if message["reset"]:
+    message = decode_message(text)
+    step = message.key, message.seq
+    if message.reset:
         yield *step, "reset", None, None, ()
-    for kind in ("added", "updated", "removed"):
-        for change in message.get(kind, ()):
-            yield *step, kind, change.get("count"), change.get("previous"), change["items"]
+    lists = {"added": message.added, "updated": message.updated, "removed": message.removed}
+    for kind, changes in lists.items():
+        for change in decode_changes(changes):
+            yield *step, kind, change.count, change.previous, change.items

@@ -55,7 +55,7 @@ async def _run(
     shop: DemoSettings, window: DemoWindow, printing: OutputSettings, serving: ServingSettings
 ) -> None:
     from stream_miner.cli.changes import ChangeWriter
-    from stream_miner.cli.live import live_table
+    from stream_miner.cli.live import show_live
     from stream_miner.cli.output import format_of
     from stream_miner.demo.mining import mine_shop
     from stream_miner.demo.shop import STORES
@@ -75,9 +75,7 @@ async def _run(
         hint = f"Open {address} for every store, the item graph and a cart. Ctrl-C stops."
         if sys.stdout.isatty() and format_of(printing) == "table":
             patterns = Where(min_length=2)
-            with live_table(lambda: tables.get(STORES[0]), patterns, None, hint) as changed:
-                async for _ in commits:
-                    changed()
+            await show_live(commits, lambda: tables.get(STORES[0]), patterns, None, lambda: hint)
         else:
             click.echo(hint, err=True)
             writer = ChangeWriter(printing)

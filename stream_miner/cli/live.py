@@ -1,8 +1,7 @@
 """A key's table on a terminal, redrawn in place."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable
 
 from rich import box
 from rich.console import Console, Group
@@ -16,15 +15,18 @@ from stream_miner.view import Table, Where
 from stream_miner.view.queries.trends import Point
 
 _REDRAW_SECONDS = 0.5
-_OTHER_LINES = 9
+_OTHER_LINES = 10
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
-@contextmanager
-def live_table(
-    current: Callable[[], Table | None], where: Where, rows: int | None, footer: str
-) -> Iterator[Callable[[], None]]:
-    """Yields a function to call whenever the table may have changed."""
+async def show_live(
+    turns: AsyncIterator[object],
+    current: Callable[[], Table | None],
+    where: Where,
+    rows: int | None,
+    footer: Callable[[], str],
+) -> None:
+    """Draw the current table until `turns` ends. It yields whenever the table may have changed."""
     console = Console()
     redraw_at = 0.0
 
@@ -32,17 +34,14 @@ def live_table(
         table = current()
         limit = rows or max(3, console.height - _OTHER_LINES)
         body = [Text("No table yet.")] if table is None else _drawn(table, where, limit)
-        return Group(*body, Text(footer, style="dim"))
-
-    def changed() -> None:
-        nonlocal redraw_at
-        if time.monotonic() >= redraw_at:
-            live.update(picture(), refresh=True)
-            redraw_at = time.monotonic() + _REDRAW_SECONDS
+        return Group(*body, Text(footer(), style="dim"))
 
     with Live(console=console, auto_refresh=False) as live:
         try:
-            yield changed
+            async for _ in turns:
+                if time.monotonic() >= redraw_at:
+                    live.update(picture(), refresh=True)
+                    redraw_at = time.monotonic() + _REDRAW_SECONDS
         finally:
             live.update(picture())
 
@@ -53,18 +52,25 @@ def _drawn(table: Table, where: Where, limit: int) -> list[Text | Grid]:
     trend = Column("trend", no_wrap=True, justify="right", style="cyan")
     grid = Grid(items, *figures, trend, box=box.SIMPLE_HEAD, expand=True, show_edge=False)
     for entry in table.search(where, limit=limit).itemsets:
-        cells = f"{entry.count:,}", f"{entry.support:.1%}", f"{entry.lift:.3g}"
+        cells = _figure(entry.count, ","), _figure(entry.support, ".1%"), _figure(entry.lift, ".3g")
         grid.add_row(Text(_listed(entry.items)), *cells, _sparkline(table.trend(entry.items)))
-    facts = f"  {table.total:,} itemsets in the last {table.size:,} of {table.seq:,} transactions"
+    facts = f"  {table.total:,} itemsets in the last {table.size:,} of {table.seq:,} baskets"
     warning = "" if table.complete else f" (incomplete: {len(table):,} seen)"
     title = Text.assemble((printable(table.key) or "(no key)", "bold"), facts, (warning, "yellow"))
     lines = [Text()]
+    if table.withheld:
+        lines.append(_line("?", "yellow", f"withheld: {table.withheld}"))
     for riser in table.rising(where, limit=1):
-        lines.append(_line("rising", "green", f"{_listed(riser.items)} ({riser.growth:.1f}x)"))
+        growth = f"{'at least ' if riser.previous is None else ''}{riser.growth:.1f}x"
+        lines.append(_line("rising", "green", f"{_listed(riser.items)} ({growth})"))
     turnover = table.turnover(where, baseline=0.25, limit=3)
     for label, colour, movers in (("came", "green", turnover.came), ("went", "red", turnover.went)):
         lines.append(_line(label, colour, " | ".join(_listed(mover.items) for mover in movers)))
     return [title, grid, *lines]
+
+
+def _figure(number: float | None, spec: str) -> str:
+    return "?" if number is None else format(number, spec)
 
 
 def _line(label: str, colour: str, text: str) -> Text:
@@ -76,6 +82,7 @@ def _listed(items: tuple[str, ...]) -> str:
 
 
 def _sparkline(points: list[Point]) -> str:
+    """A moment with no known count is left blank."""
     supports = [point.support or 0 for point in points[-16:]]
     scale = (len(_BARS) - 1) / (max(supports) or 1)
-    return "".join(_BARS[round(support * scale)] for support in supports)
+    return "".join(_BARS[max(1, round(support * scale)) if support else 0] for support in supports)

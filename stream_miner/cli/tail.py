@@ -34,21 +34,21 @@ async def _print_changes(
     settings: TailSettings, printing: OutputSettings, kafka: KafkaSettings
 ) -> None:
     from stream_miner.cli.changes import ChangeWriter
-    from stream_miner.view.client.message import read_message
-    from stream_miner.view.client.reader import Reader
+    from stream_miner.events.message_schema import decode_message
+    from stream_miner.kafka.patches.fetching import KafkaRecord
+    from stream_miner.view.client.reader import OutputReader
 
     start = settings.start or ("beginning" if settings.once else "end")
-    reader = Reader(kafka, settings.topic, start, patient=False)
+    reader = OutputReader(kafka, settings.topic, start, patient=False)
     writer = ChangeWriter(printing)
-    async with aclosing(reader.polls()) as polls:
-        async for poll in polls:
-            for partition, record in poll.records:
-                try:
-                    message = read_message(record.value or b"")
-                    if settings.only_key in (None, message.key):
-                        writer.write([message.text])
-                except InputError as error:
-                    reader.pass_over(partition, record, error)
+
+    def print_change(_: int, record: KafkaRecord) -> None:
+        text = record.value or b""
+        if settings.only_key in (None, decode_message(text).key):
+            writer.write([text])
+
+    async with aclosing(reader.read(print_change)) as turns:
+        async for _ in turns:
             if settings.once and reader.caught_up:
                 return
 
@@ -56,19 +56,19 @@ async def _print_changes(
 async def _show_table(
     key: str, settings: TailSettings, printing: OutputSettings, kafka: KafkaSettings
 ) -> None:
-    from stream_miner.cli.live import live_table
+    from stream_miner.cli.live import show_live
     from stream_miner.cli.output import RowWriter, format_of
     from stream_miner.view import Follower, Where
 
     follower = Follower(kafka, settings.topic, start=settings.start, key=key)
     if sys.stdout.isatty() and format_of(printing) == "table" and not settings.once:
-        shown = live_table(
-            lambda: follower.tables.get(key), Where(), settings.rows, "Ctrl-C stops."
-        )
+
+        def footer() -> str:
+            trouble = follower.reader.trouble
+            return f"Not live: {trouble}. Ctrl-C stops." if trouble else "Ctrl-C stops."
+
         async with aclosing(follower.follow()) as turns:
-            with shown as changed:
-                async for _ in turns:
-                    changed()
+            await show_live(turns, lambda: follower.tables.get(key), Where(), settings.rows, footer)
         return
     table = (await follower.catch_up()).get(key)
     if table is None:
@@ -76,5 +76,7 @@ async def _show_table(
     if not table.complete:
         log.warning("incomplete: only %d of %d itemsets were seen", len(table), table.total)
     entries = table.search(limit=settings.rows or len(table)).itemsets
+    if any(entry.count is None for entry in entries):
+        log.warning("counts are withheld: %s", table.withheld)
     writer = RowWriter(("items", "count", "support"), printing)
     writer.write((entry.items, entry.count, entry.support) for entry in entries)

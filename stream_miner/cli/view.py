@@ -3,11 +3,11 @@
 from stream_miner.cli.options import command
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.serving import ServingSettings
-from stream_miner.settings.view import FollowSettings
+from stream_miner.settings.view import ViewSettings
 
 
 @command
-def view(follow: FollowSettings, serving: ServingSettings, kafka: KafkaSettings) -> None:
+def view(follow: ViewSettings, serving: ServingSettings, kafka: KafkaSettings) -> None:
     """Serve a live page and an HTTP API over a worker's output.
 
     It answers what is frequent, what goes with a cart, and what is rising.

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 import msgspec
 
 from stream_miner.decoding.records import Event
-from stream_miner.demo.shop import Basket, trade
+from stream_miner.demo.shop import ShopBasket, trade
 from stream_miner.monitoring.metrics import ViewMetrics
 from stream_miner.settings.demo import DemoSettings
 from stream_miner.view import Tables
@@ -25,6 +25,6 @@ async def mine_shop(
         yield messages
 
 
-def _event(basket: Basket) -> Event:
+def _event(basket: ShopBasket) -> Event:
     millis = int(basket.time.timestamp() * 1000)
     return Event(basket.key.encode(), msgspec.json.encode({"items": basket.items}), millis, ())

@@ -47,7 +47,7 @@ _TICK_SECONDS = 0.2
 _LARGEST_BATCH = 3000
 
 
-class Basket(msgspec.Struct):
+class ShopBasket(msgspec.Struct):
     key: str
     items: list[str]
     time: datetime
@@ -71,16 +71,16 @@ def baskets_of(store: int, seed: int) -> Iterator[list[str]]:
             yield sorted(items)
 
 
-async def trade(settings: DemoSettings) -> AsyncIterator[list[Basket]]:
+async def trade(settings: DemoSettings) -> AsyncIterator[list[ShopBasket]]:
     """Batches of baskets, in real time. The first window of each store is there at once."""
     stores = [baskets_of(store, settings.seed) for store in range(len(STORES))]
     head_start = SHOP_WINDOW * len(STORES)
     opened, began = time.time(), time.monotonic()
 
-    def basket(number: int) -> Basket:
+    def basket(number: int) -> ShopBasket:
         store = number % len(STORES)
         when = datetime.fromtimestamp(opened + (number - head_start) / settings.rate, UTC)
-        return Basket(STORES[store], next(stores[store]), when)
+        return ShopBasket(STORES[store], next(stores[store]), when)
 
     baskets = map(basket, range(settings.events or 2**62))
     batch_size = min(max(1, int(settings.rate * _TICK_SECONDS)), _LARGEST_BATCH)

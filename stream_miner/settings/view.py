@@ -37,6 +37,16 @@ class FollowSettings(Settings):
 
 
 @dataclass(frozen=True)
+class ViewSettings(FollowSettings):
+    table_memory: int = setting(
+        1000,
+        whole(1),
+        "Past about MB megabytes of tables, give up those that changed longest ago.",
+        "MB",
+    )
+
+
+@dataclass(frozen=True)
 class TailSettings(FollowSettings):
     # Not --key: that is the worker's mapping, and one file or environment may serve both.
     only_key: str | None = setting(None, str, "Print the changes of this key alone.", "KEY")

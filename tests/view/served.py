@@ -30,10 +30,11 @@ def get(address, path, **query):
 
 class Served:
     def __init__(self, loop):
+        self.trouble = None
         self._loop = loop
         self._tables = Tables()
         self._stack = AsyncExitStack()
-        server = serve(self._tables, ViewMetrics(), ServingSettings(port=0))
+        server = serve(self._tables, ViewMetrics(), ServingSettings(port=0), lambda: self.trouble)
         self.address = self._run(self._stack.enter_async_context(server))
 
     def fold(self, *messages):

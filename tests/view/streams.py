@@ -26,6 +26,7 @@ def message(table, before=None, *, key="k", seq=1, size=100, min_count=1, **fiel
         "reset": before is None,
         "part": 1,
         "parts": 1,
+        **({"filters": {}} if before is None else {}),
         "added": [{"items": items, "count": n} for items, n in table.items() if items not in old],
         "updated": [
             {"items": items, "count": n, "previous": old[items]}
@@ -99,4 +100,4 @@ def mined(baskets, **settings):
     """The messages that a real window sends for these baskets, under the key ""."""
     windows = Windows(WindowSettings(**settings))
     windows.append(pack(baskets, BasketSettings()).or_raise())
-    return [text for _, text in encode(windows.step(flush=True), 900_000)]
+    return [text for _, text in encode(windows.step(flush=True), 900_000, windows.settings)]

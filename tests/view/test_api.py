@@ -10,6 +10,7 @@ from tests.view.streams import message
 
 BEFORE = naive.table_of("p:40 q:20 pq:10 r:30")
 AFTER = naive.table_of("p:40 pq:30 s:8")
+GIVEN = {"withheld": None}
 
 
 @pytest.fixture
@@ -22,6 +23,7 @@ def ask(served):
         assert answer.pop("table") == {
             **{"key": "k", "seq": 200, "time": None, "size": 100, "min_count": 5},
             **{"limited": False, "total": 3, "held": 3, "complete": True},
+            **{"filters": {}, "withheld": None},
         }
         return answer
 
@@ -29,7 +31,7 @@ def ask(served):
 
 
 def test_itemsets(ask):
-    row = {"items": ["p", "q"], "count": 30, "support": 0.3, "lift": pytest.approx(2.5)}
+    row = {"items": ["p", "q"], "count": 30, "support": 0.3, "lift": pytest.approx(2.5)} | GIVEN
     assert ask("itemsets", offset=1, limit=1) == {"matches": 3, "itemsets": [row]}
     assert ask("itemsets", q="P", item="q", min_length=2) == {"matches": 1, "itemsets": [row]}
     assert [each["count"] for each in ask("itemsets", order="asc")["itemsets"]] == [8, 30, 40]
@@ -37,7 +39,7 @@ def test_itemsets(ask):
 
 
 def test_count(ask):
-    known = {"items": ["q"], "count": 30, "support": 0.3, "closure": ["p", "q"]}
+    known = {"items": ["q"], "count": 30, "support": 0.3, "closure": ["p", "q"]} | GIVEN
     assert ask("count", item="q") == known
     assert ask("count", item=["s", "p"])["count"] is None
 
@@ -51,22 +53,23 @@ def test_goes_with(ask):
         "count": 30,
         "confidence": 0.75,
         "lift": 2.5,
+        **GIVEN,
     }
 
 
 def test_rising_turnover_and_trend(ask):
     assert ask("rising") == {
-        "baseline": {"seq": 100, "time": None, "size": 100, "min_count": 5},
+        "baseline": {"seq": 100, "time": None, "size": 100, "min_count": 5, **GIVEN},
         "itemsets": [
             {"items": ["p", "q"], "count": 30, "support": 0.3, "previous": 10, "growth": 3},
             {"items": ["s"], "count": 8, "support": 0.08, "previous": None, "growth": 2},
         ],
     }
     turnover = ask("turnover")
-    assert turnover["came"] == [{"items": ["s"], "count": 8, "previous": None}]
+    assert turnover["came"] == [{"items": ["s"], "count": 8, "previous": None, **GIVEN}]
     assert turnover["went"] == [
-        {"items": ["r"], "count": None, "previous": 30},
-        {"items": ["q"], "count": 30, "previous": 20},
+        {"items": ["r"], "count": None, "previous": 30, **GIVEN},
+        {"items": ["q"], "count": 30, "previous": 20, **GIVEN},
     ]
     assert [point["support"] for point in ask("trend", item="r")["points"]] == [0.3, None]
 
@@ -112,6 +115,26 @@ def test_a_bad_query_names_its_cause(served, route, query, cause):
     status, answer = served.get(f"/api/{route}", key="k", **query)
     assert status == 400
     assert cause in answer["error"]
+
+
+def test_a_thinned_table_says_what_it_withholds_and_why(served):
+    served.fold(message(naive.table_of("pq:30 pqr:10"), filters={"min_length": 2}))
+    cause = "the worker has --min-length 2"
+    _, answer = served.get("/api/count", key="k", item="p")
+    assert (answer["count"], answer["closure"], answer["withheld"]) == (None, None, cause)
+    assert (answer["table"]["filters"], answer["table"]["withheld"]) == ({"min_length": 2}, cause)
+    assert served.get("/api/count", key="k", item=["p", "r"])[1]["count"] == 10
+    assert served.get("/api/goes-with", key="k", item="p")[1]["suggestions"] == []
+    (rule,) = served.get("/api/goes-with", key="k", item=["p", "q"])[1]["suggestions"]
+    assert (rule["confidence"], rule["lift"], rule["withheld"]) == (1 / 3, None, cause)
+
+
+def test_stale_counts_reach_no_gauge(served):
+    for seq in (100, 200):
+        served.fold(message({("p", "q"): seq // 10}, seq=seq, filters={"no_updates": True}))
+    assert "p + q" not in served.get("/metrics")[1]
+    served.fold(message({("p", "q"): 30}, seq=300))
+    assert "p + q" in served.get("/metrics")[1]
 
 
 def test_gauges_are_bounded_and_follow_the_tables(served):

@@ -1,11 +1,15 @@
 import json
 import random
+import subprocess
+import sys
 
 import pytest
 
 from stream_miner.errors import InputError
 from stream_miner.view import Tables
+from stream_miner.view.client import budget
 from tests import naive
+from tests.support import ROOT
 from tests.view.streams import encoded, folded, message, random_baskets, split, steps
 
 PQ = naive.table_of("p:3 pq:2")
@@ -108,6 +112,32 @@ def test_a_malformed_change_is_refused_and_never_half_applied(change):
     with pytest.raises(InputError, match="lacks"):
         tables.fold(encoded(message(PQ, PQ, added=[{"items": ["z"], "count": 2}, change])))
     assert (list(tables["k"]), tables["k"].complete) == ([], False)
+
+
+def test_the_tables_that_changed_longest_ago_make_room(monkeypatch, caplog):
+    monkeypatch.setattr(budget, "MEASURE_SECONDS", 0)
+    tables = folded(message(PQ, key="busy"))
+    limit = budget.MemoryBudget(tables, 10 * tables["busy"].nbytes)
+    for number in range(100):
+        for key in (f"k{number}", "busy"):
+            tables.fold(encoded(message(PQ, key=key)))
+            limit.evict({key})
+    assert set(tables) == {"busy", *(f"k{number}" for number in range(91, 100))}
+    assert 1 <= caplog.text.count("--table-memory") <= 7
+
+
+def test_tables_load_no_kafka_client_and_touch_no_logger():
+    program = f"""
+import logging, sys
+from stream_miner.view import Tables, Where
+tables = Tables()
+tables.fold({encoded(message(PQ))!r})
+assert tables["k"].count(["q"]).count == 2
+assert not {{"aiokafka", "faust"}} & set(sys.modules)
+for logger in (logging.getLogger(), logging.getLogger("asyncio"), logging.getLogger("aiokafka")):
+    assert not (logger.filters or logger.handlers)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=ROOT)
 
 
 def test_items_that_churn_do_not_pile_up_and_history_survives_the_tidying():

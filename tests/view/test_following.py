@@ -132,7 +132,24 @@ def test_it_goes_on_where_it_was_after_the_broker_restarts(monkeypatch):
         assert asyncio.run(drive(cluster, topic)) == 2
 
 
-def test_view_waits_for_its_topic_and_then_serves_it(kafka):
+def delete_topic(kafka, topic):
+    kafka.admin.delete_topics([topic])[topic].result()
+    wait_for(lambda: not kafka.partitions(topic), "the topic to go")
+
+
+def test_a_topic_that_is_made_again_unnoticed_is_read_from_its_start(kafka):
+    topic = kafka.topic(2)
+    kafka.produce(topic, [("old", message(FIRST, key="old"), 0)])
+
+    def replace():  # the reader's loop is blocked meanwhile, and the new topic passes its offset
+        delete_topic(kafka, topic)
+        kafka.topic(1, name=topic)
+        kafka.produce(topic, [("k", message(FIRST)), ("k", message(SECOND, FIRST))])
+
+    follow(Follower(kafka.settings(), topic), (replace, {"k": SECOND}))
+
+
+def test_view_and_tail_wait_calmly_for_their_topic_whenever_it_is_missing(kafka):
     topic = kafka.name()
     with started("view", "--brokers", kafka.address, "--output", topic, "--port", 0) as view:
         address = address_of(view)
@@ -144,8 +161,30 @@ def test_view_waits_for_its_topic_and_then_serves_it(kafka):
         assert "view_bad_messages_total 1.0" in get(address, "/metrics")[1]
         assert get(address, "/readyz")[0] == 200
         assert get(address, "/api/count", key="k", item="q")[1]["count"] == 2
-        view.terminate()
-        assert view.wait(30) == 0
+
+        with started(
+            "tail", "--brokers", kafka.address, "--output", topic, "--start", "1h"
+        ) as tail:
+            assert [json.loads(tail.stdout.readline())["key"] for _ in range(2)] == ["k", "k"]
+            delete_topic(kafka, topic)
+            wait_for(lambda: "missing_topics 1.0" in get(address, "/metrics")[1], "the gauge")
+            assert "there is no topic" in get(address, "/readyz")[1]
+            status, answer = get(address, "/api/count", key="k", item="q")
+            assert (status, "there is no topic" in answer["error"]) == (404, True)
+
+            kafka.topic(3, name=topic)
+            kafka.produce(topic, [("new", message(THIRD, key="new"), 2)])
+            assert json.loads(tail.stdout.readline())["key"] == "new"
+            wait_for(lambda: get(address, "/readyz")[0] == 200, "readiness")
+            wait_for(lambda: get(address, "/api/count", key="new", item="r")[0] == 200, "the table")
+            assert "missing_topics 0.0" in get(address, "/metrics")[1]
+            for process in (view, tail):
+                process.terminate()
+                logged = process.stderr.read()
+                print(logged)
+                assert process.wait(30) == 0
+                assert "was deleted" in logged
+                assert logged.count("\n") < 30
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def test_itemsets_come_and_go_without_a_reload(served, page):
     expect(page.locator(".went .items")).to_have_text(["rs"])
     expect(page.locator("#rising td:last-child")).to_have_text(["3.0×", "≥ 2.0×"])  # noqa: RUF001
     expect(page.locator("#itemsets polyline")).to_have_count(2)
+    expect(page.locator("#turnover td:last-child")).to_have_text(["< 5 → 8", "12 → < 5"])
     expect(page.locator("#nodes text")).to_have_text(["p", "q", "t", "u"])
     expect(page.locator("#status")).to_have_text("Live")
     served.stop()
@@ -60,7 +61,7 @@ def test_a_cart_is_typed_or_clicked_and_survives_a_reload(served, page):
     page.keyboard.press("Enter")
     expect(page.locator("#suggestions .item")).to_have_text(["q"])
     expect(page.locator("#suggestions")).to_contain_text("75.0%")
-    expect(page.locator("#cart-count")).to_contain_text("in 40 transactions")
+    expect(page.locator("#cart-count")).to_contain_text("in 40 baskets")
     page.locator("#nodes [data-item=u] circle").click()
     page.reload()
     expect(page.locator("#suggestions .item")).to_have_text(["t", "q"])
@@ -81,6 +82,24 @@ def test_picking_a_key_searching_and_paging(served, page):
     page.locator("#key").select_option("z")
     expect(page.locator("#status")).to_have_text("Incomplete")
     expect(page.locator("#notice")).to_contain_text("Only 3 of this table's 4")
+
+
+def test_withheld_numbers_show_as_such_with_their_cause(served, page):
+    served.fold(message(naive.table_of("pq:30"), filters={"min_length": 2}))
+    expect(page.locator("#notice")).to_contain_text("withheld: the worker has --min-length 2")
+    expect(page.locator("#itemsets td:last-child")).to_have_text(["?"])
+    page.locator("#itemsets [data-item=p]").click()
+    expect(page.locator("#cart-count")).to_contain_text("not known")
+    expect(page.locator("#no-suggestions")).to_contain_text("--min-length 2")
+    served.fold(message(naive.table_of("pq:30"), filters={"no_updates": True}))
+    expect(page.locator("#itemsets td")).to_have_text(["pq", "", "?", "?", "?"])
+
+
+def test_a_missing_topic_is_not_shown_as_live(served, page):
+    served.trouble = "there is no topic patterns"
+    expect(page.locator("#notice")).to_have_text("Not live: there is no topic patterns.")
+    served.fold(message(AFTER))
+    expect(page.locator("#status")).to_have_text("Out of date")
 
 
 def test_names_stay_text(served, page):

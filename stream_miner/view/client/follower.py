@@ -1,20 +1,16 @@
 """Keeps tables up to date with an output topic."""
 
-import asyncio
-import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from datetime import timedelta
 
-from stream_miner.errors import InputError
 from stream_miner.kafka.patches.fetching import KafkaRecord
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.view import FollowSettings
-from stream_miner.view.client.reader import Reader
+from stream_miner.view.client.budget import MemoryBudget
+from stream_miner.view.client.reader import OutputReader
 from stream_miner.view.client.tables import Tables
-
-_TURN_SECONDS = 0.001  # requests get their turn after so much folding
 
 
 class Follower:
@@ -28,32 +24,35 @@ class Follower:
         start: str | timedelta | None = None,
         key: str | None = None,
         patient: bool = False,
+        max_bytes: int | None = None,
     ) -> None:
-        """With a `key`, no other is folded. A patient follower waits for the topic to exist."""
+        """With a `key`, no other is folded. A patient follower waits for the topic to exist.
+
+        Past `max_bytes` of tables, it gives up those that changed longest ago.
+        """
         settings = FollowSettings(topic, start)
         self.tables = Tables()
-        self.reader = Reader(kafka, settings.topic, settings.start or "beginning", patient=patient)
+        self.reader = OutputReader(
+            kafka, settings.topic, settings.start or "beginning", patient=patient
+        )
         self.messages = 0
         self._key = None if key is None else key.encode(errors="replace")
-        self._keys_of: defaultdict[int, set[str]] = defaultdict(set)
+        self._budget = None if max_bytes is None else MemoryBudget(self.tables, max_bytes)
+        self._keys_of: defaultdict[int, set[str]] = defaultdict(set)  # by partition
+        self._changed: set[str] = set()
 
     async def follow(self) -> AsyncGenerator[set[str], None]:
         """Yields the keys that have changed, several times a second and for ever.
 
         To leave early, use `contextlib.aclosing`, which closes the connections.
         """
-        async with aclosing(self.reader.polls()) as polls:
-            async for poll in polls:
-                changed = {key for lost in poll.skipped for key in self._keys_of.pop(lost, ())}
-                for key in changed:
-                    self.tables.forget(key)
-                turn_ends = 0.0
-                for partition, record in poll.records:
-                    if time.monotonic() >= turn_ends:
-                        await asyncio.sleep(0)
-                        turn_ends = time.monotonic() + _TURN_SECONDS
-                    if self._key in (None, record.key or b""):
-                        self._fold(partition, record, changed)
+        async with aclosing(self.reader.read(self._fold, self._forget)) as turns:
+            async for _ in turns:
+                changed, self._changed = self._changed, set()
+                if self._budget and (evicted := set(self._budget.evict(changed))):
+                    for keys in self._keys_of.values():
+                        keys -= evicted
+                    changed |= evicted
                 yield changed
 
     async def catch_up(self) -> Tables:
@@ -64,13 +63,15 @@ class Follower:
                     break
         return self.tables
 
-    def _fold(self, partition: int, record: KafkaRecord, changed: set[str]) -> None:
-        try:
+    def _fold(self, partition: int, record: KafkaRecord) -> None:
+        if self._key in (None, record.key or b""):
             message = self.tables.fold(record.value or b"")
-        except InputError as error:
-            self.reader.pass_over(partition, record, error)
-            return
-        self.messages += 1
-        changed.add(message.key)
-        keys = self._keys_of[partition]
-        (keys.discard if message.drops_key else keys.add)(message.key)
+            self.messages += 1
+            self._changed.add(message.key)
+            keys = self._keys_of[partition]
+            (keys.discard if message.drops_key else keys.add)(message.key)
+
+    def _forget(self, partition: int) -> None:
+        for key in self._keys_of.pop(partition, ()):
+            self.tables.forget(key)
+            self._changed.add(key)

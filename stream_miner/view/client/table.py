@@ -1,7 +1,6 @@
 """One key's table, and the questions that it answers."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,29 +8,25 @@ import numpy as np
 from stream_miner.columns.items import item_names
 from stream_miner.columns.itemsets import Itemset
 from stream_miner.errors import InputError
-from stream_miner.view.client.history import History, Moment
-from stream_miner.view.client.message import Message
-from stream_miner.view.client.rows import Rows
+from stream_miner.events.message_schema import ChangeMessage, Filters
+from stream_miner.jit.dialect import Ints
 from stream_miner.view.queries import related, search, trends
-from stream_miner.view.queries.scans import NO_ROW
+from stream_miner.view.queries.coverage import Count, Coverage
 from stream_miner.view.queries.search import EVERYTHING, Where
+from stream_miner.view.store.gaps import Gaps
+from stream_miner.view.store.history import History, Moment
+from stream_miner.view.store.rows import Rows
 
 BASELINE = 0.5  # windows ago
-_SPARE_ROWS = 1024
-
-
-@dataclass(frozen=True)
-class Count:
-    items: tuple[str, ...]
-    count: int | None  # None: below the table's min_count
-    support: float | None
-    closure: tuple[str, ...] | None
+_SPARE_ROWS = 1024  # rows of itemsets that have left, before any are given up
+_BYTES_PER_TABLE, _BYTES_PER_MOMENT = 5000, 400  # for their objects, however small they are
 
 
 class Table:
     """The closed itemsets of a key, as of the last whole step that was folded.
 
-    One that was joined after its last reset holds only some of them, each with its right count.
+    Every answer is exact. Where the messages do not determine a number, it is None or its result
+    is left out, and `withheld` gives the cause.
     """
 
     def __init__(self, key: str) -> None:
@@ -39,6 +34,9 @@ class Table:
         self.seq = self.size = self.min_count = self.total = 0
         self.time: str | None = None
         self.limited = False
+        self.filters: Filters | None = None  # None: no message has stated them
+        self._stale = True  # whether the counts may be out of date
+        self._updates_seen = False
         self._rows = Rows()
         self._history = History()
         self._tidy_at = _SPARE_ROWS
@@ -46,6 +44,17 @@ class Table:
     @property
     def complete(self) -> bool:
         return len(self) == self.total
+
+    @property
+    def withheld(self) -> str | None:
+        """Why some answers lack numbers or results. None if no answer does."""
+        return self._gaps().cause
+
+    @property
+    def nbytes(self) -> int:
+        """An estimate of the memory that it takes."""
+        history = len(self._history) * (_BYTES_PER_MOMENT + 4 * self._rows.known)
+        return _BYTES_PER_TABLE + self._rows.nbytes + history
 
     def __len__(self) -> int:
         return self._rows.held
@@ -56,32 +65,29 @@ class Table:
         items = map(self._rows.items_of, rows.tolist())
         return iter(list(map(Itemset, items, counts[rows].tolist())))
 
-    def fold(self, parts: Sequence[Message]) -> None:
+    def fold(self, parts: Sequence[ChangeMessage]) -> None:
         """Apply the parts of one step."""
         step = parts[0]
         if step.seq < self.seq:  # the key has started again
             self._history.clear()
         if step.reset or step.seq < self.seq:
             self._rows.clear()
+            self.filters, self._updates_seen = None, False
+        self._note_filters(parts)
         self.seq, self.time, self.size = step.seq, step.time, step.size
         self.min_count, self.limited, self.total = step.min_count, step.limited, step.total
         for part in parts:
-            self._rows.fold(part.text)
+            self._rows.fold(part)
         if len(self) > self.total:  # a removal was missed, so no row can be trusted
             self._rows.clear()
         elif self.complete and self.size and self._history.is_due(self.seq, self.size):
-            self._history.record(self._now()._replace(counts=self._rows.counts.copy()))
-        if len(self._rows.counts) > self._tidy_at:
+            self._history.record(self._moment(self._rows.counts.copy()))
+        if self._rows.known > self._tidy_at:
             self._tidy()
 
     def count(self, items: Iterable[Any]) -> Count:
-        """How many transactions hold these items, whether or not they have a row of their own."""
-        names = _itemset(items)
-        row = self._rows.closure_of(names, self._rows.counts)
-        if row == NO_ROW:
-            return Count(names, None, None, None)
-        count = int(self._rows.counts[row])
-        return Count(names, count, count / self._divisor, self._rows.items_of(row))
+        """How many baskets hold these items, whether or not they have a row of their own."""
+        return self._now().count(_itemset(items))
 
     def search(
         self,
@@ -92,14 +98,14 @@ class Table:
         offset: int = 0,
         limit: int = 20,
     ) -> search.Page:
-        return search.page(self._rows, self._divisor, where, sort, ascending, offset, limit)
+        return search.page(self._now(), where, sort, ascending, offset, limit)
 
     def goes_with(self, cart: Iterable[Any], *, limit: int = 20) -> list[related.Suggestion]:
         """Items that the cart, or a part of it, makes more likely. The best comes first."""
-        return related.goes_with(self._rows, self._divisor, set(_itemset(cart)), limit)
+        return related.goes_with(self._now(), set(_itemset(cart)), limit)
 
     def graph(self, *, limit: int = 20) -> related.Graph:
-        return related.graph(self._rows, self._divisor, limit)
+        return related.graph(self._now(), limit)
 
     def baseline(self, windows_ago: float = BASELINE) -> Moment | None:
         """The past that is compared with. None until the table has been complete."""
@@ -110,33 +116,39 @@ class Table:
     ) -> list[trends.Riser]:
         """The itemsets whose support has grown most since `baseline` windows ago."""
         then = self.baseline(baseline)
-        return trends.rising(self._rows, self._divisor, then, where, limit) if then else []
+        return trends.rising(self._now(), Coverage(self._rows, then), where, limit) if then else []
 
     def turnover(
         self, where: Where = EVERYTHING, *, baseline: float = BASELINE, limit: int = 20
     ) -> trends.Turnover:
         """The itemsets that came and went since `baseline` windows ago."""
         then = self.baseline(baseline)
-        return trends.turnover(self._rows, then, where, limit) if then else trends.Turnover([], [])
+        if then is None:
+            return trends.Turnover([], [])
+        return trends.turnover(self._now(), Coverage(self._rows, then), where, limit)
 
     def trend(self, items: Iterable[Any]) -> list[trends.Point]:
         """The count of any itemset over about the last two windows, up to now."""
         names = _itemset(items)
-        points = []
-        for moment in [*(past for past in self._history if past.seq < self.seq), self._now()]:
-            row = self._rows.closure_of(names, moment.counts)
-            count = None if row == NO_ROW else int(moment.counts[row])
-            points.append(
-                trends.Point(moment.seq, moment.time, count, count and count / moment.size)
-            )
-        return points
+        past = [Coverage(self._rows, each) for each in self._history if each.seq < self.seq]
+        return [trends.point(when, names) for when in [*past, self._now()]]
 
-    @property
-    def _divisor(self) -> int:
-        return self.size or 1
+    def _note_filters(self, parts: Sequence[ChangeMessage]) -> None:
+        self.filters = parts[0].filters or self.filters
+        if self.filters:
+            self._stale = self.filters.no_updates
+        else:  # the counts are fresh at a reset, and stay so if the worker sends updates
+            self._updates_seen = self._updates_seen or any(map(_shows_updates, parts))
+            self._stale = not (parts[0].reset or self._updates_seen)
 
-    def _now(self) -> Moment:
-        return Moment(self.seq, self.time, self._divisor, self.min_count, self._rows.counts)
+    def _gaps(self) -> Gaps:
+        return Gaps(not self.complete, self.filters, self._stale)
+
+    def _moment(self, counts: Ints) -> Moment:
+        return Moment(self.seq, self.time, self.size or 1, self.min_count, counts, self._gaps())
+
+    def _now(self) -> Coverage:
+        return Coverage(self._rows, self._moment(self._rows.counts))
 
     def _tidy(self) -> None:
         """Give up the rows and names that neither the table nor its history needs."""
@@ -147,6 +159,13 @@ class Table:
             self._rows = self._rows.take(kept)
             self._history.keep_rows(kept)
         self._tidy_at = 2 * len(kept) + _SPARE_ROWS
+
+
+def _shows_updates(message: ChangeMessage) -> bool:
+    """Under --no-updates, a message updates nothing, and is sent only to reset, add or remove."""
+    lists = message.added, message.updated, message.removed
+    added, updated, removed = (b"{" in bytes(changes) for changes in lists)
+    return updated or not (message.reset or message.parts > 1 or added or removed)
 
 
 def _itemset(items: Iterable[Any]) -> tuple[str, ...]:

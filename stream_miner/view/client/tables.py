@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from stream_miner.view.client.message import Message, read_message
+from stream_miner.events.message_schema import ChangeMessage, decode_message
 from stream_miner.view.client.table import Table
 
 
@@ -19,7 +19,7 @@ class Tables(Mapping[str, Table]):
 
     def __init__(self) -> None:
         self._tables: dict[str, Table] = {}
-        self._unfinished: dict[str, list[Message]] = {}
+        self._unfinished: dict[str, list[ChangeMessage]] = {}
 
     def __getitem__(self, key: str) -> Table:
         return self._tables[key]
@@ -30,12 +30,12 @@ class Tables(Mapping[str, Table]):
     def __len__(self) -> int:
         return len(self._tables)
 
-    def fold(self, text: bytes) -> Message:
+    def fold(self, text: bytes) -> ChangeMessage:
         """Take one message. A step in several parts shows only once its last has come.
 
         Raises InputError for anything that is not a change message.
         """
-        message = read_message(text)
+        message = decode_message(text)
         key = message.key
         parts = self._unfinished.pop(key, [])
         expected = (parts[-1].seq, parts[-1].part + 1) if parts else (message.seq, 1)

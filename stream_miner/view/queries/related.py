@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.view.client.rows import Rows
-from stream_miner.view.queries import scans
+from stream_miner.view.queries.best_rules import best_rules
+from stream_miner.view.queries.coverage import Coverage
 from stream_miner.view.queries.search import largest
+from stream_miner.view.store import scans
 
 _LINKS_PER_ITEM = 2
 _RANDOM = np.random.default_rng()
@@ -19,12 +20,13 @@ class Suggestion:
     because: tuple[str, ...]  # the part of the cart that the rule starts from
     count: int
     confidence: float
-    lift: float
-    score: float
+    lift: float | None
+    score: float | None
+    withheld: str | None = None  # why those two are None
 
 
 @dataclass(frozen=True)
-class Node:
+class ItemNode:
     item: str
     count: int
     support: float
@@ -40,48 +42,61 @@ class Link:
 
 @dataclass(frozen=True)
 class Graph:
-    nodes: list[Node]
+    nodes: list[ItemNode]
     links: list[Link]
 
 
-def goes_with(rows: Rows, size: int, cart: Collection[str], limit: int) -> list[Suggestion]:
-    """Rank items by how much the cart surely adds to their chance of being in a transaction.
+def goes_with(now: Coverage, cart: Collection[str], limit: int) -> list[Suggestion]:
+    """Rank items by how much the cart surely adds to their chance of being in a basket.
 
     Confidence alone would favour whatever everyone buys, and lift alone the rarest accidents.
+    Only rules with an exact confidence take part. Items whose own count is not known come last.
     """
+    if now.stale:
+        return []
+    rows = now.rows
     numbers = [number for number in map(rows.number_of, cart) if number is not None]
     words = np.zeros(len(rows.names), np.uint64)
     words[numbers] = _RANDOM.integers(1, 2**64, len(numbers), np.uint64)
     near = rows.near(numbers)
-    sureness, best_rows, antecedent_counts = scans.best_rules(rows.columns, near, words)
-    sureness[numbers] = 0
-    items = np.flatnonzero(sureness)
+    if now.moment.withheld:
+        near = near[now.covers_rows(near, within=cart)]
+    bounds, best_rows, antecedent_counts = best_rules(rows.columns, near, words)
+    bounds[numbers] = 0
+    items = np.flatnonzero(bounds)
     counts = rows.counts[best_rows[items]].astype(np.int64)
     confidences = counts / antecedent_counts[items]
-    supports = rows.item_counts[items] / size
-    scores = sureness[items] - supports
-    lifted = np.flatnonzero(confidences > supports)
-    return [
-        Suggestion(
-            item=rows.names[items[place]],
-            because=tuple(name for name in rows.items_of(best_rows[items[place]]) if name in cart),
+    supports = now.item_counts()[items] / now.moment.size
+    scores = bounds[items] - supports
+
+    def suggestion(place: int) -> Suggestion:
+        item, confidence, support = items[place], float(confidences[place]), float(supports[place])
+        return Suggestion(
+            item=rows.names[item],
+            because=tuple(name for name in rows.items_of(best_rows[item]) if name in cart),
             count=int(counts[place]),
-            confidence=float(confidences[place]),
-            lift=float(confidences[place] / supports[place]),
-            score=float(scores[place]),
+            confidence=confidence,
+            lift=confidence / support if support else None,
+            score=float(scores[place]) if support else None,
+            withheld=None if support else now.moment.withheld,
         )
-        for place in lifted[largest(scores[lifted], limit)].tolist()
-    ]
+
+    lifted = np.flatnonzero(confidences > supports)
+    ranks = np.where(supports > 0, scores, scores - 2)  # a score lies between -1 and 1
+    return list(map(suggestion, lifted[largest(ranks[lifted], limit)].tolist()))
 
 
-def graph(rows: Rows, size: int, limit: int) -> Graph:
+def graph(now: Coverage, limit: int) -> Graph:
     """The most frequent items, and the frequent pairs among them that are most correlated."""
-    chosen = largest(rows.item_counts, min(limit, int(np.count_nonzero(rows.item_counts))))
+    rows, size, item_counts = now.rows, now.moment.size, now.item_counts()
+    chosen = largest(item_counts, min(limit, int(np.count_nonzero(item_counts))))
     places = np.full(len(rows.names), -1, np.int32)
     places[chosen] = np.arange(len(chosen))
     names = [rows.names[item] for item in chosen.tolist()]
-    counts = rows.item_counts[chosen].astype(np.int64)
+    counts = item_counts[chosen].astype(np.int64)
     together = scans.pair_counts(rows.columns, rows.present(), places, len(chosen)).astype(np.int64)
+    covered = now.covered_items()[chosen]
+    together *= covered[:, None] | covered
     first, second = np.nonzero(together * size > np.outer(counts, counts))
     both, expected = together[first, second], counts[first] * counts[second] / size
     deviations = np.sqrt(counts * (size - counts) / size)
@@ -96,4 +111,4 @@ def graph(rows: Rows, size: int, limit: int) -> Graph:
         for pair in largest(correlations, _LINKS_PER_ITEM * len(chosen)).tolist()
     ]
     listed = zip(names, counts.tolist(), strict=True)
-    return Graph([Node(name, count, count / size) for name, count in listed], links)
+    return Graph([ItemNode(name, count, count / size) for name, count in listed], links)

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isnan
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.jit.dialect import Floats, Longs
-from stream_miner.view.client.rows import Rows
-from stream_miner.view.queries import scans
+from stream_miner.view.queries.coverage import Coverage
+from stream_miner.view.store import scans
+from stream_miner.view.store.rows import Rows
 
 Sort = Literal["count", "length", "lift"]
 
@@ -17,9 +19,10 @@ Sort = Literal["count", "length", "lift"]
 @dataclass(frozen=True)
 class Entry:
     items: tuple[str, ...]
-    count: int
-    support: float
-    lift: float  # the support, over what it would be if the items were independent
+    count: int | None
+    support: float | None
+    lift: float | None  # the support, over what it would be if the items were independent
+    withheld: str | None = None  # the cause, where any of the three is None
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,7 @@ def matching(rows: Rows, where: Where, among: Longs) -> Longs:
     if where.min_length > 1:
         among = among[rows.lengths(among) >= where.min_length]
     if where.items:
-        weights = np.zeros(len(rows.names))
-        weights[[number for number in map(rows.number_of, where.items) if number is not None]] = 1
-        among = among[scans.row_sums(columns, among, weights) == len(set(where.items))]
+        among = among[rows.shared(among, where.items) == len(set(where.items))]
     if words := set(where.text.casefold().split()):
         folded = [name.casefold() for name in rows.names]
         for word in words:
@@ -65,25 +66,34 @@ def largest(values: NDArray[Any], limit: int) -> Longs:
     return places[np.argsort(-values[places], kind="stable")[:limit]]
 
 
-def page(
-    rows: Rows, size: int, where: Where, sort: Sort, ascending: bool, offset: int, limit: int
-) -> Page:
+def page(now: Coverage, where: Where, sort: Sort, ascending: bool, offset: int, limit: int) -> Page:
+    rows, counts, size = now.rows, now.moment.counts, now.moment.size
     found = matching(rows, where, rows.present())
-    counts = rows.counts
-    log_supports: Floats = np.log(np.maximum(rows.item_counts, 1) / size)
+    item_counts = now.item_counts()
+    log_supports: Floats = np.log(np.where(item_counts > 0, item_counts, np.nan) / size)
 
     def log_lifts(of: Longs) -> Floats:
+        """NaN where the count of an item is not known."""
         return np.log(counts[of] / size) - scans.row_sums(rows.columns, of, log_supports)
+
+    def entry(row: int, count: int, lift: float) -> Entry:
+        if now.stale:
+            return Entry(rows.items_of(row), None, None, None, now.moment.withheld)
+        if isnan(lift):
+            return Entry(rows.items_of(row), count, count / size, None, now.moment.withheld)
+        return Entry(rows.items_of(row), count, count / size, lift)
 
     measures: dict[Sort, Callable[[Longs], NDArray[Any]]] = {
         "count": counts.take,
         "length": rows.lengths,
         "lift": log_lifts,
     }
-    values = measures[sort](found)
-    shown = found[largest(-values if ascending else values, offset + limit)[offset:]]
+    values = -measures[sort](found) if ascending else measures[sort](found)
+    if sort == "lift":
+        values[np.isnan(values)] = -np.inf  # last, in either order
+    shown = found[largest(values, offset + limit)[offset:]]
     with np.errstate(over="ignore"):
         lifts = np.exp(log_lifts(shown))
-    listed = zip(shown.tolist(), counts[shown].tolist(), lifts.tolist(), strict=True)
-    entries = [Entry(rows.items_of(row), count, count / size, lift) for row, count, lift in listed]
-    return Page(len(found), entries)
+    return Page(
+        len(found), list(map(entry, shown.tolist(), counts[shown].tolist(), lifts.tolist()))
+    )

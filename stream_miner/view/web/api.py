@@ -11,12 +11,13 @@ from msgspec import Meta
 from stream_miner.columns.items import item_names
 from stream_miner.errors import InputError
 from stream_miner.monitoring.metrics import ViewMetrics
-from stream_miner.view.client.history import WINDOWS
 from stream_miner.view.client.table import BASELINE, Table
 from stream_miner.view.client.tables import Tables
 from stream_miner.view.queries.search import Sort, Where
+from stream_miner.view.store.history import WINDOWS
 
 Answer = dict[str, Any]
+Trouble = Callable[[], str | None]
 Limit = Annotated[int, Meta(ge=1, le=1000)]
 Offset = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Words = Annotated[str, Meta(max_length=100)]
@@ -118,30 +119,31 @@ QUESTIONS: dict[str, Callable[[Table, Any], Answer]] = {
 
 def _baseline(table: Table, query: PastQuery) -> Answer | None:
     then = table.baseline(query.baseline)
-    return _fields(then, "seq", "time", "size", "min_count") if then else None
+    return _fields(then, "seq", "time", "size", "min_count", "withheld") if then else None
 
 
 def _state(table: Table) -> Answer:
     fields = _fields(table, "key", "seq", "time", "size", "min_count", "limited", "total")
-    return {**fields, "held": len(table), "complete": table.complete}
+    return {**fields, "held": len(table), **_fields(table, "complete", "filters", "withheld")}
 
 
 def _fields(source: object, *names: str) -> Answer:
     return {name: getattr(source, name) for name in names}
 
 
-def routes(tables: Tables, metrics: ViewMetrics) -> list[web.RouteDef]:
+def routes(tables: Tables, metrics: ViewMetrics, trouble: Trouble) -> list[web.RouteDef]:
     def keys(query: KeysQuery) -> web.Response:
         wanted = query.q.casefold()
         found = [key for key in tables if wanted in key.casefold()]
         shown = heapq.nsmallest(query.offset + query.limit, found)[query.offset :]
-        return _json({"matches": len(found), "tables": [_state(tables[key]) for key in shown]})
+        states = [_state(tables[key]) for key in shown]
+        return _json({"matches": len(found), "tables": states, "trouble": trouble()})
 
     def asking(question: Callable[[Table, Any], Answer]) -> Callable[[KeyQuery], web.Response]:
         def answer(query: KeyQuery) -> web.Response:
             if (table := tables.get(query.key)) is None:
-                error = f"no table has the key {query.key!r}; /api/keys lists those that do"
-                return _json({"error": error}, 404)
+                hint = trouble() or "/api/keys lists those that do"
+                return _json({"error": f"no table has the key {query.key!r}; {hint}"}, 404)
             return _json({"table": _state(table), **question(table, query)})
 
         return answer

@@ -26,6 +26,7 @@ def update_gauges(tables: Tables, metrics: ViewMetrics) -> None:
         (table.key, entry.items, entry.support)
         for table in shown
         for entry in table.search(_PATTERNS, limit=ITEMSETS_PER_KEY).itemsets
+        if entry.support is not None
     )
     metrics.rising.replace(
         (table.key, riser.items, riser.growth)

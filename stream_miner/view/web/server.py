@@ -12,8 +12,8 @@ from aiohttp import web
 from stream_miner.monitoring import http
 from stream_miner.monitoring.metrics import ViewMetrics
 from stream_miner.settings.serving import ServingSettings
-from stream_miner.view.client.rows import Rows
 from stream_miner.view.client.tables import Tables
+from stream_miner.view.store.rows import Rows
 from stream_miner.view.web import api
 from stream_miner.view.web.gauges import update_gauges
 
@@ -33,13 +33,16 @@ _HEADERS = {
 
 @asynccontextmanager
 async def serve(
-    tables: Tables, metrics: ViewMetrics, settings: ServingSettings
+    tables: Tables,
+    metrics: ViewMetrics,
+    settings: ServingSettings,
+    trouble: api.Trouble = lambda: None,
 ) -> AsyncIterator[str]:
-    """Yields the page's address."""
+    """Yields the page's address. `trouble` says why the tables are not live, if they are not."""
     warm_up()
     metrics.before_scrape(partial(update_gauges, tables, metrics))
     application = web.Application()
-    application.add_routes(api.routes(tables, metrics))
+    application.add_routes(api.routes(tables, metrics, trouble))
     for file in _PAGE.iterdir():
         if file.suffix in _TYPES:
             path = "/" if file.name == "index.html" else f"/{file.name}"
@@ -63,7 +66,7 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
 def warm_up() -> None:
     """Compile or load every kernel now, so that no request waits for that."""
     head = {"key": "", "seq": 1, "time": None, "size": 1, "min_count": 1, "limited": False}
-    step = {"total": 1, "reset": True, "part": 1, "parts": 1}
+    step = {"total": 1, "reset": True, "part": 1, "parts": 1, "filters": {}}
     tables = Tables()
     tables.fold(msgspec.json.encode({**head, **step, "added": [{"items": ["a"], "count": 1}]}))
     for question in (tables[""].search, tables[""].turnover, tables[""].graph):

@@ -48,28 +48,36 @@ export function syncRows(body, entries, cellsOf) {
   );
 }
 
-export const whole = (number) => number.toLocaleString("en");
-export const percent = (share) => `${(100 * share).toFixed(share < 0.001 ? 3 : 1)}%`;
+export const WITHHELD = "?";
 
-export function times(ratio) {
-  if (ratio === null) return "∞";
+export const whole = (number) => number?.toLocaleString("en") ?? WITHHELD;
+export const percent = (share) =>
+  share === null ? WITHHELD : `${(100 * share).toFixed(share < 0.001 ? 3 : 1)}%`;
+
+export function times(ratio, withheld) {
+  if (ratio === null) return withheld ? WITHHELD : "∞";
   return `${ratio < 1e5 ? ratio.toFixed(ratio < 100 ? 1 : 0) : ratio.toExponential(0)}×`;
 }
 
-/** Support over the recent past, from zero up. While it was not frequent, it lies at zero. */
+/** Support over the recent past, from zero up. The line breaks where the support is not known. */
 export function sparkline(points) {
   const [width, height] = [72, 22];
-  const highest = Math.max(...points.map((point) => point.support ?? 0)) || 1;
+  const highest = Math.max(...points.map((point) => point.support ?? 0));
+  if (!highest) return "";
   const span = points.at(-1).seq - points[0].seq || 1;
-  const line = points.map(({ seq, support }) => [
-    (width * (seq - points[0].seq)) / span,
-    height * (1 - (support ?? 0) / highest),
-  ]);
+  const runs = [[]];
+  for (const { seq, support } of points) {
+    if (support === null) runs.push([]);
+    else runs.at(-1).push([(width * (seq - points[0].seq)) / span, height * (1 - support / highest)]);
+  }
+  const drawn = (line) => [
+    svg("polygon", { points: [[line[0][0], height], ...line, [line.at(-1)[0], height]].join(" ") }),
+    svg("polyline", { points: [line[0], ...line].join(" ") }), // so that a lone point is a dot
+  ];
   return svg(
     "svg",
     { class: "spark", viewBox: `0 0 ${width} ${height}`, role: "img" },
-    svg("title", {}, `Support peaked at ${percent(highest)}`),
-    svg("polygon", { points: [[0, height], ...line, [line.at(-1)[0], height]].join(" ") }),
-    svg("polyline", { points: line.join(" ") }),
+    svg("title", {}, `Highest known support: ${percent(highest)}`),
+    ...runs.filter((line) => line.length).flatMap(drawn),
   );
 }

@@ -1,6 +1,6 @@
 // Asks the API once a second, and whenever the user changes something, and shows the answers.
 
-import { byId, html, itemButton, percent, sparkline, sync, syncRows, times, whole } from "./dom.js";
+import { byId, html, itemButton, percent, sparkline, sync, syncRows, times, whole, WITHHELD } from "./dom.js";
 import { showGraph } from "./graph.js";
 
 const PAGE_SIZE = 17;
@@ -8,6 +8,7 @@ const REFRESH_MILLIS = 1000;
 
 const linked = new URLSearchParams(location.search);
 const state = { key: linked.get("key"), cart: linked.getAll("item"), offset: 0, paused: false };
+const emptyTexts = new Map([...document.querySelectorAll(".empty")].map((each) => [each.id, each.textContent]));
 let latest = 0;
 let timer;
 
@@ -57,9 +58,15 @@ function showKeys({ matches, tables }) {
 function showState(table) {
   for (const id of ["seq", "size", "total"]) byId(id).textContent = whole(table[id]);
   byId("min-count").textContent = whole(table.min_count) + (table.limited ? " (raised to fit)" : "");
-  if (table.complete) return showStatus(state.paused ? "Paused" : "Live");
+  const notice = table.withheld ? `Some numbers and results are withheld: ${table.withheld}.` : "";
+  if (table.complete) return showStatus(state.paused ? "Paused" : "Live", notice);
   showStatus("Incomplete", `Only ${whole(table.held)} of this table's ${whole(table.total)} itemsets ` +
-    "have been seen, so answers may be off until the worker restates it.");
+    `have been seen. ${notice}`);
+}
+
+/** An empty panel must not claim that there is nothing, where results may have been withheld. */
+function explainEmpty(id, withheld) {
+  byId(id).textContent = withheld ? `Not known: ${withheld}.` : emptyTexts.get(id);
 }
 
 function showStatus(status, notice = "") {
@@ -70,8 +77,8 @@ function showStatus(status, notice = "") {
 
 function showPage({ matches, itemsets }) {
   const end = state.offset + itemsets.length;
-  syncRows(byId("itemsets"), itemsets, ({ trend, count, support, lift }) =>
-    [trend, whole(count), percent(support), times(lift)]);
+  syncRows(byId("itemsets"), itemsets, ({ trend, count, support, lift, withheld }) =>
+    [trend, whole(count), percent(support), times(lift, withheld)]);
   byId("range").textContent = itemsets.length
     ? `${whole(state.offset + 1)}–${whole(end)} of ${whole(matches)}`
     : "No itemsets";
@@ -79,25 +86,30 @@ function showPage({ matches, itemsets }) {
   byId("next").disabled = end >= matches;
 }
 
-function showTurnover({ came, went }) {
+function showTurnover({ came, went, table, baseline }) {
+  // An itemset may come or go while its count stays, or even moves the other way. So show both.
+  const shown = (count, when, withheld) =>
+    count ? whole(count) : withheld ? WITHHELD : `< ${whole(when.min_count)}`;
+  const row = (kind) => ({ items, count, previous, withheld }) =>
+    ({ items, kind, text: `${shown(previous, baseline, withheld)} → ${shown(count, table, withheld)}` });
   const places = 7;
   const arrivals = came.slice(0, Math.max(Math.ceil(places / 2), places - went.length));
-  const rows = [
-    ...arrivals.map(({ items, count }) => ({ items, kind: "came", text: `+ ${whole(count)}` })),
-    ...went.map(({ items, previous }) => ({ items, kind: "went", text: `− ${whole(previous)}` })),
-  ];
+  const rows = [...arrivals.map(row("came")), ...went.map(row("went"))];
+  explainEmpty("no-turnover", table.withheld ?? baseline?.withheld);
   syncRows(byId("turnover"), rows.slice(0, places), ({ text }) => [text]);
 }
 
 function showCart(count, { suggestions }) {
   sync(byId("cart"), state.cart, (item) => item, itemButton);
   let note = "try a cart";
-  if (count?.count) note = `this cart is in ${whole(count.count)} transactions (${percent(count.support)})`;
-  else if (count) note = `this cart is in fewer than ${whole(count.table.min_count)} transactions`;
+  if (count?.count) note = `this cart is in ${whole(count.count)} baskets (${percent(count.support)})`;
+  else if (count?.withheld) note = "the count of this cart is not known";
+  else if (count) note = `this cart is in fewer than ${whole(count.table.min_count)} baskets`;
   byId("cart-count").textContent = note;
   const reason = ({ because }) => (state.cart.length > 1 ? `with ${because.join(" + ")}` : "");
   const rows = suggestions.map((each) => ({ ...each, items: [each.item], note: reason(each) }));
-  syncRows(byId("suggestions"), rows, ({ confidence, lift }) => [percent(confidence), times(lift)]);
+  syncRows(byId("suggestions"), rows, ({ confidence, lift, withheld }) => [percent(confidence), times(lift, withheld)]);
+  explainEmpty("no-suggestions", count?.table.withheld);
 }
 
 function show({ page, rising, turnover, graph, count, goesWith }) {
@@ -105,6 +117,7 @@ function show({ page, rising, turnover, graph, count, goesWith }) {
   showPage(page);
   syncRows(byId("rising"), rising.itemsets, ({ trend, growth, previous }) =>
     [trend, (previous === null ? "≥ " : "") + times(growth)]);
+  explainEmpty("no-rising", rising.table.withheld ?? rising.baseline?.withheld);
   showTurnover(turnover);
   showCart(count, goesWith);
   showGraph(graph, state.cart);
@@ -116,11 +129,13 @@ async function refresh() {
   clearTimeout(timer);
   const turn = ++latest;
   try {
-    showKeys(await ask("keys", { q: byId("key-search").value }));
+    const keys = await ask("keys", { q: byId("key-search").value });
+    showKeys(keys);
     const answers = state.key === null ? null : await askAboutKey(state);
     if (turn !== latest) return;
     if (answers) show(answers);
-    else showStatus("Waiting", "No table has arrived yet.");
+    if (keys.trouble) showStatus(answers ? "Out of date" : "Waiting", `Not live: ${keys.trouble}.`);
+    else if (!answers) showStatus("Waiting", "No table has arrived yet.");
   } catch (error) {
     if (turn !== latest) return;
     if (error instanceof Refused) showStatus("Out of date", error.message);

@@ -1,6 +1,6 @@
 """A table's rows as Python sees them: the compiled store, and what is derived from it on demand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 
 import msgspec
@@ -8,60 +8,73 @@ import numpy as np
 
 from stream_miner.columns.texts import Texts, take_runs
 from stream_miner.errors import InputError
-from stream_miner.jit.dialect import Ints, Longs, Words
-from stream_miner.view.client import store
-from stream_miner.view.queries import scans
+from stream_miner.events.message_schema import ChangeMessage
+from stream_miner.jit.dialect import Flags, Floats, Ints, Longs, Words
+from stream_miner.view.store import folding, scans
+
+_BYTES_PER_ROW = 64  # its count, offset, hash, slots and index bits, with room to grow
+_BYTES_PER_NAME = 200  # the same, and a Python string in a list and a dict
 
 
 class Rows:
     """Every itemset that has been in a table, in order of first arrival."""
 
     def __init__(self) -> None:
-        self.held = 0
-        self._store = store.new_store()
+        self.held = 0  # those in the table now
+        self.known = 0  # with those that have left
+        self._store = folding.new_store()
         self._names: list[str] = []
         self._numbers: dict[str, int] = {}
         self._slices = np.zeros((scans.SLICES, 0), np.uint64)
         self._indexed = 0
-        self._columns: scans.Columns | None = None
+        self._columns: scans.RowColumns | None = None
         self._item_counts: Ints | None = None
 
-    def fold(self, message: bytes) -> None:
+    def fold(self, message: ChangeMessage) -> None:
         self._columns = self._item_counts = None
-        self.held = store.fold(self._store, np.frombuffer(bytearray(message), np.uint8))
-        if self.held == store.MALFORMED:
+        lists = bytearray().join((message.added, message.updated, message.removed))
+        text, removed_at = np.frombuffer(lists, np.uint8), len(lists) - len(message.removed)
+        self.held, self.known = folding.fold(self._store, text, removed_at)
+        if self.held == folding.MALFORMED:
             self.clear()
             raise InputError("a change lacks a list of items or a count")
 
     def clear(self) -> None:
         self._columns = self._item_counts = None
         self.held = 0
-        store.clear(self._store)
+        folding.clear(self._store)
 
     def take(self, rows: Longs) -> "Rows":
         """A copy with only these rows, and only the names that they use."""
         taken = Rows()
-        store.copy_rows(taken._store, self._store, rows)
-        taken.held = int(np.count_nonzero(taken.counts))
+        folding.copy_rows(taken._store, self._store, rows)
+        taken.held, taken.known = int(np.count_nonzero(taken.counts)), len(rows)
         return taken
+
+    @property
+    def nbytes(self) -> int:
+        """An estimate of the memory that the rows take, once queries have indexed them."""
+        names, name_offsets, items, _ = folding.texts_of(self._store)
+        texts = 2 * len(names) + len(items)
+        return texts + _BYTES_PER_NAME * len(name_offsets) + _BYTES_PER_ROW * self.known
 
     @property
     def counts(self) -> Ints:
         """Zero for an itemset that has left. The next fold changes this array."""
-        return store.counts_of(self._store)
+        return folding.counts_of(self._store)
 
     @property
-    def columns(self) -> scans.Columns:
-        return self._catch_up()
+    def columns(self) -> scans.RowColumns:
+        return self._index_new_rows()
 
     @property
     def slices(self) -> Words:
-        self._catch_up()
+        self._index_new_rows()
         return self._slices
 
     @property
     def names(self) -> list[str]:
-        self._catch_up()
+        self._index_new_rows()
         return self._names
 
     @property
@@ -82,11 +95,21 @@ class Rows:
         return np.flatnonzero(marked.view(np.bool_) & (counts > 0))
 
     def number_of(self, name: str) -> int | None:
-        self._catch_up()
+        self._index_new_rows()
         return self._numbers.get(name)
 
+    def flags_of(self, names: Iterable[str]) -> Flags:
+        """By item number: whether it is one of these."""
+        flags = np.zeros(len(self.names), np.bool_)
+        flags[[number for number in map(self._numbers.get, names) if number is not None]] = True
+        return flags
+
+    def shared(self, rows: Longs, names: Iterable[str]) -> Floats:
+        """How many of these items each row holds."""
+        return scans.row_sums(self.columns, rows, self.flags_of(names).astype(np.float64))
+
     def items_of(self, row: int) -> tuple[str, ...]:
-        items, offsets, _ = self.columns
+        items, offsets = self.columns.items, self.columns.offsets
         numbers = items[offsets[row] >> scans.ITEM_SHIFT : offsets[row + 1] >> scans.ITEM_SHIFT]
         return tuple(map(self._names.__getitem__, numbers.tolist()))
 
@@ -114,11 +137,11 @@ class Rows:
         found[closures != scans.NO_ROW] = counts[closures[closures != scans.NO_ROW]]
         return found
 
-    def _catch_up(self) -> scans.Columns:
+    def _index_new_rows(self) -> scans.RowColumns:
         """Name and index what has arrived. A table that nobody asks about never pays for this."""
         if self._columns is not None:
             return self._columns
-        name_bytes, name_offsets, items, offsets = store.texts_of(self._store)
+        name_bytes, name_offsets, items, offsets = folding.texts_of(self._store)
         new = Texts(name_bytes, name_offsets[len(self._names) :])
         if new.size:
             spelt = (new.at(number) for number in range(new.size))
@@ -126,7 +149,7 @@ class Rows:
             self._numbers.update(zip(names, count(len(self._names))))
             self._names += names
         numbers = items[: offsets[-1]].view(np.uint32)
-        self._columns = scans.Columns(numbers, offsets, self.counts)
+        self._columns = scans.RowColumns(numbers, offsets, self.counts)
         rows = len(offsets) - 1
         if rows > 64 * self._slices.shape[1]:
             self._slices = np.pad(self._slices, ((0, 0), (0, rows // 64 + 1)))

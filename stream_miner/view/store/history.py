@@ -1,10 +1,11 @@
-"""A table's recent past: its counts at a few moments, spaced by transactions and not by time."""
+"""A table's recent past: its counts at a few moments, spaced by baskets and not by time."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_miner.jit.dialect import Flags, Ints, Longs
+from stream_miner.view.store.gaps import Gaps
 
 WINDOWS = 2
 MOMENTS_PER_WINDOW = 12
@@ -16,6 +17,11 @@ class Moment(NamedTuple):
     size: int
     min_count: int
     counts: Ints  # of the rows that there were by then
+    gaps: Gaps
+
+    @property
+    def withheld(self) -> str | None:
+        return self.gaps.cause
 
     def padded(self, rows: int) -> Ints:
         counts = np.zeros(rows, np.int32)
@@ -39,9 +45,11 @@ class History(list[Moment]):
         return next((moment for moment in reversed(self) if moment.seq <= seq), oldest)
 
     def mark_rows(self, needed: Flags) -> None:
+        """Flag each row that was in the table at any of the moments."""
         for moment in self:
             needed[: len(moment.counts)] |= moment.counts > 0
 
     def keep_rows(self, rows: Longs) -> None:
+        """Renumber the counts, after the table has given up all rows but these."""
         for index, moment in enumerate(self):
             self[index] = moment._replace(counts=moment.counts[rows[rows < len(moment.counts)]])

@@ -1,0 +1,1 @@
+"""How a table is held: its rows, their recent counts, and what the messages left out."""
