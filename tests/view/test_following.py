@@ -181,10 +181,9 @@ def test_view_and_tail_wait_calmly_for_their_topic_whenever_it_is_missing(kafka)
             for process in (view, tail):
                 process.terminate()
                 logged = process.stderr.read()
-                print(logged)
                 assert process.wait(30) == 0
                 assert "was deleted" in logged
-                assert logged.count("\n") < 30
+                assert logged.count(" stream_miner.") < 10
 
 
 @pytest.fixture
