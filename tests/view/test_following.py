@@ -183,7 +183,7 @@ def test_view_and_tail_wait_calmly_for_their_topic_whenever_it_is_missing(kafka)
                 logged = process.stderr.read()
                 assert process.wait(30) == 0
                 assert "was deleted" in logged
-                assert logged.count(" stream_miner.") < 10
+                assert logged.count("\n") < 20
 
 
 @pytest.fixture
