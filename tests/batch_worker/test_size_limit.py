@@ -41,6 +41,8 @@ def test_only_the_least_count_that_fits_both_limits_passes(seed):
         snapshot = snapshot_claiming(baskets, claimed, **window)
         verdict, _ = audit(snapshot, threads=2)
         assert (verdict.passed, verdict.mined.min_count) == (claimed == count, count)
+    streamed, _ = audit(snapshot_of("k", baskets, **window), threads=1)
+    assert (streamed.passed, streamed.published.min_count) == (True, count)
     settings = ResultSettings(max_itemsets=window["max_itemsets"], max_rules=0)
     assert table_in(json.loads(results.of_key(snapshot, settings, "").value)) == table
 
@@ -79,6 +81,8 @@ def test_a_format_1_table_of_900_mb_is_audited_without_being_held():
     [(wide.constants_and_flags, 29), (wide.each_lacking_one, 13), (wide.most_of_many, 16)],
 )
 def test_wide_baskets_pass_at_a_raised_count_and_give_a_bounded_result(make, min_count):
-    value = results.of_key(snapshot_claiming(make(), min_count), ResultSettings(), "").value
+    snapshot = snapshot_of("k", make(), step=40)
+    assert snapshot.state.min_count == min_count
+    value = results.of_key(snapshot, ResultSettings(), "").value
     assert results.summary(value) == ("", False) and len(value) <= 50 * 10**6
     assert b'"limited":true,"itemsets":[{' in value and b'"rules_limited":true' in value

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from stream_miner.cli.main import COMMANDS, program
+from stream_miner.monitoring.metrics import CHORES, MISTAKES
 from tests.broker.cluster import LONE_VERSION
 from tests.deploy.tools import DEPLOY, compose_services, dashboard_queries, output_of, tool
 from tests.monitoring.reference import ROLES
@@ -41,6 +42,11 @@ def test_alerts_dashboards_and_the_runbook_name_only_metrics_that_exist():
     used = " ".join(queries) + (ROOT / "docs/runbook.md").read_text()
     names = re.compile(r"stream_miner_\w+")
     assert set(names.findall(used)) <= set(names.findall(exported))
+
+
+def test_the_runbook_explains_each_chore_and_each_mistake():
+    rows = re.findall(r"^\| `([a-z_]+)` \|", (ROOT / "docs/runbook.md").read_text(), re.M)
+    assert set(rows) == {"chore", *CHORES, "mistake", *MISTAKES}
 
 
 def test_every_metric_that_an_alert_watches_is_on_a_dashboard():
