@@ -11,7 +11,7 @@ SOURCES = {
     for package in ("stream_miner", "batch")
     for path in (ROOT / package).rglob("*.py")
 }
-STILL_TO_RENAME = {"Mismatch", "Poll"}
+STILL_TO_RENAME = {"Mismatch"}
 INTERNALS = re.compile(r"(numba(?!\.typed)|llvmlite|ctypes\.pythonapi)\b")
 
 
