@@ -29,7 +29,7 @@ class WorkerSettings(Settings):
         "SPAN",
     )
     max_keys: int = setting(
-        50_000, whole(1), "Refuse events of new keys in a routed partition that has N keys.", "N"
+        250_000, whole(1), "Refuse events of new keys in a routed partition that has N keys.", "N"
     )
     max_bad_events: int = setting(
         1000, whole(1), "Stop when an input partition has N bad events in a row.", "N"

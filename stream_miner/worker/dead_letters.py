@@ -70,11 +70,16 @@ def refusals(
     columns = taken.key_numbers.tolist(), taken.times.tolist(), taken.to_lists()
     for (row, detail), number, micros, items in zip(refused.items(), *columns, strict=True):
         key = keys[number]
-        event = {"items": items} if micros == NO_TIME else {"items": items, "time": micros}
+        event = {"items": items} if micros == NO_TIME else {"items": items, "time": _iso(micros)}
         reason = "window_full" if key in known else "too_many_keys"
         yield DeadLetter(
             reason, detail, offsets[row], now, key.encode(), msgspec.json.encode(event)
         )
+
+
+def _iso(micros: int) -> str:
+    """A number would be read back in whichever unit its size suggests."""
+    return f"{np.datetime64(micros, 'us')}Z"
 
 
 def _as_headers(notes: dict[str, object]) -> list[tuple[str, bytes]]:

@@ -11,8 +11,8 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.mine.arrivals import Arrivals
 from stream_miner.worker.mine.gauges import Gauges
-from stream_miner.worker.mine.mined import Published
 from stream_miner.worker.mine.miner import Miner
+from stream_miner.worker.mine.skipping import skip_to
 from stream_miner.worker.route.router import Router
 
 _BYTES = 10_000
@@ -29,8 +29,8 @@ def warm_up(mapping: MappingSettings, window: WindowSettings) -> None:
     windows = miner.windows
     stored = snapshots.encode(snapshots.Snapshot(windows.export("key"), window, 1))
     windows.load(snapshots.decode(stored).state)
-    windows.append(segments.decode([routed.segments[0][1]]).baskets.take(np.arange(2)))
+    windows.append(segments.decode([routed.segments[0][1]]).baskets.take(np.arange(3)))
     windows.step(mute=True, until={"key": 11})
-    windows.load(windows.export("key"), remine=True)
-    Published.of(windows.restate(["key"]), _BYTES)
-    Published.of(windows.drop(["key"]), _BYTES)
+    skip_to(miner, "key", windows.export("key").seq + 1)
+    miner.publisher.publish(windows.restate(["key"]), window)
+    miner.publisher.publish(windows.drop(["key"]), window)

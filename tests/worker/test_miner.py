@@ -1,105 +1,27 @@
 """The mine agent's state through restarts, with lists in place of the topics."""
 
 import json
+import logging
 import random
-from concurrent.futures import Executor, Future
+import time
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from stream_miner.decoding.records import Event
-from stream_miner.events import progress
-from stream_miner.events.parts import Joiner
-from stream_miner.events.progress import MineProgress, Revision
-from stream_miner.events.stored_settings import encode_settings
-from stream_miner.settings.mapping import MappingSettings
-from stream_miner.settings.window import WindowSettings
-from stream_miner.settings.worker import WorkerSettings
-from stream_miner.worker.mine import miner as mining
-from stream_miner.worker.mine import restoring
-from stream_miner.worker.mine import slow_keys as slow
-from stream_miner.worker.mine.arrivals import Arrivals
-from stream_miner.worker.mine.miner import Miner
-from stream_miner.worker.route.router import Router
+from stream_miner.events import parts
+from stream_miner.worker.mine import mined, notices
+from stream_miner.worker.mine.gauges import Gauges
+from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 from tests import naive
-from tests.worker.support import decoded, expected_tables, folded, random_events
-
-BYTES = 1000
-EPOCH_MS = 1_600_000_000_000
-
-
-class Held(Executor):
-    """A background that works only when it is told to."""
-
-    def __init__(self):
-        self.jobs = []
-
-    def submit(self, function, *arguments):
-        self.jobs.append((Future(), function, arguments))
-        return self.jobs[-1][0]
-
-    def work(self):
-        while self.jobs:
-            future, function, arguments = self.jobs.pop()
-            if not future.cancelled():
-                future.set_result(function(*arguments))
-
-
-class Partition:
-    def __init__(self, limits=None, **window):
-        self.limits = WorkerSettings(**limits or {})
-        self.revision = Revision(0, encode_settings(WindowSettings(min_count=2, **window)))
-        self.router = Router(MappingSettings(), 1, BYTES, 1)
-        self.log, self.snapshots, self.messages, self.dead_letters = [], [], [], []
-        self.background = Held()
-        self.miner = Miner(self.revision, self.limits, BYTES, self.background)
-        self.progress = progress.encode(self.miner.progress())
-
-    def route(self, events, seconds=None):
-        records = [
-            Event(key.encode(), json.dumps(basket).encode(), EPOCH_MS + 1000 * second)
-            for (key, basket), second in zip(events, seconds or [0] * len(events), strict=True)
-        ]
-        self.log += [segment for _, segment in self.router.route([records], timed=True).segments]
-
-    def commit(self, closing=False):
-        miner = self.miner
-        miner.revise(self.revision)
-        end = len(self.log) if miner.accepting and not closing else miner.position
-        mined = miner.mine(list(map(self.arrivals, range(miner.position, end))), end, closing)
-        self.messages += decoded(mined.messages())
-        self.snapshots += mined.snapshots
-        self.dead_letters += mined.dead_letters
-        self.progress = progress.encode(miner.progress())
-
-    def arrivals(self, offset):
-        return Arrivals.in_log_order([(offset, EPOCH_MS + 10**7, self.log[offset])], offset + 1)
-
-    def drain(self):
-        self.commit()
-        while self.miner.behind or self.miner.retired or self.miner.position < len(self.log):
-            self.background.work()
-            self.commit()
-
-    def restart(self):
-        stored, joiner = progress.decode(self.progress, MineProgress), Joiner()
-        for write in self.snapshots:
-            joiner.add(write)
-        assert len(joiner.names()) == stored.keys
-        self.miner = miner = Miner(stored.revision, self.limits, BYTES, self.background)
-        miner.position, miner.clock = stored.position, stored.clock
-        miner.release = stored.position
-        loaded = restoring.load_snapshots(miner, joiner)
-        for offset in range(stored.floor, stored.position):
-            restoring.replay_log(miner, loaded, self.arrivals(offset))
-        restoring.catch_up(miner, loaded, stored.behind)
+from tests.worker.partition import Partition, limit_transactions
+from tests.worker.support import expected_tables, folded, random_events
 
 
 @pytest.fixture
 def small_budgets(monkeypatch):
-    monkeypatch.setattr(mining, "MAX_CHANGES", 15)
-    monkeypatch.setattr(slow, "MAX_CHANGES", 15)
-    monkeypatch.setattr(mining, "_CHORE_BYTES", 1)
+    limit_transactions(monkeypatch, 15)
+    monkeypatch.setattr(mined, "_CHORE_BYTES", 1)
 
 
 def disturb(partition, rng):
@@ -108,7 +30,7 @@ def disturb(partition, rng):
         if rng.random() < 0.3:
             partition.restart()
         if rng.random() < 0.3:
-            partition.miner.slow.keys.add("a")
+            partition.miner.slow.add("a")
         if rng.random() < 0.3:
             partition.background.work()
 
@@ -131,7 +53,8 @@ def test_every_step_is_right_whatever_the_restarts_budgets_and_background(
         for message in (each for each in partition.messages if each["key"] == key):
             naive.fold(table, message)
             if message["part"] == message["parts"]:
-                assert message["seq"] not in steps and message["seq"] % (slide or 1) == 0
+                assert message["seq"] > max(steps, default=0) or message["reset"]
+                assert message["seq"] % (slide or 1) == 0
                 steps[message["seq"]] = dict(table)
         for seq, held in steps.items():
             assert held == naive.closed(baskets[:seq][-12:], 2)
@@ -161,14 +84,16 @@ def test_a_restart_in_the_middle_of_a_change_of_settings(small_budgets):
     for part in (events[:100], events[100:150]):
         partition.route(part)
         partition.drain()
-    partition.revision = Revision(1, encode_settings(WindowSettings(window=9, min_count=3)))
-    partition.route(events[150:])
+    partition.revise(window=9, min_count=3)
     before = len(partition.messages)
-    for _ in range(4):
-        partition.commit()
+    partition.commit()
+    partition.route(events[150:])
+    for _ in range(3):
         partition.restart()
-    assert folded(partition.messages) == expected_tables(events[:150], 9, 3)
-    assert sum(message["reset"] for message in partition.messages[before:]) == 4
+        assert partition.miner.retired
+        partition.commit()
+    assert partition.miner.position == len(partition.log)
+    assert sorted(partition.resets_since(before)) == ["", "a", "b", "ç"]
     partition.drain()
     assert folded(partition.messages) == expected_tables(events, 9, 3)
 
@@ -197,7 +122,7 @@ def test_a_dropped_key_stays_dropped_and_can_start_anew():
     assert partition.miner.windows.export("quiet").window.to_lists() == [["r"], ["r"]]
 
 
-def test_refused_events_become_letters_and_a_restart_does_not_take_them():
+def test_refused_events_become_letters_and_a_restart_does_not_take_them(caplog):
     partition = Partition({"max_keys": 1}, window="1h", max_window_size=3)
     for events in ([("a", ["p"])], [("b", ["q"]), *[("a", ["p"])] * 3]):
         partition.route(events)
@@ -206,33 +131,19 @@ def test_refused_events_become_letters_and_a_restart_does_not_take_them():
         (b"b", "too_many_keys"),
         (b"a", "window_full"),
     ]
-    assert json.loads(partition.dead_letters[0].value) == {"items": ["q"], "time": EPOCH_MS * 1000}
+    event = json.loads(partition.dead_letters[0].value)
+    assert event == {"items": ["q"], "time": "2020-09-13T12:26:40.000000Z"}
+    full, too_many = caplog.messages
+    assert "'a'" in full and "--max-window-size" in full
+    assert "'b'" in too_many and "--max-keys" in too_many and "--key." in too_many
     partition.restart()
     assert partition.miner.windows.status().keys == ["a"]
     assert partition.miner.windows.export("a").seq == 3
 
 
-def test_a_slow_key_goes_to_the_background_and_quiet_keys_do_not_wait(monkeypatch):
-    rng = random.Random(3)
-    heavy = [("heavy", rng.sample("abcdefghijkl", 8)) for _ in range(60)]
-    partition = Partition(window=40)
-    partition.route([*heavy[:40], ("quiet", ["p"])])
-    partition.commit()
-    partition.miner.slow.blame({"heavy": 0, "quiet": 0}, seconds=1.0)
-    assert partition.miner.slow.keys == {"heavy"}
-
-    for part in (heavy[40:50], heavy[50:]):
-        partition.route([*part, ("quiet", ["p"])])
-        partition.commit()
-    waiting = expected_tables(heavy[:40], 40) | {"quiet": {("p",): 3}}
-    assert folded(partition.messages) == waiting
-    partition.drain()
-    assert folded(partition.messages)["heavy"] == expected_tables(heavy, 40)["heavy"]
-
-
 def test_changed_tables_are_restated_sooner_than_others(monkeypatch):
     now = [1e9]
-    monkeypatch.setattr(mining.time, "time", lambda: now[0])
+    monkeypatch.setattr(time, "time", lambda: now[0])
     partition = Partition(window=30)
     for keys in (["still", "moving"], ["moving"]):
         partition.route([(key, ["p"]) for key in keys] * 2)
@@ -250,3 +161,166 @@ def test_changed_tables_are_restated_sooner_than_others(monkeypatch):
     assert restated_after(3600) == []
     assert restated_after(86_400 - 4200) == [("still", True)]
     assert partition.miner.progress().floor == len(partition.log)
+
+
+@pytest.mark.parametrize("slow", [False, True])
+def test_a_new_output_topic_gets_each_table_whole_before_any_delta(small_budgets, slow):
+    events = random_events(2, 200)
+    partition = Partition(window=30)
+    partition.route(events[:100])
+    partition.drain()
+    if slow:  # its step is under way when the topic is lost
+        partition.miner.slow.add("a")
+    partition.route(events[100:150])
+    partition.commit()
+
+    partition.messages.clear()
+    partition.miner.restate_before = time.time() + 1000  # by a fast clock
+    partition.route([event for event in events[150:] if event[0] != "b"])
+    partition.background.work()
+    partition.drain()
+    while partition.miner.due(closing=False):
+        partition.commit()
+    firsts = {message["key"]: message["reset"] for message in reversed(partition.messages)}
+    assert firsts == dict.fromkeys(["a", "b", "ç", ""], True)
+    sent = events[:150] + [event for event in events[150:] if event[0] != "b"]
+    assert partition.tables() == expected_tables(sent, 30)
+
+
+def test_late_events_are_named_calmly_and_let_their_key_expire(caplog, monkeypatch):
+    partition = Partition(window="10s")
+    partition.route([("k", ["p"])] * 2, [100, 100])
+    partition.commit()
+    for clock in range(1, 6):
+        partition.miner.clock = clock
+        partition.route([("k", ["q"])] * 2, [1, 2])
+        assert partition.commit().late == 2
+    assert [line[:28] for line in caplog.messages] == ["dropped 2 late events of 'k'"]
+
+    monkeypatch.setattr(notices, "QUIET_SECONDS", 0)
+    partition.miner.clock = partition.miner.settled = 11
+    assert partition.commit().expired == 1
+    assert [line[:28] for line in caplog.messages[1:]] == ["dropped 8 late events of 'k'"]
+
+
+def test_a_limited_key_is_named_once(caplog, monkeypatch):
+    caplog.set_level(logging.INFO)
+    monkeypatch.setattr(notices, "QUIET_SECONDS", 0)
+    partition = Partition(window=50, max_itemsets=3)
+    for seed in range(3):
+        partition.route([*random_events(seed, 50, keys=["wide\n"]), ("narrow", ["p"])])
+        partition.commit()
+    (line,) = caplog.messages
+    assert "'wide\\n' is limited" in line
+
+
+@pytest.mark.parametrize(
+    ("limit", "slide", "is_paced"), [(1000, None, True), (0, None, False), (1000, 5, False)]
+)
+def test_a_key_that_writes_too_much_takes_larger_steps(monkeypatch, limit, slide, is_paced):
+    now = [1e9]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    partition = Partition({"max_key_output": limit}, window=40, slide=slide)
+    events, written, paced = random_events(4, 1500, keys=["loud"]), 0, 0
+    for tick in range(1, 301):
+        now[0] += 0.2
+        partition.route([*events[5 * tick - 5 : 5 * tick], ("quiet", ["p"])])
+        messages = partition.commit().messages()
+        written += sum(len(value) for key, value in messages if key == "loud")
+        paced = max(paced, Gauges.of(partition.miner).paced_keys)
+        assert partition.miner.accepting and not partition.miner.has_work
+        if tick < 40:
+            assert slide or tick == 1 or "quiet" in dict(messages)
+    assert (60_000 < written < 75_000, bool(paced)) == (is_paced, is_paced)
+
+    now[0] += 10
+    assert partition.miner.due(closing=False) or not partition.miner.behind
+    partition.commit()
+    assert partition.tables()["loud"] == expected_tables(events, 40)["loud"]
+
+
+def spoil_digest(partition, key):
+    state = partition.miner.windows.export(key)
+    partition.miner.windows.load(replace(state, digest=state.digest ^ 1))
+    return state
+
+
+@pytest.mark.parametrize("slow", [False, True])
+@pytest.mark.parametrize("cause", ["restatement", "revision"])
+def test_a_wrong_digest_is_kept_as_evidence_until_the_next_revision(caplog, cause, slow):
+    partition = Partition(window=30)
+    partition.route(random_events(5, 100, keys="ab"))
+    partition.drain()
+    right = spoil_digest(partition, "a")
+    if slow:
+        partition.miner.slow.add("a")
+    if cause == "revision":
+        partition.revise(window=20)
+    else:
+        partition.miner.restate_before = time.time() + 1
+    partition.drain()
+    while not partition.snapshot("a").failed_audit:
+        assert slow and cause == "revision"
+        time.sleep(0.01)
+        partition.commit()
+    errors = [each.message for each in caplog.records if each.levelno == logging.ERROR]
+    assert len(errors) == 1 and "'a'" in errors[0]
+
+    partition.restart()
+    partition.miner.restate_before = time.time() + 2
+    partition.drain()
+    evidence = partition.snapshot("a").failed_audit
+    assert (evidence.seq, evidence.published_digest) == (right.seq, right.digest ^ 1)
+    assert (evidence.mined_total, evidence.mined_digest) == (right.total, right.digest)
+    assert not partition.snapshot("b").failed_audit
+
+    partition.revise(window=10)
+    partition.drain()
+    assert not partition.snapshot("a").failed_audit
+
+
+class Totals:
+    """An output that keeps each key's number of rows, and deletes it with the key's last row."""
+
+    needs_replaced = True
+
+    def __init__(self):
+        self.replaced = []
+
+    def messages(self, changes, settings, replaced):
+        if replaced is not None:
+            self.replaced.append((replaced.keys, replaced.added))
+        totals = zip(changes.keys, changes.reports["total"].tolist(), strict=True)
+        return [(key, b"%d" % total if total else None) for key, total in totals]
+
+
+def test_another_output_is_one_class_and_learns_which_rows_a_reset_removes():
+    output = Totals()
+    partition = Partition({"key_ttl": timedelta(seconds=10)}, outputs=[output], window=30)
+
+    def commit():
+        return [m for each in partition.commit().published for _, ms in each.others for m in ms]
+
+    partition.route([("k", ["p"]), ("k", ["p"]), ("k", ["q"]), ("k", ["q"])])
+    assert commit() == [("k", b"2")]
+    partition.revise(window=2)
+    assert commit() == [("k", b"1")]
+    partition.miner.settled = 100
+    assert commit() == [("k", None)]
+    assert output.replaced == [(["k"], 2), (["k"], 1)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_snapshots_are_held_as_a_joiner_would_hold_them(seed):
+    rng, plain, compact, held = random.Random(seed), parts.Joiner(), StoredSnapshots(), {}
+    for position in range(200):
+        name, size = rng.choice("abc"), rng.choice([0, 10, 900, 1500, 2100, 5000])
+        writes = parts.tombstones(name, held.pop(name, 0))
+        if size:
+            writes, held[name] = parts.replace(
+                name, rng.randbytes(size), position, 2000, len(writes)
+            )
+        for write in writes:
+            assert plain.add(write) == compact.add(write)
+        assert sorted(plain.names()) == sorted(compact.names())
+        assert (plain.whole(name), plain.parts(name)) == (compact.whole(name), compact.parts(name))

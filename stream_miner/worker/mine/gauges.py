@@ -10,8 +10,12 @@ from stream_miner.worker.mine.miner import Miner
 
 
 class Gauges(NamedTuple):
+    """But for the last, each is summed into the metric of its name."""
+
     keys: int = 0
     limited_keys: int = 0
+    slow_keys: int = 0
+    paced_keys: int = 0
     itemsets: int = 0
     window_transactions: int = 0
     window_memory: int = 0
@@ -19,13 +23,21 @@ class Gauges(NamedTuple):
 
     @staticmethod
     def of(miner: Miner) -> "Gauges":
-        status = miner.windows.status()
-        sums = (int(column.sum()) for column in (status.limited, status.total, status.size))
-        return Gauges(len(miner.schedule), *sums, status.memory, miner.schedule.stale_since())  # type: ignore[call-arg]
+        statuses = [windows.status() for windows in {miner.windows, *miner.retired.values()}]
+        return Gauges(
+            keys=len(miner.schedule),
+            limited_keys=sum(int(status.limited.sum()) for status in statuses),
+            slow_keys=len(miner.slow.keys),
+            paced_keys=miner.schedule.count_paced(time.time()),
+            itemsets=sum(int(status.total.sum()) for status in statuses),
+            window_transactions=sum(int(status.size.sum()) for status in statuses),
+            window_memory=sum(status.memory for status in statuses),
+            stale_since=miner.schedule.stale_since(),
+        )
 
 
 def export(partitions: Sequence[Gauges], metrics: WorkerMetrics) -> None:
-    for name in ("keys", "limited_keys", "itemsets", "window_transactions", "window_memory"):
+    for name in set(Gauges._fields) - {"stale_since"}:
         getattr(metrics, name).set(sum(getattr(each, name) for each in partitions))
     oldest = min((each.stale_since for each in partitions), default=math.inf)
     metrics.snapshot_age.set(max(0, time.time() - oldest))

@@ -1,25 +1,26 @@
-"""What the mine agent makes of a batch."""
+"""What the mine agent makes of a batch, and how much one Kafka transaction has room for."""
 
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from stream_miner.events.messages import encode
 from stream_miner.events.parts import Write
 from stream_miner.monitoring.metrics import WorkerMetrics
-from stream_miner.window.changes import Changes
 from stream_miner.worker.dead_letters import DeadLetter
+from stream_miner.worker.mine.publishing import Published
+
+# No further step begins past this much, in the foreground or in one turn of a slow key.
+MAX_CHANGES = 100_000  # one with very long names counts as several
+MAX_BYTES = 24 * 2**20
+
+# A transaction's share for each chore: snapshots, restatements, and moves to a new revision.
+_CHORE_SECONDS = 0.05
+_CHORE_BYTES = 4 * 2**20
 
 
-class Published(NamedTuple):
-    messages: list[tuple[str, bytes]]
-    added: int
-    updated: int
-    removed: int
-
-    @staticmethod
-    def of(changes: Changes, max_bytes: int | None) -> "Published":
-        messages = encode(changes, max_bytes) if len(changes) else []
-        return Published(messages, changes.added, changes.updated, changes.removed)
+def floods(published: Published) -> bool:
+    """Whether one key's steps take most of a transaction."""
+    return published.changes >= MAX_CHANGES // 2 or published.size >= MAX_BYTES // 2
 
 
 @dataclass
@@ -29,23 +30,39 @@ class Mined:
     published: list[Published] = field(default_factory=list)
     snapshots: list[Write] = field(default_factory=list)
     dead_letters: list[DeadLetter] = field(default_factory=list)
-    stored: int = 0
-    taken: int = 0
+    stored: int = 0  # snapshots
+    taken: int = 0  # baskets, as are the next two
     late: int = 0
-    expired: int = 0
-    size: int = 0  # bytes of restatements and snapshots
+    retimed: int = 0
+    expired: int = 0  # keys
+    size: int = 0  # bytes of messages and snapshots
+
+    def add(self, published: Published) -> None:
+        self.published.append(published)
+        self.size += published.size
+
+    def within_chore_budget(self, keys: Iterable[str]) -> Iterator[str]:
+        """At least one of the keys, and more while there is time and room."""
+        deadline, limit = time.monotonic() + _CHORE_SECONDS, self.size + _CHORE_BYTES
+        for key in keys:
+            yield key
+            if time.monotonic() > deadline or self.size > limit:
+                return
 
     def messages(self) -> list[tuple[str, bytes]]:
+        """The change messages."""
         return [message for each in self.published for message in each.messages]
 
     def tally(self, metrics: WorkerMetrics) -> None:
         for each in self.published:
             metrics.messages.inc(len(each.messages))
-            for kind in ("added", "updated", "removed"):
-                metrics.changes[kind].inc(getattr(each, kind))
+            metrics.changes["added"].inc(each.added)
+            metrics.changes["updated"].inc(each.updated)
+            metrics.changes["removed"].inc(each.removed)
         for letter in self.dead_letters:
             metrics.dropped[letter.reason].inc()
         metrics.dropped["late"].inc(self.late)
+        metrics.retimed.inc(self.retimed)
         metrics.transactions.inc(self.taken)
         metrics.snapshots.inc(self.stored)
         metrics.expired_keys.inc(self.expired)

@@ -1,28 +1,28 @@
-"""The mine agent's work on one routed partition: from segments to messages and snapshots."""
+"""The mine agent's work on one routed partition: from baskets to messages and snapshots."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from datetime import timedelta
+from itertools import chain, islice
 
-import numpy as np
-
-from stream_miner.events import parts, snapshots
 from stream_miner.events.progress import MineProgress, Revision
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.window.windows import Windows
-from stream_miner.worker.dead_letters import refusals
+from stream_miner.worker.mine import resets, stepping
 from stream_miner.worker.mine.arrivals import Arrivals
-from stream_miner.worker.mine.mined import Mined, Published
-from stream_miner.worker.mine.schedule import KeySchedule
-from stream_miner.worker.mine.slow_keys import MAX_CHANGES, SlowKeys
+from stream_miner.worker.mine.intake import take_in
+from stream_miner.worker.mine.lanes import Lanes
+from stream_miner.worker.mine.mined import Mined
+from stream_miner.worker.mine.publishing import Output
+from stream_miner.worker.mine.slow_keys import SlowKeys
+from stream_miner.worker.mine.state import TICK, PartitionState
+from stream_miner.worker.mine.storing import store
+from stream_miner.worker.mine.time_limits import KEYS_A_CALL
 
-TICK = 1.0  # seconds between advances of the caught-up clock
-_CHORE_SECONDS = 0.05  # of one transaction, for each of snapshots, restating and switching
-_CHORE_BYTES = 4 * 2**20
+__all__ = ["TICK", "Miner"]
 
 
-class Miner:
+class Miner(PartitionState):
     """Only one thread uses it at a time.
 
     Every key has a snapshot from the transaction in which it first appears. So a restore can
@@ -36,199 +36,149 @@ class Miner:
         max_bytes: int,
         background: Executor | None = None,
         wake: Callable[[], None] = lambda: None,
+        outputs: Sequence[Output] = (),
     ) -> None:
-        self.position = self.release = 0  # how far the log has been read, and merged
-        self.restate_before = 0.0  # tables last sent whole before this time are due again
-        self.clock = self.settled = 0.0  # see expiry.py
-        self.schedule = KeySchedule(settings)
-        self.retired: dict[Revision, Windows] = {}  # keys still under earlier settings
-        self.behind: dict[str, int] = {}
+        """`outputs` are those beside the change messages."""
+        super().__init__(revision, settings, max_bytes, outputs)
+        self.slow = SlowKeys(self, Lanes(background, wake) if background else None)
+        self.behind: dict[str, int] = {}  # keys with steps to come, and the seq published
         self.accepting, self.has_work = True, False
-        self._settings, self._max_bytes = settings, max_bytes
-        self._background, self._wake = background, wake
-        self._adopt(revision)
-
-    def _adopt(self, revision: Revision) -> None:
-        self.revision = revision
-        self.windows = Windows(revision.window, self._settings.max_keys)
-        self.slow = SlowKeys(
-            self.windows, revision.window, self._max_bytes, self._background, self._wake
-        )
-        span = revision.window.window
-        self.ttl = self._settings.key_ttl or (span if isinstance(span, timedelta) else None)
 
     def revise(self, revision: Revision) -> None:
-        """Move to later settings. No input is taken until every key has switched."""
+        """Move to later settings. Each key keeps its old ones until its turn to switch."""
         if revision.number > self.revision.number:
-            self.slow.abandon()
-            if len(self.windows):
-                self.retired[self.revision] = self.windows
-            self._adopt(revision)
-            self.take_stock()
+            for key in list(self.slow.running):
+                self.slow.recall(key)
+            self.retired |= dict.fromkeys(self.windows.status().keys, self.windows)
+            self.revision = revision
+            self.windows = Windows(revision.window, self.settings.max_keys)
+            self.plan(self.behind)
+            self.accepting = self.accepting and not self.retired  # most switch in one transaction
 
-    def take_stock(self, active: list[str] | None = None) -> None:
-        """Note which keys have steps to come, if need be among a few only."""
-        self.behind = self.windows.behind(active)
-        self.has_work = bool(self.retired or self.behind.keys() - self.slow.running.keys())
-        self.accepting = not self.has_work and not self.slow.needs_backpressure()
-        for windows in self.retired.values():
-            self.behind |= windows.behind()
+    def plan(self, active: Iterable[str]) -> None:
+        """Note which keys have steps to come, and so what the next transaction is for.
+
+        `active` holds all keys that may have some.
+        """
+        self.behind = {}
+        for windows, keys in self.by_windows(active).items():
+            self.behind |= windows.behind(keys)
+        self.behind |= self.slow.ahead
+        ready = self._ready(self.behind, time.time())
+        self.has_work = bool(
+            ready or self.retired or self._free(self.unmined) or self.slow.finished()
+        )
+        self.may_be_blind = self.may_be_blind and bool(self.retired)
+        self.accepting = not (ready or self.may_be_blind or self.slow.needs_backpressure())
 
     def due(self, closing: bool) -> bool:
+        """Whether there is something to commit even without input."""
         now = time.time()
+        self._flush_log()
         if closing:
-            return not self.retired and bool(self.schedule.to_snapshot(now, closing))
+            return bool(self._to_snapshot(now, closing))
         return bool(
             self.slow.finished()
-            or self.schedule.to_snapshot(now, closing)
-            or self._idle(self.schedule.to_restate(now))
-            or self._idle(self.schedule.to_drop(self.settled, self.ttl))
+            or self.audits.finished()
+            or self._ready(self.behind, now)
+            or self._to_snapshot(now, closing)
+            or self._to_restate(now)
+            or self._to_drop()
         )
-
-    def _idle(self, keys: list[str]) -> list[str]:
-        return [key for key in keys if key not in self.slow.running]
 
     def mine(self, arrivals: Sequence[Arrivals], position: int, closing: bool = False) -> Mined:
         """Take the arrivals, and do as much as one Kafka transaction has room for."""
         assert self.accepting or not arrivals
         mined, now = Mined(), time.time()
         self.position = position
-        if self.retired:
-            self._switch(mined, now)
-            self.take_stock()
-            return mined
-
-        fed, born = [], []
+        active, new_keys = list(self.behind), []
         for each in arrivals:
-            keys, new_keys = self._append(each, mined, now)
-            fed += keys
-            born += new_keys
-        active = [*self.behind, *fed]
-        restated: list[str] = []
+            self.release = max(self.release, each.release)
+            taken = take_in(self, each, mined, now)
+            active += taken.keys
+            new_keys += taken.new_keys
+
+        to_store = []
         if not closing:
-            restated = self._collect(mined, now)
+            to_store = self.slow.collect(mined, now) + self._storable(self.audits.collect())
+            active += self._switch(active, mined, now)
             self._step(active, mined, now)
             if not self.windows.settings.slide:
-                self.schedule.restated(born, now)  # their one message so far is the whole table
-            self._drop(mined)
-            restated += self._restate(mined, now)
-        # The time of a restatement is kept in the snapshot.
-        owed = [key for key in dict.fromkeys(born + restated) if key in self.windows]
-        self._store(owed, mined, now)
-        self._store(self._budgeted(self.schedule.to_snapshot(now, closing), mined), mined, now)
-        self.take_stock(active)
+                self.sent_whole(new_keys, now)  # their one message so far is the whole table
+            for key in mined.within_chore_budget(self._to_restate(now)):
+                resets.restate(self, self.slow, key, mined, now)
+        store(self, dict.fromkeys(new_keys + to_store), mined, now)
+        if not closing and (expired := self._to_drop()):
+            resets.drop(self, self.slow, expired, mined)
+        store(self, mined.within_chore_budget(self._to_snapshot(now, closing)), mined, now)
+        self.plan(active)
+        self._flush_log()
         return mined
 
     def progress(self) -> MineProgress:
-        floor = self.schedule.floor(self.position)
-        keys = len(self.schedule)
-        return MineProgress(self.position, floor, keys, self.behind, self.clock, self.revision)
+        return MineProgress(
+            position=self.position,
+            floor=self.schedule.floor(self.position),
+            keys=len(self.schedule),
+            behind=self.behind,
+            clock=self.clock,
+            revision=self.revision,
+        )
 
-    def _append(self, arrivals: Arrivals, mined: Mined, now: float) -> tuple[list[str], list[str]]:
-        """Queue the transactions. Returns their keys, and those of them that are new."""
-        baskets, self.release = arrivals.baskets, max(self.release, arrivals.release)
-        intake = self.windows.append(baskets)
-        keys = baskets.keys.to_list()
-        rows = self.schedule.rows(keys)
-        born = []
-        for number in np.flatnonzero(rows < 0).tolist():
-            if keys[number] in self.windows:
-                born.append(keys[number])
-                rows[number] = self.schedule.add(keys[number], restated=now)
-        counts = np.bincount(baskets.key_numbers, minlength=len(keys))
-        known = rows >= 0
-        first = int(arrivals.offsets.min())
-        self.schedule.received(rows[known], counts[known], first, now, self.clock + TICK)
-        mined.late += intake.late
-        mined.taken += len(baskets) - intake.late - len(intake.refused)
-        if intake.refused:
-            offsets = arrivals.offsets.tolist()
-            mined.dead_letters += list(refusals(baskets, intake.refused, offsets, self.windows))
-        return keys, born
-
-    def _collect(self, mined: Mined, now: float) -> list[str]:
-        """Publish what the background has finished. Returns the keys that it restated."""
-        restated = []
-        for result in self.slow.collect():
-            self._publish(result.steps, mined, now)
-            if result.restatement:
-                mined.published.append(result.restatement)
-                restated.append(result.state.key)
-        self.schedule.restated(restated, now)
-        return restated
+    def _switch(self, active: list[str], mined: Mined, now: float) -> list[str]:
+        """Switch some retired keys, first those that have baskets waiting, and return them."""
+        if not self.retired:
+            return []
+        urgent = (key for key in active if key in self.retired)
+        keys = dict.fromkeys(islice(chain(urgent, self.retired), KEYS_A_CALL))
+        switched = []
+        for key in mined.within_chore_budget(keys):
+            resets.switch(self, self.slow, key, mined, now)
+            switched.append(key)
+        return switched
 
     def _step(self, active: list[str], mined: Mined, now: float) -> None:
-        ready = self.windows.behind(active)
-        slow = self.slow.keys & ready.keys()
-        started = time.thread_time()
-        quick = [key for key in ready if key not in slow]
-        changes = self.windows.step(quick, max_changes=MAX_CHANGES)
-        self._publish(Published.of(changes, self._max_bytes), mined, now)
-        self.slow.blame(ready, time.thread_time() - started)
-        self.slow.blame_flood(changes)
+        ready = self._ready(self.windows.behind(active), now)
+        if needing_reset := self.needing_reset(ready):
+            for key in mined.within_chore_budget(needing_reset):
+                resets.restate(self, self.slow, key, mined, now)
+            needing_reset = self.needing_reset(ready)
+            ready = [key for key in ready if key not in needing_reset]
+        slow = self.slow
+        stepping.step(self, slow, [key for key in ready if key not in slow.keys], mined, now)
+        if slow_keys := [key for key in ready if key in slow.keys]:
+            due = set(self._to_restate(now))
+            for key in mined.within_chore_budget(slow_keys):
+                slow.start(key, restate=key in due)
 
-        stale = self.schedule.to_restate(now) if slow else ()
-        for key in slow:
-            self.slow.start(key, restate=key in stale)
+    def _ready(self, behind: Iterable[str], now: float) -> list[str]:
+        """Those of the keys whose next step may begin."""
+        keys = self._free(behind)
+        paced = stepping.held_by_pace(self, keys, now) if keys else ()
+        return [key for key in keys if key not in paced] if paced else keys
 
-    def _publish(self, published: Published, mined: Mined, now: float) -> None:
-        mined.published.append(published)
-        self.schedule.changed(self.schedule.rows({key for key, _ in published.messages}), now)
+    def _free(self, keys: Iterable[str]) -> list[str]:
+        """Those of the keys that neither run in the background nor have yet to switch."""
+        running, retired = self.slow.running, self.retired
+        return [key for key in keys if key not in running and key not in retired]
 
-    def _drop(self, mined: Mined) -> None:
-        expired = self._idle(self.schedule.to_drop(self.settled, self.ttl))
-        if expired:
-            mined.published.append(Published.of(self.windows.drop(expired), self._max_bytes))
-            mined.expired = len(expired)
-        for key in expired:
-            mined.snapshots += parts.tombstones(key, self.schedule.entry(key)[0])
-            self.schedule.remove(key)
-            self.slow.keys.discard(key)
+    def _storable(self, keys: Iterable[str]) -> list[str]:
+        """Not those whose copy is ahead, since the original is long out of date."""
+        return [key for key in keys if key in self.windows and key not in self.slow.ahead]
 
-    def _restate(self, mined: Mined, now: float) -> list[str]:
-        restated = []
-        for key in self._budgeted(self._idle(self.schedule.to_restate(now)), mined):
-            if key in self.slow.keys:
-                self.slow.start(key, restate=True)
-            else:
-                self._send_whole(key, mined, now)
-                restated.append(key)
-        return restated
+    def _to_snapshot(self, now: float, closing: bool) -> list[str]:
+        return self._storable(self.schedule.to_snapshot(now, closing))
 
-    def _switch(self, mined: Mined, now: float) -> None:
-        """Bring keys under the current settings, each with a reset and a snapshot."""
-        revision, old = next(iter(self.retired.items()))
-        for key in self._budgeted(old.status().keys[:], mined):
-            self.windows.load(old.export(key), remine=True)
-            old.drop([key])
-            self._send_whole(key, mined, now)
-            self._store([key], mined, now)
-        if not len(old):
-            del self.retired[revision]
+    def _to_restate(self, now: float) -> list[str]:
+        due = self.schedule.to_restate(now, self.restate_before)
+        return self._free(dict.fromkeys(chain(self.unmined, due)))
 
-    def _send_whole(self, key: str, mined: Mined, now: float) -> None:
-        published = Published.of(self.windows.restate([key]), self._max_bytes)
-        mined.published.append(published)
-        mined.size += sum(len(message) for _, message in published.messages)
-        self.schedule.restated([key], now)
+    def _to_drop(self) -> list[str]:
+        """A key that has steps to come keeps them."""
+        idle = self._free(self.schedule.to_drop(self.settled, self.ttl))
+        behind = self.windows.behind(idle) if idle else ()
+        return [key for key in idle if key not in behind]
 
-    def _store(self, keys: Iterable[str], mined: Mined, now: float) -> None:
-        for key in keys:
-            previous, seen, restated, changed = self.schedule.entry(key)
-            where = self.windows.export(key), self.windows.settings, self.position
-            snapshot = snapshots.Snapshot(
-                *where, self.revision.number, seen, restated, changed, self.release
-            )
-            value = snapshots.encode(snapshot)
-            mined.snapshots += parts.split(key, value, self.position, self._max_bytes, previous)
-            mined.stored += 1
-            mined.size += len(value)
-            self.schedule.stored(snapshot, parts.count_parts(len(value), self._max_bytes), now)
-
-    def _budgeted(self, keys: list[str], mined: Mined) -> Iterator[str]:
-        """At least one of the keys, and more while there is time and room."""
-        deadline, limit = time.monotonic() + _CHORE_SECONDS, mined.size + _CHORE_BYTES
-        for key in keys:
-            yield key
-            if time.monotonic() > deadline or mined.size > limit:
-                return
+    def _flush_log(self) -> None:
+        self.notices.flush()
+        self.slow.log.flush()

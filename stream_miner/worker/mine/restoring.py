@@ -1,6 +1,8 @@
 """Rebuilds a routed partition's windows from its snapshots and log. It publishes nothing."""
 
 import time
+from contextlib import aclosing
+from typing import NamedTuple
 
 import numpy as np
 from aiokafka import TopicPartition
@@ -8,76 +10,124 @@ from aiokafka import TopicPartition
 from stream_miner.errors import MinerError
 from stream_miner.events import snapshots
 from stream_miner.events.parts import Joiner
-from stream_miner.events.progress import Revision
-from stream_miner.events.stored_settings import encode_settings
-from stream_miner.kafka.reading import read_compacted
+from stream_miner.kafka.reading import read_partitions
 from stream_miner.settings.kafka import KafkaSettings
+from stream_miner.window.changes import Changes
 from stream_miner.window.windows import Windows
 from stream_miner.worker.mine.arrivals import Arrivals
+from stream_miner.worker.mine.intake import some_of, take_in
 from stream_miner.worker.mine.miner import Miner
+from stream_miner.worker.mine.skipping import skip_to
+from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 
-# By revision, since a restart can come while keys switch: their windows, and for each key the
-# offset and the release at which its snapshot ends.
-Loaded = dict[Revision, tuple[Windows, dict[str, tuple[int, int]]]]
+_CURE = "Restore the topic, or start again with `stream-miner reset`"
+
+
+class Group(NamedTuple):
+    """The keys whose snapshots have one revision and format."""
+
+    windows: Windows
+    ends: dict[str, tuple[int, int]]  # the position and the release at which each snapshot ends
+
+
+Loaded = dict[tuple[int, int], Group]  # several, since a restart can come while keys switch
 
 
 async def read_snapshots(kafka: KafkaSettings, partition: int, keys: int) -> Joiner:
+    where = TopicPartition(kafka.snapshots, partition)
     # Compaction may remove a tombstone between our reading of a snapshot and of it.
     for _ in range(3):
-        stored = await read_compacted(kafka, TopicPartition(kafka.snapshots, partition))
+        stored = StoredSnapshots()
+        async with aclosing(read_partitions(kafka, [where])) as batches:
+            async for _, records in batches:
+                for record in records:
+                    stored.add(record)
+                stored.written_at = max(stored.written_at, records[-1].timestamp * 1000)
         if len(stored.names()) == keys:
             return stored
     raise MinerError(
         f"partition {partition} of {kafka.snapshots} holds {len(stored.names())} keys, where "
-        f"{keys} were stored. Restore the topic, or start again with `stream-miner reset`"
+        f"{keys} were stored. {_CURE}"
     )
 
 
 def load_snapshots(miner: Miner, stored: Joiner) -> Loaded:
-    loaded: Loaded = {miner.revision: (miner.windows, {})}
-    now = time.time()
-    for key in stored.names():
+    keys, now = stored.names(), time.time()
+    miner.last_arrival = (
+        stored.written_at if isinstance(stored, StoredSnapshots) else int(now * 1e6)
+    )
+    loaded = {(miner.revision.number, snapshots.VERSION): Group(miner.windows, {})}
+    shared_ends: dict[tuple[int, int], tuple[int, int]] = {}  # so that a key costs no tuple
+    for key in keys:
         value = stored.whole(key)
         if value is None:
-            raise MinerError(
-                f"the snapshot of the key {key!r} is not whole. "
-                "Restore the topic, or start again with `stream-miner reset`"
-            )
+            raise MinerError(f"the snapshot of the key {key!r} is not whole. {_CURE}")
         snapshot = snapshots.decode(value)
-        revision = miner.revision
-        if snapshot.revision != revision.number:
-            revision = Revision(snapshot.revision, encode_settings(snapshot.settings))
-        if revision not in loaded:
-            miner.retired[revision] = Windows(snapshot.settings)
-            loaded[revision] = miner.retired[revision], {}
-        windows, positions = loaded[revision]
-        windows.load(snapshot.state)
-        positions[key] = snapshot.position, snapshot.release
-        miner.schedule.add(key, snapshot.restated)
+        origin = snapshot.revision, snapshot.version
+        if origin not in loaded:
+            loaded[origin] = Group(Windows(snapshot.settings), {})
+        _load(miner, snapshot, loaded[origin].windows)
+        end = snapshot.position, snapshot.release
+        loaded[origin].ends[key] = shared_ends.setdefault(end, end)
+        miner.schedule.add(key, snapshot.restated, snapshot.seen)
         miner.schedule.stored(snapshot, stored.parts(key), now)
         stored.forget(key)
     return loaded
 
 
+def _load(miner: Miner, snapshot: snapshots.Snapshot, windows: Windows) -> None:
+    key = snapshot.state.key
+    windows.load(snapshot.state)
+    if windows is not miner.windows:
+        miner.retired[key] = windows
+    # Format 1 knew no limit on a table's size, so its table may not be the one that we would find.
+    if snapshot.unmined or snapshot.version == 1:
+        miner.unmined.add(key)
+    if snapshot.version == 1 and snapshot.settings.timed:
+        miner.may_be_blind = True
+    if snapshot.failed_audit:
+        miner.audits.failed[key] = snapshot.failed_audit
+
+
 def replay_log(miner: Miner, loaded: Loaded, arrivals: Arrivals) -> None:
     """Queue again what the snapshots do not cover."""
-    baskets, offsets = arrivals.baskets, arrivals.offsets
-    keys = baskets.keys.to_list()
-    rows, now = miner.schedule.rows(keys), time.time()
-    for windows, positions in loaded.values():
-        ends = [positions.get(key, (miner.position, miner.release)) for key in keys]
-        end_offsets, end_releases = np.array(ends, np.int64).reshape(-1, 2)[baskets.key_numbers].T
-        uncovered = np.flatnonzero((offsets >= end_offsets) | (arrivals.release > end_releases))
-        if len(uncovered):
-            windows.append(baskets.take(uncovered))
-            counts = np.bincount(baskets.key_numbers[uncovered], minlength=len(keys))
-            fed = counts > 0
-            miner.schedule.received(rows[fed], counts[fed], int(offsets.min()), now, miner.clock)
+    baskets, keys = arrivals.baskets, arrivals.baskets.keys.to_list()
+    ends = [(miner.position, miner.release)] * len(keys)  # of a key that was refused or dropped
+    for group in loaded.values():
+        ends = list(map(group.ends.get, keys, ends))
+    positions, releases = np.array(ends, np.int64)[baskets.key_numbers].T
+    uncovered = np.flatnonzero((arrivals.offsets >= positions) | (arrivals.release > releases))
+    if len(uncovered):
+        take_in(miner, some_of(arrivals, uncovered), None, time.time())
 
 
 def catch_up(miner: Miner, loaded: Loaded, behind: dict[str, int]) -> None:
-    """Step each key, unheard, to where its consumers are."""
-    for windows, _ in loaded.values():
-        miner.schedule.changed(miner.schedule.rows(windows.behind()), time.time())
-        windows.step(mute=True, until={key: seq for key, seq in behind.items() if key in windows})
-    miner.take_stock()
+    """Replay each key to its published seq, without sending.
+
+    That is its seq in `behind`, or else the last step that its baskets allow.
+    """
+    active = []
+    for windows in [group.windows for group in loaded.values()]:
+        keys = list(windows.behind())
+        active += keys
+        miner.schedule.changed(miner.schedule.rows(keys), time.time())
+        status, slide = windows.status(keys), windows.settings.slide or 1
+        ends = ((status.seq + status.waiting) // slide * slide).tolist()
+        published = {key: behind.get(key, end) for key, end in zip(keys, ends, strict=True)}
+        for key in miner.unmined.intersection(keys):
+            skip_to(miner, key, published.pop(key))
+        _replay_steps(miner, windows, published)
+    miner.plan(active)
+
+
+def _replay_steps(miner: Miner, windows: Windows, published: dict[str, int]) -> None:
+    """A slow key is not waited for. It is mined afresh in the background, and sent as a reset."""
+
+    def search(keys: list[str], seconds: float | None) -> Changes:
+        return windows.step(keys, mute=True, until=published, seconds=seconds)
+
+    for _ in miner.slow.limits.run(windows, list(published), search):
+        pass
+    for key, seq in windows.behind(miner.slow.keys).items():
+        if seq < published.get(key, seq):
+            skip_to(miner, key, published[key])

@@ -1,11 +1,12 @@
-"""When each key of a partition is due for a snapshot, a restatement or expiry.
+"""When each key of a partition is due for a snapshot, a restatement, expiry or its next step.
 
-It is a table in numpy, so that a look at all keys costs no Python for each.
+Each fact is a column in numpy, so that a key costs few bytes and a look at all keys no Python.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,20 +17,31 @@ from stream_miner.settings.worker import WorkerSettings
 _NEVER = np.inf
 _COVERED = 2**63 - 1
 _SNAPSHOT_SPACING = 10.0  # seconds: a busy key turns its window over in every commit
-_LEAST_WORTH = 100
+_LEAST_TURNOVER = 100
+_MOST_AT_ONCE = 2000
+BURST_SECONDS = 10.0  # a key may write so many seconds of --max-key-output at once
 
-_COLUMNS = {  # each with its value in a free row, which is never due
-    "parts": 0,  # records that the stored snapshot takes
-    "uncovered": 0,  # transactions since that snapshot
-    "worth": 1,  # how many of those call for the next
-    "first": _COVERED,  # an offset no later than the first of them
-    "stale": _NEVER,  # since when the key has differed from its snapshot
-    "stored": _NEVER,  # when that was taken
-    "seen": _NEVER,  # the caught-up clock at the key's last transaction
-    "restated": _NEVER,
-    "changed": False,  # whether the table has, since it was restated
+_FREE_ROW = {  # it is never due
+    "parts": np.int32(0),  # records that the stored snapshot takes
+    "uncovered": np.int64(0),  # baskets since that snapshot
+    "turnover": np.int32(1),  # how many of those call for the next snapshot
+    "first_offset": np.int64(_COVERED),  # no later than the first of them
+    "stale_since": np.float64(_NEVER),  # since when the key has differed from its snapshot
+    "stored": np.float64(_NEVER),  # when that was taken
+    "seen": np.float64(_NEVER),  # the caught-up clock when the window last took a basket
+    "restated": np.float64(_NEVER),  # when the table was last sent whole
+    "changed": np.False_,  # whether it has changed since
+    "written_until": np.float64(0),  # when its output so far would end, at --max-key-output
 }
-_FREE = np.array([tuple(_COLUMNS.values())], [(name, type(v)) for name, v in _COLUMNS.items()])
+
+
+class KeyRecord(NamedTuple):
+    """What is stored with a key's snapshot, and how many parts the last one took."""
+
+    parts: int
+    seen: float
+    restated: float
+    changed: bool
 
 
 class KeySchedule:
@@ -40,7 +52,7 @@ class KeySchedule:
         self._rows: dict[str, int] = {}
         self._keys: list[str] = []
         self._free: list[int] = []
-        self._table = _FREE.copy()
+        self._columns = {name: np.full(1, value) for name, value in _FREE_ROW.items()}
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -49,76 +61,115 @@ class KeySchedule:
         """Each key's row, or -1."""
         return np.fromiter(map(self._rows.get, keys, repeat(-1)), np.int64, len(keys))
 
-    def add(self, key: str, restated: float, seen: float = 0.0, changed: bool = False) -> int:
+    def add(self, key: str, restated: float, seen: float) -> int:
         if not self._free:
             self._free.append(len(self._keys))
             self._keys.append("")
-            if len(self._keys) > len(self._table):
-                self._table = np.concatenate([self._table, _FREE.repeat(len(self._table))])
+            if len(self._keys) > len(self._columns["parts"]):
+                self._grow()
         row = self._rows[key] = self._free.pop()
         self._keys[row] = key
-        entry = self._table[row]
-        entry["restated"], entry["seen"], entry["changed"] = restated, seen, changed
+        self._set(row, restated=restated, seen=seen)
         return row
 
     def remove(self, key: str) -> None:
         row = self._rows.pop(key)
-        self._table[row], self._keys[row] = _FREE[0], ""
+        self._set(row, **_FREE_ROW)
+        self._keys[row] = ""
         self._free.append(row)
 
+    def record(self, key: str) -> KeyRecord:
+        row = self._rows[key]
+        return KeyRecord(*[self._columns[name].item(row) for name in KeyRecord._fields])
+
     def received(self, rows: Longs, counts: Longs, offset: int, now: float, clock: float) -> None:
-        table = self._table
-        table["uncovered"][rows] += counts
-        table["first"][rows] = np.minimum(table["first"][rows], offset)
-        table["stale"][rows] = np.minimum(table["stale"][rows], now)
-        table["seen"][rows] = clock
+        self._columns["uncovered"][rows] += counts
+        self._lower("first_offset", rows, offset)
+        self._lower("stale_since", rows, now)
+        self._set(rows, seen=clock)
 
     def changed(self, rows: Longs, now: float) -> None:
-        self._table["changed"][rows] = True
-        self._table["stale"][rows] = np.minimum(self._table["stale"][rows], now)
+        self._set(rows, changed=True)
+        self._lower("stale_since", rows, now)
 
-    def restated(self, keys: Collection[str], now: float) -> None:
-        rows = self.rows(keys)
-        self._table["restated"][rows], self._table["changed"][rows] = now, False
+    def wrote(self, rows: Longs, seconds: Floats, now: float) -> None:
+        """Note output that takes so many seconds at the allowed rate. Rows may repeat."""
+        written_until = self._columns["written_until"]
+        written_until[rows] = np.maximum(written_until[rows], now)
+        np.add.at(written_until, rows, seconds)
 
-    def entry(self, key: str) -> tuple[int, float, float, bool]:
-        """The parts of the key's stored snapshot, and its `seen`, `restated` and `changed`."""
-        entry = self._table.item(self._rows[key])
-        return entry[0], entry[-3], entry[-2], entry[-1]
+    def restated(self, keys: Collection[str], when: float) -> None:
+        self._set(self.rows(keys), restated=when, changed=False)
 
     def stored(self, snapshot: Snapshot, parts: int, now: float) -> None:
-        extent = snapshot.settings.window
-        worth = extent if isinstance(extent, int) else max(len(snapshot.state.window), _LEAST_WORTH)
-        times = snapshot.seen, snapshot.restated, snapshot.changed
-        self._table[self._rows[snapshot.state.key]] = parts, 0, worth, _COVERED, _NEVER, now, *times
+        extent, size = snapshot.settings.window, len(snapshot.state.window)
+        self._set(
+            self._rows[snapshot.state.key],
+            parts=parts,
+            uncovered=0,
+            turnover=extent if isinstance(extent, int) else max(size, _LEAST_TURNOVER),
+            first_offset=_COVERED,
+            stale_since=_NEVER,
+            stored=now,
+            changed=snapshot.changed,
+        )
 
     def to_snapshot(self, now: float, closing: bool) -> list[str]:
-        table = self._table
-        if closing:
-            return self._oldest(table["stale"] < _NEVER, table["stale"])
-        turned = table["uncovered"] >= table["worth"]
-        rested = table["stored"] <= now - _SNAPSHOT_SPACING
-        overdue = table["stale"] <= now - self._snapshot_after
-        return self._oldest(overdue | turned & rested, table["stale"])
+        columns = self._columns
+        rows = np.flatnonzero(columns["stale_since"] < _NEVER)
+        if not closing:
+            turned_over = columns["uncovered"][rows] >= columns["turnover"][rows]
+            rested = columns["stored"][rows] <= now - _SNAPSHOT_SPACING
+            overdue = columns["stale_since"][rows] <= now - self._snapshot_after
+            rows = rows[overdue | turned_over & rested]
+        return self._oldest(rows, "stale_since")
 
-    def to_restate(self, now: float) -> list[str]:
-        table = self._table
-        after = np.where(table["changed"], self._restate_after, self._restate_unchanged)
-        return self._oldest(table["restated"] <= now - after, table["restated"])
+    def to_restate(self, now: float, before: float) -> list[str]:
+        """Keys whose interval has passed, or that were last sent whole before `before`."""
+        restated = self._columns["restated"]
+        due = self._columns["changed"] & (restated <= now - self._restate_after)
+        due |= (restated <= now - self._restate_unchanged) | (restated < before)
+        return self._oldest(np.flatnonzero(due), "restated")
 
     def to_drop(self, clock: float, ttl: timedelta | None) -> list[str]:
-        seen = self._table["seen"]
-        return self._oldest(seen <= clock - ttl.total_seconds(), seen) if ttl else []
-
-    def _oldest(self, due: Flags, since: Floats, most: int = 2000) -> list[str]:
-        rows = np.flatnonzero(due)
-        if not len(rows):
+        if not ttl:
             return []
-        return [self._keys[row] for row in rows[np.argsort(since[rows])[:most]].tolist()]
+        idle = self._columns["seen"] <= clock - ttl.total_seconds()
+        return self._oldest(np.flatnonzero(idle), "seen")
+
+    def restated_before(self, keys: Sequence[str], before: float) -> list[str]:
+        return _chosen(keys, self._columns["restated"][self.rows(keys)] < before)
+
+    def paced(self, keys: Sequence[str], now: float) -> list[str]:
+        """Those of the keys that have written more than their burst."""
+        return _chosen(keys, self._columns["written_until"][self.rows(keys)] > now + BURST_SECONDS)
+
+    def count_paced(self, now: float) -> int:
+        """A second's margin keeps a key in the count just after it has been let through."""
+        return int(np.count_nonzero(self._columns["written_until"] > now + BURST_SECONDS - 1))
 
     def floor(self, position: int) -> int:
         """The log before this offset is covered by snapshots."""
-        return min(position, int(self._table["first"].min()))
+        return min(position, int(self._columns["first_offset"].min()))
 
     def stale_since(self) -> float:
-        return float(self._table["stale"].min())
+        return float(self._columns["stale_since"].min())
+
+    def _grow(self) -> None:
+        for name, column in self._columns.items():
+            self._columns[name] = np.append(column, np.full(len(column) // 4 + 8, _FREE_ROW[name]))
+
+    def _set(self, rows: int | Longs, **values: object) -> None:
+        for name, value in values.items():
+            self._columns[name][rows] = value
+
+    def _lower(self, name: str, rows: Longs, value: float) -> None:
+        self._columns[name][rows] = np.minimum(self._columns[name][rows], value)
+
+    def _oldest(self, rows: Longs, by: str) -> list[str]:
+        order = np.argsort(self._columns[by][rows])[:_MOST_AT_ONCE]
+        return [self._keys[row] for row in rows[order].tolist()]
+
+
+def _chosen(keys: Sequence[str], flags: Flags) -> list[str]:
+    return [keys[index] for index in np.flatnonzero(flags).tolist()]

@@ -1,108 +1,149 @@
 """Keys whose steps are slow. They are stepped on a copy, in the background, so that the other
-keys of their partition are committed without waiting for them."""
+keys are committed without waiting for them."""
 
-import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.settings.window import WindowSettings
-from stream_miner.window.changes import Changes
-from stream_miner.window.windows import KeyState, Windows
-from stream_miner.worker.mine.mined import Published
+from stream_miner.window.windows import KeyState
+from stream_miner.worker.mine.key_copy import KeyCopy, Stepped
+from stream_miner.worker.mine.lanes import USUAL_LANE, Lanes, seconds_in
+from stream_miner.worker.mine.mined import Mined, floods
+from stream_miner.worker.mine.notices import SlowKeyLog
+from stream_miner.worker.mine.skipping import skip_to
+from stream_miner.worker.mine.state import PartitionState
+from stream_miner.worker.mine.time_limits import ALONE, TimeLimits, copy_seconds
 
-MAX_CHANGES = 100_000  # of one transaction, give or take a step
-SLOW = 0.1  # seconds of processor time
-_COPY_SECONDS = 1e-6  # for each transaction: what the background costs the foreground
-_MOST_WAITING = 1_000_000
+MOST_WAITING_BYTES = 256 * 2**20  # for the slow keys of one partition
 
 
-class Stepped(NamedTuple):
-    state: KeyState
-    taken: int  # of the transactions that waited
-    steps: Published
-    restatement: Published | None
-    seconds: float
+class _Turn(NamedTuple):
+    copy: KeyCopy
+    restates: bool
+    future: Future[Stepped]
 
 
 class SlowKeys:
-    """The partition's `Windows` stays the truth: a result counts only once it is collected."""
+    """What a copy has done counts only once it is collected into a transaction."""
 
-    def __init__(
-        self,
-        windows: Windows,
-        settings: WindowSettings,
-        max_bytes: int | None,
-        background: Executor | None,
-        wake: Callable[[], None],
-    ) -> None:
-        self.keys: set[str] = set()
-        self.running: dict[str, Future[Stepped]] = {}
-        self._windows, self._settings, self._max_bytes = windows, settings, max_bytes
-        self._background, self._wake = background, wake
+    def __init__(self, state: PartitionState, lanes: Lanes | None) -> None:
+        """Without lanes, no key is ever slow."""
+        self.lanes = lanes
+        self.keys: dict[str, int] = {}  # with their lanes
+        self.running: dict[str, _Turn] = {}
+        self.ahead: dict[str, int] = {}  # the seq published, where a copy is past its original
+        self.limits = TimeLimits(self.add if lanes else None)
+        self.log = SlowKeyLog()
+        self._state, self._abandoned = state, False
 
-    def blame(self, stepped: Mapping[str, int], seconds: float) -> None:
-        """Find the keys that made a call slow, given the seq that each had before it."""
-        if seconds < SLOW or not self._background:
+    def add(self, key: str, exceeded: float = ALONE) -> None:
+        """Take a key whose search has exceeded so many seconds, or that fills the transactions."""
+        if exceeded < ALONE:
+            self.keys[key] = 0  # it has not had a fair try yet
+        elif self.lanes:
+            self.keys[key] = USUAL_LANE
+            self.log.slow(key)
+
+    def start(self, key: str, restate: bool, copy: KeyCopy | None = None) -> None:
+        if key in self.running:
             return
-        status = self._windows.status(stepped)
-        taken = status.seq - np.array([stepped[key] for key in status.keys], np.int64)
-        steps = taken / self._settings.slide if self._settings.slide else taken > 0
-        work = status.work * steps
-        slow = seconds * work / max(work.sum(), 1) > SLOW + _COPY_SECONDS * status.size
-        self.keys.update(status.keys[row] for row in np.flatnonzero(slow))
-
-    def blame_flood(self, changes: Changes) -> None:
-        """Find a key whose steps are quick, but so many that they fill the transactions."""
-        if len(changes.changes) >= MAX_CHANGES and self._background:
-            reports, last = changes.reports, changes.keys[-1]
-            own = len(changes.changes) - reports["added"][changes.keys.index(last)]
-            if own > MAX_CHANGES // 2:
-                self.keys.add(last)
-
-    def start(self, key: str, restate: bool) -> None:
-        assert self._background
-        if key not in self.running:
-            state = self._windows.export(key)
-            self.running[key] = self._background.submit(self._step, state, restate)
-            self.running[key].add_done_callback(lambda _: self._wake())
-
-    def _step(self, state: KeyState, restate: bool) -> Stepped:
-        started = time.thread_time()
-        copy = Windows(self._settings)
-        copy.load(state)
-        steps = Published.of(copy.step(max_changes=MAX_CHANGES), self._max_bytes)
-        restatement = Published.of(copy.restate([state.key]), self._max_bytes) if restate else None
-        after = copy.export(state.key)
-        taken = len(state.waiting) - len(after.waiting)
-        return Stepped(after, taken, steps, restatement, time.thread_time() - started)
+        assert self.lanes
+        state = self._state
+        copy = copy or KeyCopy(state.windows.export(key), state.windows.settings)
+        work = partial(copy.take_turn, state.publisher, restate)
+        self.running[key] = _Turn(copy, restate, self.lanes.submit(self.keys[key], work))
+        if self._abandoned:  # by another thread, meanwhile
+            self.abandon()
 
     def finished(self) -> list[str]:
-        return [key for key, future in self.running.items() if future.done()]
+        return [key for key, turn in self.running.items() if turn.future.done()]
 
-    def collect(self) -> Iterator[Stepped]:
-        """Bring finished steps into the partition's windows, as many as fit a transaction."""
-        changes = 0
-        for key in self.finished():
-            if changes >= MAX_CHANGES:
-                return
-            result = self.running.pop(key).result()
-            waiting = self._windows.export(key).waiting
-            rest = waiting.take(np.arange(result.taken, len(waiting)))
-            self._windows.load(replace(result.state, waiting=rest))
-            if result.seconds < SLOW / 2 and sum(result.steps[1:]) < MAX_CHANGES // 2:
-                self.keys.discard(key)
-            changes += sum(sum(each[1:]) for each in (result.steps, result.restatement) if each)
-            yield result
+    def collect(self, mined: Mined, now: float) -> list[str]:
+        """Publish finished turns while there is room. Returns the keys to snapshot with them."""
+        state, to_store = self._state, []
+        finished = self.finished()
+        needing_reset = state.needing_reset(finished)
+        due = set(state.schedule.to_restate(now, state.restate_before)) if finished else set()
+        for key in mined.within_chore_budget(finished):
+            if key in needing_reset and not self.running[key].restates:
+                self.recall(key)
+                continue
+            turn = self.running.pop(key)
+            result, lasted = turn.future.result(), key in self.ahead
+            if result.listing is not None and result.reset:
+                state.send_reset(key, result.listing, result.reset, mined, now)
+            if result.steps:
+                state.send_steps(result.steps, mined, now)
+                self.ahead[key] = result.seq
+            self._choose_lane(key, result, lasted)
+            if result.state:
+                self._replace_original(result.state, turn.copy.first_seq)
+                # With a snapshot of each step, a restore does not have to search.
+                if result.reset or (key in self.keys and not state.windows.settings.slide):
+                    to_store.append(key)
+            elif key in self.ahead:
+                self.start(key, restate=key in due, copy=turn.copy)
+        return to_store
+
+    def _choose_lane(self, key: str, result: Stepped, lasted: bool) -> None:
+        lane = self.keys[key]
+        if result.timed_out and not result.steps:
+            self.keys[key] = lane + 1
+        elif result.state and not lasted and _was_quick(result, result.state, lane):
+            self.discard(key)
+            self.limits.heavy[key] = result.seconds
+            return
+        else:
+            fits_sooner = result.seconds < seconds_in(lane - 1) / 2
+            self.keys[key] = max(lane - fits_sooner, USUAL_LANE)
+        if self.keys[key] >= USUAL_LANE:
+            self.log.slow(key)
+
+    def _replace_original(self, stepped: KeyState, first_seq: int) -> None:
+        waiting = self._state.windows.export(stepped.key).waiting
+        rest = waiting.take(np.arange(stepped.seq - first_seq, len(waiting)))
+        self._state.windows.load(replace(stepped, waiting=rest))
+        self.ahead.pop(stepped.key, None)
+
+    def discard(self, key: str) -> None:
+        self.limits.heavy.pop(key, None)
+        if self.keys.pop(key, None) is not None:
+            self.log.quick(key)
+
+    def recall(self, key: str) -> None:
+        """Give up the key's turn, and bring its window to what has been published."""
+        _cancel(self.running.pop(key))
+        if key in self.ahead:
+            skip_to(self._state, key, self.ahead.pop(key))
 
     def needs_backpressure(self) -> bool:
-        """Whether input must wait, because too much is queued for keys that cannot keep up."""
-        waiting = self._windows.status(self.running).waiting.sum() if self.running else 0
-        return bool(waiting > _MOST_WAITING)
+        """Whether input must wait, because the baskets of keys that lag take too much memory."""
+        if not self.running:
+            return False
+        status = self._state.windows.status(self.running)
+        memory = status.memory - self._state.windows.status(()).memory
+        waiting = int(status.waiting.sum())
+        return memory * waiting > MOST_WAITING_BYTES * (waiting + int(status.size.sum()))
 
     def abandon(self) -> None:
-        for future in list(self.running.values()):
-            future.cancel()
+        """Stop all background work for good. From any thread."""
+        self._abandoned = True
+        self._state.audits.abandon()
+        for turn in list(self.running.values()):
+            _cancel(turn)
+
+
+def _was_quick(result: Stepped, state: KeyState, lane: int) -> bool:
+    """A key that is known to be slow must do twice as well, so that it does not go to and fro."""
+    limit = ALONE + copy_seconds(len(state.window))
+    if result.steps and floods(result.steps):
+        return False
+    return result.seconds < (limit if lane < USUAL_LANE else limit / 2)
+
+
+def _cancel(turn: _Turn) -> None:
+    turn.future.cancel()
+    turn.copy.cancel()

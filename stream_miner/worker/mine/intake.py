@@ -1,0 +1,103 @@
+"""The one way in for baskets, whether they are new or a restore reads them again."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_miner.columns.baskets import Baskets
+from stream_miner.jit.dialect import Longs
+from stream_miner.window.store.policy import ADMITTED
+from stream_miner.window.windows import Intake, Windows
+from stream_miner.worker.dead_letters import refusals
+from stream_miner.worker.mine.arrivals import Arrivals
+from stream_miner.worker.mine.mined import Mined
+from stream_miner.worker.mine.redating import times_on_arrival
+from stream_miner.worker.mine.state import TICK, PartitionState
+
+
+class TakenIn(NamedTuple):
+    keys: list[str]
+    new_keys: list[str]
+
+
+def take_in(state: PartitionState, arrivals: Arrivals, mined: Mined | None, now: float) -> TakenIn:
+    """Queue each basket in its key's window.
+
+    What is dropped is reported in `mined` and the log. A restore has reported it before, and
+    gives None.
+    """
+    baskets = arrivals.baskets
+    keys, new_keys = baskets.keys.to_list(), []
+    state.last_arrival = max(state.last_arrival, int(arrivals.routed_at.max()))
+    groups = state.by_windows(keys)
+    for windows in groups:
+        own, own_keys = arrivals, keys
+        if len(groups) > 1:
+            held = np.array([state.retired.get(key, state.windows) is windows for key in keys])
+            own = some_of(arrivals, np.flatnonzero(held[baskets.key_numbers]))
+            own_keys = own.baskets.keys.to_list()
+        new_keys += _append(state, windows, own, own_keys, mined, now)
+    return TakenIn(keys, new_keys)
+
+
+def some_of(arrivals: Arrivals, rows: Longs) -> Arrivals:
+    return arrivals._replace(
+        baskets=arrivals.baskets.take(rows),
+        offsets=arrivals.offsets[rows],
+        routed_at=arrivals.routed_at[rows],
+    )
+
+
+def _append(
+    state: PartitionState,
+    windows: Windows,
+    arrivals: Arrivals,
+    keys: list[str],
+    mined: Mined | None,
+    now: float,
+) -> list[str]:
+    baskets, schedule = arrivals.baskets, state.schedule
+    times = times_on_arrival(arrivals, windows.settings)
+    if times is not baskets.times:
+        if mined:
+            mined.retimed += int(np.count_nonzero(times != baskets.times))
+        baskets = replace(baskets, times=times)
+    intake = windows.append(baskets)
+
+    rows, clock, new_keys = schedule.rows(keys), state.clock + TICK, []
+    for number in np.flatnonzero(rows < 0).tolist():
+        if keys[number] in windows:
+            new_keys.append(keys[number])
+            rows[number] = schedule.add(keys[number], max(now, state.restate_before), clock)
+
+    # A basket that is late or refused leaves no trace, so it does not keep its key from expiring.
+    taken = baskets.key_numbers
+    if intake.verdicts.any():
+        taken = taken[intake.verdicts == ADMITTED]
+    counts = np.bincount(taken, minlength=len(keys))
+    schedule.received(rows[counts > 0], counts[counts > 0], int(arrivals.offsets.min()), now, clock)
+    if mined:
+        mined.taken += len(taken)
+        report_dropped(state, windows, baskets, intake, arrivals.offsets, mined)
+    return new_keys
+
+
+def report_dropped(
+    state: PartitionState,
+    windows: Windows,
+    baskets: Baskets,
+    intake: Intake,
+    offsets: Longs,
+    mined: Mined,
+) -> None:
+    mined.late += intake.late
+    state.notices.late.add(intake.late_by_key)
+    if intake.refused:
+        keys = baskets.keys.to_list()
+        mined.dead_letters += refusals(baskets, intake.refused, offsets.tolist(), windows)
+        numbers = baskets.key_numbers[list(intake.refused)].tolist()
+        refused = Counter(keys[number] for number in numbers).items()
+        state.notices.window_full.add({key: count for key, count in refused if key in windows})
+        state.notices.too_many_keys.add({key: n for key, n in refused if key not in windows})

@@ -1,0 +1,101 @@
+"""Sends whole tables: when they are due, when keys are dropped, and when settings change."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stream_miner.events import parts
+from stream_miner.window.changes import Changes
+from stream_miner.window.windows import KeyState, Windows
+from stream_miner.worker.mine.intake import report_dropped
+from stream_miner.worker.mine.key_copy import KeyCopy
+from stream_miner.worker.mine.mined import Mined
+from stream_miner.worker.mine.redating import redated
+from stream_miner.worker.mine.slow_keys import SlowKeys
+from stream_miner.worker.mine.state import PartitionState
+from stream_miner.worker.mine.storing import store
+
+
+def restate(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: float) -> None:
+    if _send_whole(state, slow, key, mined, now):
+        store(state, [key], mined, now)  # which keeps the time of the restatement
+
+
+def switch(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: float) -> None:
+    """Bring a retired key under the current settings, with a snapshot and a reset.
+
+    The reset of a slow key comes later.
+    """
+    old = state.retired.pop(key)
+    stored = old.export(key)
+    state.audits.clear(key)
+    replaced = None if key in state.unmined else _audit(state, slow, old, stored)
+    old.drop([key])
+
+    windows = state.windows
+    stored = redated(stored, windows.settings, state.last_arrival)
+    waiting = stored.waiting
+    windows.load(replace(stored, waiting=waiting.take(np.arange(0))))
+    if len(waiting):
+        offsets = np.full(len(waiting), state.position - 1)  # their own are not kept
+        report_dropped(state, windows, waiting, windows.append(waiting), offsets, mined)
+    state.unmined.add(key)
+    _send_whole(state, slow, key, mined, now, replaced)
+    store(state, [key], mined, now)
+
+
+def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -> None:
+    """Forget keys, with an empty reset for each."""
+    windows, publisher = state.windows, state.publisher
+    if publisher.needs_replaced:
+        for key in mined.within_chore_budget(keys):
+            replaced = None if key in state.unmined else _listing(slow, windows, key)
+            mined.add(publisher.publish(windows.drop([key]), windows.settings, replaced))
+    else:
+        mined.add(publisher.publish(windows.drop(keys), windows.settings))
+    for key in keys:
+        if key not in windows:
+            mined.snapshots += parts.tombstones(key, state.schedule.record(key).parts)
+            mined.expired += 1
+            state.forget(key)
+            slow.discard(key)
+
+
+def _send_whole(
+    state: PartitionState,
+    slow: SlowKeys,
+    key: str,
+    mined: Mined,
+    now: float,
+    replaced: Changes | None = None,
+) -> bool:
+    """False if it is left to the background."""
+    listing = _listing(slow, state.windows, key)
+    if listing is None:
+        slow.start(key, restate=True)
+        return False
+    published = state.publisher.publish(listing, state.windows.settings, replaced)
+    state.send_reset(key, listing, published, mined, now)
+    return True
+
+
+def _audit(state: PartitionState, slow: SlowKeys, old: Windows, stored: KeyState) -> Changes | None:
+    """Compare a table with its window before other settings replace it, and return it."""
+    listing = _listing(slow, old, stored.key)
+    if listing is not None:
+        state.audits.compare(listing)
+    elif slow.lanes:
+        state.audits.start(KeyCopy(stored, old.settings), slow.lanes)
+    return listing
+
+
+def _listing(slow: SlowKeys, windows: Windows, key: str) -> Changes | None:
+    """The key's table, mined afresh, or None if the key is or proves to be slow."""
+    if key in slow.keys:
+        return None
+
+    def search(keys: list[str], seconds: float | None) -> Changes:
+        return windows.restate(keys, seconds=seconds)
+
+    listing = slow.limits.alone(windows, key, search)
+    return None if listing is None or listing.unfinished else listing

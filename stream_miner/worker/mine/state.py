@@ -1,0 +1,105 @@
+"""All that the mine agent holds for one routed partition."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
+
+import numpy as np
+
+from stream_miner.events.progress import Revision
+from stream_miner.settings.worker import WorkerSettings
+from stream_miner.window.changes import Changes
+from stream_miner.window.windows import Windows
+from stream_miner.worker.mine.audits import Audits
+from stream_miner.worker.mine.mined import Mined
+from stream_miner.worker.mine.notices import Notices
+from stream_miner.worker.mine.publishing import Output, Published, Publisher
+from stream_miner.worker.mine.schedule import KeySchedule
+
+TICK = 1.0  # seconds between advances of the caught-up clock
+
+
+class PartitionState:
+    def __init__(
+        self,
+        revision: Revision,
+        settings: WorkerSettings,
+        max_bytes: int,
+        outputs: Sequence[Output],
+    ) -> None:
+        self.settings, self.max_bytes = settings, max_bytes
+        self.position = self.release = 0  # how far the log has been read, and merged
+        self.clock = self.settled = 0.0  # see expiry.py
+        self.restate_before = 0.0  # tables last sent whole before this time are due again
+        self.last_arrival = 0  # no basket was routed after this time, in microseconds
+
+        self.revision = revision
+        self.windows = Windows(revision.window, settings.max_keys)
+        # Keys of an earlier revision or format, with the windows that hold them until they switch.
+        self.retired: dict[str, Windows] = {}
+        # Keys whose window has changed without a search. Their next message must be a reset.
+        self.unmined: set[str] = set()
+        # Whether a retired key is a time window of format 1, which a fast clock may have emptied.
+        # It would drop good baskets as late, so input waits until the switch has mended it.
+        self.may_be_blind = False
+        self.limited: set[str] = set()  # keys that the log has called so
+        self.schedule = KeySchedule(settings)
+        self.publisher = Publisher(max_bytes, outputs)
+        self.audits = Audits()
+        self.notices = Notices()
+
+    @property
+    def ttl(self) -> timedelta | None:
+        span = self.windows.settings.window
+        return self.settings.key_ttl or (span if isinstance(span, timedelta) else None)
+
+    def by_windows(self, keys: Iterable[str]) -> dict[Windows, list[str]]:
+        """The keys, grouped by where their baskets go."""
+        if not self.retired:
+            return {self.windows: list(keys)}
+        groups = defaultdict(list)
+        for key in keys:
+            groups[self.retired.get(key, self.windows)].append(key)
+        return groups
+
+    def needing_reset(self, keys: Collection[str]) -> set[str]:
+        """Those of the keys whose consumers could not apply a delta."""
+        needing = self.unmined.intersection(keys) if self.unmined else set()
+        if self.restate_before:
+            needing.update(self.schedule.restated_before(list(keys), self.restate_before))
+        return needing
+
+    def send_steps(self, published: Published, mined: Mined, now: float) -> None:
+        self._send(published, mined)
+        messages, rate = published.messages, self.settings.max_key_output
+        if self.windows.settings.slide or not rate:
+            rows = self.schedule.rows({key for key, _ in messages})
+        else:
+            rows = self.schedule.rows([key for key, _ in messages])
+            self.schedule.wrote(rows, np.array([len(value) for _, value in messages]) / rate, now)
+        self.schedule.changed(rows, now)
+
+    def send_reset(
+        self, key: str, listing: Changes, published: Published, mined: Mined, now: float
+    ) -> None:
+        if key not in self.unmined:
+            self.audits.compare(listing)
+        self._send(published, mined)
+        self.unmined.discard(key)
+        self.sent_whole([key], now)
+
+    def sent_whole(self, keys: Collection[str], now: float) -> None:
+        # `restate_before` may come from a clock that is ahead of ours.
+        self.schedule.restated(keys, max(now, self.restate_before))
+
+    def _send(self, published: Published, mined: Mined) -> None:
+        mined.add(published)
+        if newly_limited := published.limited - self.limited:
+            self.limited |= newly_limited
+            self.notices.limited.add(dict.fromkeys(newly_limited, 1))
+
+    def forget(self, key: str) -> None:
+        self.schedule.remove(key)
+        self.unmined.discard(key)
+        self.limited.discard(key)
+        self.audits.failed.pop(key, None)

@@ -1,0 +1,50 @@
+"""Takes the steps that are ready, and moves a key that holds up the others to the background."""
+
+import time
+
+import numpy as np
+
+from stream_miner.window.changes import Changes
+from stream_miner.worker.mine.mined import MAX_BYTES, MAX_CHANGES, Mined, floods
+from stream_miner.worker.mine.slow_keys import SlowKeys
+from stream_miner.worker.mine.state import PartitionState
+
+_SECONDS = 0.4  # after which no more steps begin in one transaction
+_MOST_PACED_BASKETS = 500_000  # past this, a step is better than the memory that waiting takes
+
+
+def held_by_pace(state: PartitionState, keys: list[str], now: float) -> set[str]:
+    """Those of the keys whose next step must wait, and so grows, to fit --max-key-output."""
+    paced = state.schedule.paced(keys, now)
+    if not paced or state.windows.settings.slide:
+        return set()
+    status = state.windows.status(paced)
+    return {status.keys[row] for row in np.flatnonzero(status.waiting < _MOST_PACED_BASKETS)}
+
+
+def step(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined, now: float) -> None:
+    """Step the keys, as far as the transaction has room and time."""
+    windows, deadline = state.windows, time.monotonic() + _SECONDS
+    # The room is their own, or a slow key that fills every transaction would shut them out.
+    changes_left, full_at = MAX_CHANGES, mined.size + MAX_BYTES
+
+    def search(batch: list[str], seconds: float | None) -> Changes:
+        return windows.step(batch, max_changes=changes_left, seconds=seconds)
+
+    for changes in slow.limits.run(windows, keys, search):
+        published = state.publisher.publish(changes, windows.settings)
+        state.send_steps(published, mined, now)
+        if changes.more and windows.settings.slide and floods(published):
+            _move_flooding_key(slow, changes)
+        changes_left -= published.changes
+        is_full = changes.more or changes_left <= 0 or mined.size >= full_at
+        if is_full or time.monotonic() > deadline:
+            return
+
+
+def _move_flooding_key(slow: SlowKeys, changes: Changes) -> None:
+    """The last key, if its steps are quick but so many that they have left no room for others."""
+    last = changes.keys[-1]
+    first_change = changes.reports["added"][changes.keys.index(last)]
+    if first_change < len(changes.changes) // 2:
+        slow.add(last)

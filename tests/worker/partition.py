@@ -1,0 +1,130 @@
+"""One routed partition's miner, with lists in place of the topics."""
+
+import json
+from concurrent.futures import Executor, Future, wait
+from dataclasses import replace
+
+import numpy as np
+
+from stream_miner.decoding.records import Event
+from stream_miner.events import snapshots
+from stream_miner.events.progress import Revision
+from stream_miner.events.stored_settings import encode_settings
+from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.window import WindowSettings
+from stream_miner.settings.worker import WorkerSettings
+from stream_miner.worker.mine import key_copy, mined, restoring, stepping
+from stream_miner.worker.mine.arrivals import Arrivals
+from stream_miner.worker.mine.miner import Miner
+from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
+from stream_miner.worker.route.router import Router
+from tests.worker.support import decoded, folded
+
+BYTES = 1000
+EPOCH = 1_600_000_000  # in seconds. The tests' times count from it
+
+
+def micros(second):
+    return (EPOCH + second) * 10**6
+
+
+def limit_transactions(monkeypatch, changes):
+    for module in (mined, stepping, key_copy):
+        monkeypatch.setattr(module, "MAX_CHANGES", changes)
+
+
+class Held(Executor):
+    """A background that works only when it is told to."""
+
+    def __init__(self):
+        self.jobs = []
+
+    def submit(self, function, *arguments):
+        self.jobs.append((Future(), function, arguments))
+        return self.jobs[-1][0]
+
+    def work(self):
+        while self.jobs:
+            future, function, arguments = self.jobs.pop()
+            if not future.cancelled():
+                future.set_result(function(*arguments))
+
+
+class Partition:
+    def __init__(self, limits=None, background=None, outputs=(), max_bytes=BYTES, **window):
+        self.limits = WorkerSettings(**limits or {})
+        self.revision = Revision(0, encode_settings(WindowSettings(min_count=2, **window)))
+        self.router = Router(MappingSettings(), 1, 10**7, 1)
+        self.log, self.snapshots, self.messages, self.dead_letters = [], [], [], []
+        self.background = background or Held()
+        self.second = 10_000  # the route agent's clock
+        self._outputs, self._max_bytes = outputs, max_bytes
+        self.miner = self._new_miner(self.revision)
+        self.progress = self.miner.progress()
+
+    def _new_miner(self, revision):
+        return Miner(revision, self.limits, self._max_bytes, self.background, outputs=self._outputs)
+
+    def revise(self, **window):
+        settings = encode_settings(WindowSettings(**{"min_count": 2} | window))
+        self.revision = Revision(self.revision.number + 1, settings)
+
+    def route(self, events, seconds=None, released=True):
+        """Without `released`, as a segment of format 1."""
+        records = [
+            Event(key.encode(), json.dumps(basket).encode(), 0, ()) for key, basket in events
+        ]
+        times = np.array([micros(second) for second in seconds or [0] * len(events)])
+        baskets = replace(self.router.route([records]).baskets, times=times)
+        offsets, routed_at = (np.full(len(events), n) for n in (len(self.log), micros(self.second)))
+        self.log.append(Arrivals(baskets, offsets, routed_at, released * (len(self.log) + 1)))
+
+    def commit(self, closing=False):
+        miner = self.miner
+        miner.revise(self.revision)
+        end = len(self.log) if miner.accepting and not closing else miner.position
+        made = miner.mine(self.log[miner.position : end], end, closing)
+        self.messages += decoded(made.messages())
+        self.snapshots += made.snapshots
+        self.dead_letters += made.dead_letters
+        self.progress = miner.progress()
+        return made
+
+    def drain(self):
+        self.commit()
+        miner = self.miner
+        while (
+            miner.behind or miner.has_work or miner.slow.running or miner.position < len(self.log)
+        ):
+            self.background.work()
+            wait([turn.future for turn in miner.slow.running.values()])
+            self.commit()
+
+    def stored(self):
+        joiner = StoredSnapshots()
+        joiner.written_at = micros(self.second)
+        for write in self.snapshots:
+            joiner.add(write)
+        return joiner
+
+    def snapshot(self, key):
+        return snapshots.decode(self.stored().whole(key))
+
+    def restart(self):
+        self.miner.slow.abandon()
+        progress, joiner = self.progress, self.stored()
+        assert len(joiner.names()) == progress.keys
+        self.miner = miner = self._new_miner(progress.revision)
+        miner.position, miner.clock = progress.position, progress.clock
+        miner.release = max((each.release for each in self.log[: progress.position]), default=0)
+        loaded = restoring.load_snapshots(miner, joiner)
+        for arrivals in self.log[progress.floor : progress.position]:
+            restoring.replay_log(miner, loaded, arrivals)
+        restoring.catch_up(miner, loaded, progress.behind)
+
+    def tables(self):
+        return folded(self.messages)
+
+    def resets_since(self, count):
+        """The keys that have sent a reset, after so many messages."""
+        return [message["key"] for message in self.messages[count:] if message["reset"]]
