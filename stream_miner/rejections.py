@@ -6,6 +6,10 @@ Reason = Literal[
     # Found by the decoder.
     "no_value",
     "bad_json",
+    "bad_avro",
+    "bad_protobuf",
+    "unknown_schema",
+    "bad_schema",
     # Found by the mapping.
     "bad_expression",
     "bad_key",

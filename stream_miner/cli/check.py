@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from stream_miner.cli.options import command
 from stream_miner.errors import InputError
+from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.output import OutputSettings
@@ -22,6 +23,7 @@ def check(
     window: WindowSettings,
     output: OutputSettings,
     kafka: KafkaSettings,
+    decoding: DecodingSettings,
     file: str | None = None,
 ) -> None:
     """Show what a mapping makes of a file, or of --topic, and name the usual mistakes.
@@ -39,7 +41,7 @@ def check(
     if file is not None:
         sample = sample_file(file, files, span, source.sample)
     else:
-        sample = _sample_topic(source, kafka, files, span)
+        sample = _sample_topic(source, kafka, decoding, files, span)
     if not sample.records and not sample.chunks:
         raise InputError(f"{file or source.topic} has nothing to check: it gives no basket")
     report = report_on(sample, window)
@@ -52,17 +54,22 @@ def check(
 
 
 def _sample_topic(
-    source: CheckSettings, kafka: KafkaSettings, files: FileSettings, span: timedelta | None
+    source: CheckSettings,
+    kafka: KafkaSettings,
+    decoding: DecodingSettings,
+    files: FileSettings,
+    span: timedelta | None,
 ) -> "Sample":
     import asyncio
 
+    from stream_miner.decoding.choosing import decoder_for
     from stream_miner.mapping.mapper import Mapper
     from stream_miner.tools.check.samples import Sample
     from stream_miner.tools.check.topic_sample import sample_topic
 
     if not source.topic or not kafka.brokers:
         raise InputError("check needs a FILE, or --brokers and --topic")
-    mapper = Mapper(files, span=span)
+    mapper = Mapper(files, span=span, decoder=decoder_for(decoding, files, once=True))
     placed = asyncio.run(sample_topic(kafka, source.topic, source.sample))
     sample = Sample()
     if placed:
