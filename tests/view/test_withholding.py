@@ -8,6 +8,7 @@ import random
 import statistics
 from itertools import combinations, product
 from math import prod
+from types import SimpleNamespace
 
 import pytest
 
@@ -120,19 +121,42 @@ def check_nothing_known_is_withheld(table, filters):
     assert bool(table.withheld) == bool(filters)
 
 
+def steps_of(baskets, filters, max_itemsets):
+    limits = {"min_count": 2, "min_support": "0.1", "max_itemsets": max_itemsets}
+    return [json.loads(text) for text in mined(baskets, window=40, slide=5, **limits, **filters)]
+
+
+def revised(old_steps, new_steps, seq, truth):
+    """The steps of a worker whose settings change at about `seq`, where it restates the table."""
+    earlier = [step for step in new_steps if step["seq"] <= seq]
+    if not earlier:
+        return new_steps
+    itemsets, last = set(), SimpleNamespace(**earlier[-1])
+    for step in earlier:
+        itemsets ^= {tuple(change["items"]) for change in step["added"] + step["removed"]}
+    added = [{"items": items, "count": truth.count(last, items)} for items in sorted(itemsets)]
+    reset = {"reset": True, "filters": earlier[0]["filters"], "updated": [], "removed": []}
+    before = [step for step in old_steps if step["seq"] < last.seq]
+    return [*before, {**earlier[-1], **reset, "added": added}, *new_steps[len(earlier) :]]
+
+
 @pytest.mark.parametrize(
-    ("filters", "stated", "late"), list(product(FILTERS, (True, False), (False, True)))
+    ("filters", "stated", "start"),
+    list(product(FILTERS, (True, False), ("reset", "late", "revised"))),
 )
-def test_every_number_is_right_or_withheld(filters, stated, late):
+def test_every_number_is_right_or_withheld(filters, stated, start):
     filters = FILTERS[filters]
-    for seed in range(6):
+    for seed in range(5):
         rng, baskets, tables = random.Random(seed), random_baskets(seed, 100), Tables()
-        truth = Truth(baskets, window=40)
-        limits = {"min_count": 2, "min_support": "0.1", "max_itemsets": rng.choice([8, 1000])}
-        steps = [
-            json.loads(text) for text in mined(baskets, window=40, slide=5, **limits, **filters)
-        ]
-        for step in steps[2 if late else 0 :]:
+        truth, limit = Truth(baskets, window=40), rng.choice([8, 1000])
+        steps = steps_of(baskets, filters, limit)
+        if start == "late":
+            steps = steps[rng.randint(1, 12) :]
+        elif start == "revised":
+            steps = revised(
+                steps_of(baskets, FILTERS[rng.choice(list(FILTERS))], limit), steps, 60, truth
+            )
+        for step in steps:
             if not stated:
                 step.pop("filters", None)
             tables.fold(encoded(step))
@@ -140,8 +164,14 @@ def test_every_number_is_right_or_withheld(filters, stated, late):
                 check_counts(tables[""], truth, rng)
                 check_relations(tables[""], truth, rng)
                 check_changes(tables[""], truth)
-                if stated and not late:
+                if stated and start == "reset":
                     check_nothing_known_is_withheld(tables[""], filters)
+
+
+def test_an_incomplete_table_links_no_pair_by_a_longer_row():
+    whole = naive.table_of("p:30 q:30 pq:25 pqr:20")
+    table = folded(message(whole, naive.table_of("p:29 pq:25")))["k"]
+    assert ({node.item for node in table.graph().nodes}, table.graph().links) == ({"p", "q"}, [])
 
 
 def test_a_pair_alone_does_not_give_its_items_confidence():
