@@ -32,5 +32,5 @@ def warm_up(mapping: MappingSettings, window: WindowSettings) -> None:
     windows.append(segments.decode([routed.segments[0][1]]).baskets.take(np.arange(3)))
     windows.step(mute=True, until={"key": 11})
     skip_to(miner, "key", windows.export("key").seq + 1)
-    miner.publisher.publish(windows.restate(["key"]), window)
-    miner.publisher.publish(windows.drop(["key"]), window)
+    miner.encoder.publish(windows.restate(["key"]), window)
+    miner.encoder.publish(windows.drop(["key"]), window)

@@ -9,19 +9,20 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from stream_miner.window.windows import Windows
-from stream_miner.worker.mine import lanes, notices, slow_keys
+from stream_miner.worker.mine import lanes, notices, slow_keys, stepping
 from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.time_limits import TimeLimits
 from tests.broker.client import wait_for
 from tests.worker.partition import Partition, limit_transactions
 from tests.worker.support import expected_tables, random_events
+from tests.worker.test_revising import as_format_1
 
 NO_LIMIT = {"max_itemsets": 10**8, "max_table_size": 10**5}
 QUIET = [("quiet", ["p"])] * 2
 
 
 def endless(key):
-    """Baskets with 2**40 closed itemsets, of which --min-length keeps none."""
+    """Baskets with 2**40 closed itemsets, which no search will finish."""
     return [(key, [f"i{n}" for n in range(40) if n != lacking]) for lacking in range(40)]
 
 
@@ -180,6 +181,14 @@ def test_a_sliding_key_that_lags_stops_input_only_for_lack_of_memory(monkeypatch
     assert partition.tables()["busy"] == expected_tables(events, 20)["busy"]
 
 
+def test_a_key_whose_messages_are_slow_to_write_goes_to_the_background(monkeypatch):
+    monkeypatch.setattr(stepping, "ALONE", -1)
+    partition = Partition(window=60)
+    partition.route([*dense(5, 60), *QUIET])
+    partition.commit()
+    assert list(partition.miner.slow.keys) == ["dense"]
+
+
 def test_wide_itemsets_do_not_swell_a_transaction(monkeypatch):
     limit_transactions(monkeypatch, 2000)
     basket = [f"a long name for the item {n}" for n in range(500)]  # 15 kB
@@ -189,3 +198,20 @@ def test_wide_itemsets_do_not_swell_a_transaction(monkeypatch):
     while len(partition.tables()) < 200:
         sizes.append(sum(len(value) for _, value in partition.commit().messages()))
     assert max(sizes) < 700_000
+
+
+def test_an_upgrade_does_not_wait_for_a_table_that_could_never_be_computed():
+    partition = Partition(window=100, **NO_LIMIT)
+    partition.route([*endless("endless"), *QUIET], released=False)
+    partition.commit()
+    as_format_1(partition)
+    before = len(partition.messages)
+
+    partition.restart()
+    partition.route(QUIET)
+    for _ in range(4):
+        partition.commit()
+    partition.miner.slow.abandon()
+    assert sorted(partition.resets_since(before)) == ["endless", "quiet"]
+    assert partition.tables() == {"quiet": {("p",): 4}}
+    assert list(partition.miner.slow.keys) == ["endless"]

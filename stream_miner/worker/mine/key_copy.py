@@ -7,7 +7,7 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
 from stream_miner.window.windows import KeyState, Windows
 from stream_miner.worker.mine.mined import MAX_CHANGES
-from stream_miner.worker.mine.publishing import Published, Publisher
+from stream_miner.worker.mine.publishing import OutputEncoder, Published
 
 
 class Stepped(NamedTuple):
@@ -34,7 +34,7 @@ class KeyCopy:
         self._load()
         return self._windows.restate([self.key], seconds=seconds)
 
-    def take_turn(self, publisher: Publisher, restate: bool, seconds: float) -> Stepped:
+    def take_turn(self, encoder: OutputEncoder, restate: bool, seconds: float) -> Stepped:
         self._load()
         windows, started = self._windows, time.thread_time()
         listing = reset = None
@@ -42,12 +42,12 @@ class KeyCopy:
             listing = self.list_table(seconds)
             if listing.unfinished:
                 return Stepped(timed_out=True)
-            reset = publisher.publish(listing, windows.settings)
+            reset = encoder.publish(listing, windows.settings)
         changes = windows.step(max_changes=MAX_CHANGES, seconds=seconds)
         return Stepped(
             listing=listing,
             reset=reset,
-            steps=publisher.publish(changes, windows.settings) if changes.keys else None,
+            steps=encoder.publish(changes, windows.settings) if changes.keys else None,
             seq=int(windows.status().seq[0]),
             # A reset is committed with a snapshot, which is taken from the original.
             state=windows.export(self.key) if restate or not windows.behind() else None,

@@ -73,7 +73,7 @@ class Published(NamedTuple):
         return self.added + self.updated + self.removed
 
 
-class Publisher:
+class OutputEncoder:
     def __init__(self, max_bytes: int, others: Sequence[Output] = ()) -> None:
         self._change_messages, self._others = ChangeMessages(max_bytes), others
         self.needs_replaced = any(output.needs_replaced for output in others)

@@ -46,13 +46,13 @@ def switch(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: f
 
 def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -> None:
     """Forget keys, with an empty reset for each."""
-    windows, publisher = state.windows, state.publisher
-    if publisher.needs_replaced:
+    windows, encoder = state.windows, state.encoder
+    if encoder.needs_replaced:
         for key in mined.within_chore_budget(keys):
             replaced = None if key in state.unmined else _listing(slow, windows, key)
-            mined.add(publisher.publish(windows.drop([key]), windows.settings, replaced))
+            mined.add(encoder.publish(windows.drop([key]), windows.settings, replaced))
     else:
-        mined.add(publisher.publish(windows.drop(keys), windows.settings))
+        mined.add(encoder.publish(windows.drop(keys), windows.settings))
     for key in keys:
         if key not in windows:
             mined.snapshots += parts.tombstones(key, state.schedule.record(key).parts)
@@ -74,7 +74,7 @@ def _send_whole(
     if listing is None:
         slow.start(key, restate=True)
         return False
-    published = state.publisher.publish(listing, state.windows.settings, replaced)
+    published = state.encoder.publish(listing, state.windows.settings, replaced)
     state.send_reset(key, listing, published, mined, now)
     return True
 

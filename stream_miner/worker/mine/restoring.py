@@ -23,14 +23,14 @@ from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 _CURE = "Restore the topic, or start again with `stream-miner reset`"
 
 
-class Group(NamedTuple):
+class LoadedKeys(NamedTuple):
     """The keys whose snapshots have one revision and format."""
 
     windows: Windows
     ends: dict[str, tuple[int, int]]  # the position and the release at which each snapshot ends
 
 
-Loaded = dict[tuple[int, int], Group]  # several, since a restart can come while keys switch
+Loaded = dict[tuple[int, int], LoadedKeys]  # several, since a restart can come while keys switch
 
 
 async def read_snapshots(kafka: KafkaSettings, partition: int, keys: int) -> Joiner:
@@ -56,7 +56,7 @@ def load_snapshots(miner: Miner, stored: Joiner) -> Loaded:
     miner.last_arrival = (
         stored.written_at if isinstance(stored, StoredSnapshots) else int(now * 1e6)
     )
-    loaded = {(miner.revision.number, snapshots.VERSION): Group(miner.windows, {})}
+    loaded = {(miner.revision.number, snapshots.VERSION): LoadedKeys(miner.windows, {})}
     shared_ends: dict[tuple[int, int], tuple[int, int]] = {}  # so that a key costs no tuple
     for key in keys:
         value = stored.whole(key)
@@ -65,7 +65,7 @@ def load_snapshots(miner: Miner, stored: Joiner) -> Loaded:
         snapshot = snapshots.decode(value)
         origin = snapshot.revision, snapshot.version
         if origin not in loaded:
-            loaded[origin] = Group(Windows(snapshot.settings), {})
+            loaded[origin] = LoadedKeys(Windows(snapshot.settings), {})
         _load(miner, snapshot, loaded[origin].windows)
         end = snapshot.position, snapshot.release
         loaded[origin].ends[key] = shared_ends.setdefault(end, end)

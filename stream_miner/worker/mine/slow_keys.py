@@ -53,7 +53,7 @@ class SlowKeys:
         assert self.lanes
         state = self._state
         copy = copy or KeyCopy(state.windows.export(key), state.windows.settings)
-        work = partial(copy.take_turn, state.publisher, restate)
+        work = partial(copy.take_turn, state.encoder, restate)
         self.running[key] = _Turn(copy, restate, self.lanes.submit(self.keys[key], work))
         if self._abandoned:  # by another thread, meanwhile
             self.abandon()

@@ -13,7 +13,7 @@ from stream_miner.window.windows import Windows
 from stream_miner.worker.mine.audits import Audits
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.notices import Notices
-from stream_miner.worker.mine.publishing import Output, Published, Publisher
+from stream_miner.worker.mine.publishing import Output, OutputEncoder, Published
 from stream_miner.worker.mine.schedule import KeySchedule
 
 TICK = 1.0  # seconds between advances of the caught-up clock
@@ -44,7 +44,7 @@ class PartitionState:
         self.may_be_blind = False
         self.limited: set[str] = set()  # keys that the log has called so
         self.schedule = KeySchedule(settings)
-        self.publisher = Publisher(max_bytes, outputs)
+        self.encoder = OutputEncoder(max_bytes, outputs)
         self.audits = Audits()
         self.notices = Notices()
 

@@ -1,6 +1,7 @@
 """Takes the steps that are ready, and moves a key that holds up the others to the background."""
 
 import time
+from collections import Counter
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from stream_miner.window.changes import Changes
 from stream_miner.worker.mine.mined import MAX_BYTES, MAX_CHANGES, Mined, floods
 from stream_miner.worker.mine.slow_keys import SlowKeys
 from stream_miner.worker.mine.state import PartitionState
+from stream_miner.worker.mine.time_limits import ALONE
 
 _SECONDS = 0.4  # after which no more steps begin in one transaction
 _MOST_PACED_BASKETS = 500_000  # past this, a step is better than the memory that waiting takes
@@ -32,9 +34,11 @@ def step(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined, n
         return windows.step(batch, max_changes=changes_left, seconds=seconds)
 
     for changes in slow.limits.run(windows, keys, search):
-        published = state.publisher.publish(changes, windows.settings)
+        started = time.thread_time()
+        published = state.encoder.publish(changes, windows.settings)
+        slow_to_encode = time.thread_time() - started > ALONE
         state.send_steps(published, mined, now)
-        if changes.more and windows.settings.slide and floods(published):
+        if slow_to_encode or (changes.more and windows.settings.slide and floods(published)):
             _move_flooding_key(slow, changes)
         changes_left -= published.changes
         is_full = changes.more or changes_left <= 0 or mined.size >= full_at
@@ -43,8 +47,11 @@ def step(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined, n
 
 
 def _move_flooding_key(slow: SlowKeys, changes: Changes) -> None:
-    """The last key, if its steps are quick but so many that they have left no room for others."""
-    last = changes.keys[-1]
-    first_change = changes.reports["added"][changes.keys.index(last)]
-    if first_change < len(changes.changes) // 2:
-        slow.add(last)
+    """Move a key whose searches are quick, but which has made most of these many changes."""
+    by_key: Counter[str] = Counter()
+    sizes = changes.reports["end"] - changes.reports["added"]
+    for key, size in zip(changes.keys, sizes.tolist(), strict=True):
+        by_key[key] += size
+    for key, size in by_key.most_common(1):
+        if size > by_key.total() // 2:
+            slow.add(key)
