@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, inline, kernel, subroutine
-from stream_miner.window.search.change_log import ChangeLog, new_log
-from stream_miner.window.search.stepping import advance
+from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, hot, inline, kernel, subroutine
+from stream_miner.window.search.change_log import ChangeLog
+from stream_miner.window.search.matrix import Search
+from stream_miner.window.search.stepping import advance, new_search
 from stream_miner.window.store.budget import OUT_OF_TIME, spend, start_call, start_key
 from stream_miner.window.store.small_keys import pack_if_small, unpack
 from stream_miner.window.store.state import Summary
@@ -13,7 +14,7 @@ from stream_miner.window.store.window_store import WindowStore
 STEP, FLUSH, MUTE, RESTATE, AT_SEQS = range(5)
 
 _BYTES_A_CHANGE = 256  # longer names count as several changes
-_KEYS_BETWEEN_CHECKS = 64
+_KEYS_BETWEEN_CHECKS = 128
 
 _ChangeArrays = tuple[Bytes, Longs, Ints, Longs, Records, Records]  # the first fields of Changes
 
@@ -32,7 +33,7 @@ def step(
 
     Returns the changes, why the budget stopped a step if it did, and whether `max_changes` did.
     """
-    log, budget = new_log(), store.budget
+    search, budget = new_search(store), store.budget
     start_call(budget, nanoseconds, in_main_thread)
     for slot in slots:
         store.summaries[slot].unfinished = False
@@ -44,25 +45,26 @@ def step(
             continue
         stepped += 1
         start_key(budget, stepped % _KEYS_BETWEEN_CHECKS == 0)
-        steps_left = _step_key(store, slot, mode, ends, log, max_changes)
+        steps_left = _step_key(store, slot, mode, ends, search, max_changes)
         if steps_left and budget.stopped == OUT_OF_TIME:
             store.summaries[slot].unfinished = out_of_time = True
         elif steps_left or budget.stopped > OUT_OF_TIME:
             more = steps_left > 0
             break
     stopped = budget.stopped if budget.stopped > OUT_OF_TIME else OUT_OF_TIME * out_of_time
-    return _arrays(store, log), stopped, more
+    return _arrays(store, search.log), stopped, more
 
 
-@subroutine
+@hot
 def _step_key(
-    store: WindowStore, slot: int, mode: int, ends: Longs, log: ChangeLog, max_changes: int
+    store: WindowStore, slot: int, mode: int, ends: Longs, search: Search, max_changes: int
 ) -> int:
     """Take the steps that end at these seqs, while there is time and room. Returns those left."""
+    log = search.log
     reported = log.reported
     unpack(store, slot)
     while len(ends) and _has_room(log, max_changes) and not spend(store.budget, 256):
-        ends = ends[advance(store, slot, ends, log, mode == RESTATE) :]
+        ends = ends[advance(store, slot, ends, search, mode == RESTATE) :]
     pack_if_small(store, slot)
     for entry in log.reports[reported : log.reported]:
         entry.key = slot

@@ -1,8 +1,11 @@
 """`stream-miner replay`, and the settings' three spellings."""
 
 import json
+import signal
 import subprocess
+import time
 
+import psutil
 import pytest
 
 from tests import naive
@@ -55,6 +58,36 @@ def test_a_live_pipe_is_answered_before_it_ends():
         process.stdin.write(b'["a"]\n')
         process.stdin.flush()
         assert json.loads(process.stdout.readline())["added"] == [{"items": ["a"], "count": 1}]
+
+
+def test_the_keys_with_the_most_late_events_are_named():
+    events = [(key, "12:00") for key in "abcd"] + [(key, "09:00") for key in "dddddcccbba"]
+    lines = [{"key": key, "time": f"2024-03-01T{at}:00Z", "items": ["x"]} for key, at in events]
+    result = run("replay", "-", "--window", "15m", stdin="\n".join(map(json.dumps, lines)))
+    worst = "5 for the key 'd', 3 for the key 'c', 2 for the key 'b', and 1 for other keys"
+    assert f"11 of 15 baskets came too late for their window: {worst}" in result.stderr
+
+
+def test_ctrl_c_ends_a_step_that_would_take_days():
+    limits = ["--max-itemsets", "100000000", "--max-table-size", "100000", "--min-count", "1"]
+    command = [*PROGRAM, "replay", "-", "--slide", "40", "--containing", "a", *limits]
+    hard = [[item for item in range(40) if item != lacking] for lacking in range(40)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdin.write(b'["a"]\n' * 40)
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["seq"] == 40
+            used = psutil.Process(process.pid).cpu_times
+            before = used().user
+            process.stdin.write("".join(f"{basket}\n" for basket in hard).encode())
+            process.stdin.flush()
+            while used().user < before + 0.5 and process.poll() is None:
+                time.sleep(0.05)
+            assert process.poll() is None
+            process.send_signal(signal.SIGINT)
+            assert process.wait(20) == 130
+        finally:
+            process.kill()
 
 
 def test_nothing_frequent_is_a_hint_and_no_error(baskets):

@@ -46,7 +46,8 @@ def quick_and_slow():
 @contextmanager
 def signalled(handler):
     """Have the handler called once, in the middle of the next long computation."""
-    Window(**ENDLESS).add(["compiled"])
+    list(Window(**ENDLESS).slide([["compiled"]] * 20))
+    quick_and_slow().status()
     earlier = signal.signal(signal.SIGVTALRM, handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
     try:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from stream_miner.jit.dialect import Ints, Longs, Records, Words, copy, grown, hot, subroutine
+from stream_miner.jit.dialect import Ints, Longs, Records, Words, grown, hot, subroutine
 from stream_miner.jit.structs import struct
 
 # A count of 0 means that the itemset is not in the table.
@@ -66,16 +66,17 @@ def compact(log: ChangeLog, first_finding: int, first_itemset: int, min_count: i
 
     This is for listings, in which each finding has an itemset of its own, in the same order.
     """
-    findings, itemsets = first_finding, first_itemset
-    for change in log.found[first_finding : log.findings]:
+    found, items, offsets, hashes = log.found, log.items, log.offsets, log.hashes
+    findings, itemsets, end = first_finding, first_itemset, offsets[first_itemset]
+    for change in found[first_finding : log.findings]:
         if change.previous != change.count and not 0 < change.count < min_count:
-            start = log.offsets[change.itemset]
-            length = log.offsets[change.itemset + 1] - start
-            if change.itemset != itemsets:
-                copy(log.items[log.offsets[itemsets] :], log.items[start:], length)
-                log.offsets[itemsets + 1] = log.offsets[itemsets] + length
-                log.hashes[itemsets] = log.hashes[change.itemset]
+            old = change.itemset
+            if old != itemsets:
+                for position in range(offsets[old], offsets[old + 1]):
+                    items[np.uint64(end)] = items[np.uint64(position)]
+                    end += 1
+                offsets[itemsets + 1], hashes[itemsets] = end, hashes[old]
                 change.itemset = itemsets
-                log.found[findings] = change
-            findings, itemsets = findings + 1, itemsets + 1
+                found[findings] = change
+            findings, itemsets, end = findings + 1, itemsets + 1, offsets[itemsets + 1]
     log.findings, log.itemsets = findings, itemsets

@@ -9,21 +9,16 @@ Databases", Discovery Science 2004.
 
 import numpy as np
 
-from stream_miner.jit.bits import ONE
 from stream_miner.jit.dialect import hot, inline
 from stream_miner.jit.vectors import NO_BIT, covers, first_lacking, last_lacking, next_bit
 from stream_miner.window.search.matrix import Matrix, Search, staying_column, width
 from stream_miner.window.search.plan import NEVER
 from stream_miner.window.search.sparse_rows import covered_steps_by_reading, holder_count
-from stream_miner.window.store.budget import charge
 
 
 @inline
 def join(search: Search, row: int) -> None:
-    length, item = np.uint64(search.length), np.uint64(search.table.row_items[np.uint64(row)])
-    name_bytes = search.name_offsets[item + ONE] - search.name_offsets[item]
-    search.prefix_bytes[length + ONE] = search.prefix_bytes[length] + name_bytes
-    search.itemset[length] = row
+    search.itemset[np.uint64(search.length)] = row
     search.members[np.uint64(row)] = True
     search.length += 1
 
@@ -66,7 +61,6 @@ def _try_items(search: Search, matrix: Matrix, at: int, rank: int, column: int, 
     """Test the items of one column of the vector, which has no staying bit before `word`."""
     table, row_of, members = search.table, search.row_of, search.members
     bit_rows = table.bit_rows
-    charge(search.budget, table.offsets[column + 1] - table.offsets[column])
     slots, bits, stride, stack = matrix.slots, matrix.staying_bits, matrix.stride, matrix.stack
     items, staying_at, words = table.items, at + matrix.moving_words + word, matrix.staying_words
     for position in range(table.offsets[column], table.offsets[column + 1]):

@@ -30,8 +30,10 @@ def subtract(
                 found[old].count, new.count = new.count, 0
 
     compact(log, 0, first_itemset, min_count)
+    name_bytes, offsets = 0, names.offsets
     for item in log.items[log.offsets[first_itemset] : log.offsets[log.itemsets]]:
-        log.name_bytes += names.offsets[np.uint64(item + 1)] - names.offsets[np.uint64(item)]
+        name_bytes += offsets[np.uint64(item + 1)] - offsets[np.uint64(item)]
+    log.name_bytes += name_bytes
 
 
 @inline

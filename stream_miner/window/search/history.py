@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from stream_miner.jit.bits import ZERO
 from stream_miner.jit.dialect import Records, Words, hot, inline
 from stream_miner.jit.vectors import count_between, count_shared, next_bit
 from stream_miner.window.search.change_log import make_room
@@ -13,8 +12,11 @@ from stream_miner.window.search.plan import NEVER
 
 
 @hot
-def trace(search: Search, matrix: Matrix, depth: int, stays: int) -> None:
-    """Visit each step at which the itemset's count changes, or a threshold that may matter."""
+def trace(search: Search, matrix: Matrix, depth: int, stays: int, inherited: int) -> None:
+    """Visit each step at which the itemset's count changes, or a threshold that may matter.
+
+    `stays` of its columns do not move, and its first `inherited` items are its parent's.
+    """
     plan, log, stack = search.plan, search.log, matrix.stack
     steps, leaving, arriving = plan.steps, matrix.leaving, matrix.arriving
     leaving_at = depth * width(matrix)
@@ -27,7 +29,7 @@ def trace(search: Search, matrix: Matrix, depth: int, stays: int) -> None:
     was = most = count if is_closed(search, 0) else 0
     next_leaving = next_bit(stack, leaving_at, 0, len(leaving))
     next_arriving = next_bit(stack, arriving_at, 0, len(arriving))
-    step, name_bytes = 0, search.prefix_bytes[np.uint64(search.length)]
+    step, name_bytes = 0, _measure(search, inherited)
     while True:
         leaves, arrives = _step_of(leaving, next_leaving), _step_of(arriving, next_arriving)
         step = min(leaves, arrives, steps[step].next_move if count < plan.highest else NEVER)
@@ -63,10 +65,24 @@ def trace(search: Search, matrix: Matrix, depth: int, stays: int) -> None:
     search.visited += 1
     search.useful += most >= lowest
     search.useful_bytes += (most >= lowest) * name_bytes
-    if len(search.histogram):
+    if search.listing:
         count_in_listing(search, stays, name_bytes)
     else:
         search.gave_up = is_hopeless(search)
+
+
+@inline
+def _measure(search: Search, inherited: int) -> int:
+    """Fill in the prefixes that the itemset's parent lacks. Returns the size of all its names."""
+    prefixes, row_items, offsets = search.prefixes, search.table.row_items, search.name_offsets
+    name_bytes, hashed = prefixes[inherited].name_bytes, prefixes[inherited].hash
+    for position in range(inherited, search.length):
+        item = row_items[np.uint64(search.itemset[np.uint64(position)])]
+        name_bytes += offsets[np.uint64(item + 1)] - offsets[np.uint64(item)]
+        hashed += search.name_hashes[np.uint64(item)]
+        prefix = prefixes[np.uint64(position + 1)]
+        prefix.item, prefix.name_bytes, prefix.hash = item, name_bytes, hashed
+    return int(name_bytes)
 
 
 @inline
@@ -101,13 +117,10 @@ def _ensure_room(search: Search) -> None:
 
 @inline
 def _log_itemset(search: Search) -> None:
-    log, row_items, name_hashes = search.log, search.table.row_items, search.name_hashes
-    items, itemset, start = log.items, search.itemset, log.offsets[log.itemsets]
-    hashed = ZERO
+    log, prefixes = search.log, search.prefixes
+    items, start = log.items, log.offsets[log.itemsets]
     for position in range(search.length):
-        item = row_items[np.uint64(itemset[position])]
-        items[np.uint64(start + position)] = item
-        hashed += name_hashes[np.uint64(item)]
-    log.hashes[log.itemsets] = hashed
+        items[np.uint64(start + position)] = prefixes[np.uint64(position + 1)].item
+    log.hashes[log.itemsets] = prefixes[search.length].hash
     log.itemsets += 1
     log.offsets[log.itemsets] = start + search.length

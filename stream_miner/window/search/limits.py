@@ -49,6 +49,6 @@ def _drop_stale_findings(search: Search) -> None:
     """Free the itemsets that a raised count has left behind, once there are enough of them."""
     stale = search.log.findings - search.first_finding - search.useful
     stale_bytes = search.logged_bytes - search.useful_bytes
-    if stale > search.most_useful // 2 or stale_bytes > search.most_bytes // 4:
+    if stale > 4 * search.most_useful or stale_bytes > search.most_bytes // 4:
         compact(search.log, search.first_finding, search.first_itemset, search.plan.lowest)
         search.logged_bytes = search.useful_bytes

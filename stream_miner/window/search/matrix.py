@@ -22,6 +22,8 @@ EARLIER = -1  # the rank of an item that cannot extend any itemset of this matri
 LEVEL = np.dtype([(name, np.int64) for name in ("start", "next", "end", "length")])
 # The steps `start:end`, at which another item is in every basket that holds the itemset.
 NOT_CLOSED = np.dtype([("start", np.int32), ("end", np.int32)])
+# The first items of an itemset: the last of them, and the sums of their names' sizes and hashes.
+PREFIX = np.dtype([("item", np.int64), ("name_bytes", np.int64), ("hash", np.uint64)])
 AT_COUNT = np.dtype([("itemsets", np.int64), ("name_bytes", np.int64)])
 
 
@@ -51,6 +53,8 @@ class Matrix:
 
 @struct
 class Search:
+    """One of these serves all the searches of a call, so that its arrays are made once."""
+
     table: BVTable
     row_of: Ints
     name_hashes: Words
@@ -65,9 +69,10 @@ class Search:
 
     candidates: Longs
     levels: Annotated[Records, LEVEL]
+    depths: int  # how many of them this search may need
     itemset: Ints  # BVTable rows
     length: int
-    prefix_bytes: Longs  # by length: the size of the names of the itemset's first items
+    prefixes: Annotated[Records, PREFIX]  # of the itemset, by their length
     members: Flags  # by BVTable row
     not_closed: Annotated[Records, NOT_CLOSED]
     not_closed_spans: int
@@ -82,7 +87,7 @@ class Search:
     closed_before: int  # itemsets in the table before the first step
     gave_up: bool
 
-    # Only for a listing, which is a search for a whole table:
+    listing: bool  # whether this is a search for a whole table. The rest is only for those
     histogram: Annotated[Records, AT_COUNT]  # the itemsets found so far, by count
     first_itemset: int  # where it began in the log
     first_finding: int

@@ -56,12 +56,13 @@ def project(search: Search, whole: Matrix, projection: Projection, position: int
 
     _choose_slots(search, projection, stays)
     used = packed.used
+    charge(search.budget, (stays + 64 * packed.moving_words) * (4 + search.table.longest // 16))
     if used * packed.moving_words > len(packed.moving_bits):
         packed.moving_bits = np.empty(2 * used * packed.moving_words, np.uint64)
     if used * packed.stride > len(packed.staying_bits):
         packed.staying_bits = np.empty(2 * used * packed.stride, np.uint64)
-    if len(search.levels) * width(packed) > len(packed.stack):
-        packed.stack = np.empty(2 * len(search.levels) * width(packed), np.uint64)
+    if search.depths * width(packed) > len(packed.stack):
+        packed.stack = np.empty(2 * search.depths * width(packed), np.uint64)
     if end + used > len(search.candidates):
         search.candidates = grown(search.candidates, end + used)
     clear(packed.moving_bits, 0, used * packed.moving_words)
@@ -148,7 +149,6 @@ def _choose_slots(search: Search, projection: Projection, stays: int) -> None:
 def _count_column(search: Search, projection: Projection, column: int) -> None:
     table, row_of, counts, floor = search.table, search.row_of, projection.counts, projection.floor
     items, frequent = table.items, floor + search.plan.lowest
-    charge(search.budget, 2 * (table.offsets[column + 1] - table.offsets[column]))
     for position in range(table.offsets[column], table.offsets[column + 1]):
         row = np.uint64(row_of[np.uint64(items[np.uint64(position)])])
         count = counts[row] = max(counts[row], floor) + 1

@@ -18,7 +18,7 @@ from stream_miner.window.store.budget import charge, spend
 def list_holders(search: Search) -> None:
     """List each sparse row's places: the leaving and arriving moves, then the table's columns."""
     starts = search.holder_starts = np.zeros(len(search.table.row_items) + 2, np.int64)
-    _visit_holders(search, starts[2:], search.holders)
+    _visit_holders(search, starts[2:], search.holders[:0])
     for row in range(2, len(starts)):
         starts[row] += starts[row - 1]
     search.holders = np.empty(starts[-1] + 1, np.int32)

@@ -9,14 +9,14 @@ from stream_miner.jit.bits import ZERO
 from stream_miner.jit.dialect import Longs, inline, subroutine
 from stream_miner.window.key_state import UNKNOWN_SIZE
 from stream_miner.window.search import walk
-from stream_miner.window.search.change_log import ChangeLog
+from stream_miner.window.search.change_log import new_log
 from stream_miner.window.search.difference import subtract
 from stream_miner.window.search.limits import raise_count
 from stream_miner.window.search.matrix import AT_COUNT, Search
 from stream_miner.window.search.plan import Plan, plan_listing, plan_steps
 from stream_miner.window.search.publish import file_findings, report
 from stream_miner.window.store.budget import spend
-from stream_miner.window.store.bvtable import drop_rows, point_at, reserve
+from stream_miner.window.store.bvtable import BVTable, drop_rows, point_at, reserve
 from stream_miner.window.store.parameters import Parameters, base_count, within_limits
 from stream_miner.window.store.policy import slide_to
 from stream_miner.window.store.rows import ensure_rows
@@ -29,20 +29,31 @@ _NO_LIMIT = 2**62
 
 
 @subroutine
-def advance(store: WindowStore, slot: int, seqs: Longs, log: ChangeLog, restate: bool) -> int:
+def new_search(store: WindowStore) -> Search:
+    """A search with an empty log. It is good until more baskets are appended to the store."""
+    search = Search()
+    search.name_hashes, search.name_offsets = store.names.hashes, store.names.offsets
+    search.parameters, search.budget = store.parameters, store.budget
+    search.row_of, search.log = store.index.row_of, new_log()
+    return search
+
+
+@subroutine
+def advance(store: WindowStore, slot: int, seqs: Longs, search: Search, restate: bool) -> int:
     """Take one or more of the steps that end at these seqs, or none if the budget runs out.
 
     Returns how many. To `restate` is to take the table as empty before, so all of it is reported.
     """
-    window, summary, itemsets = store.windows[slot], store.summaries[slot], log.itemsets
+    window, summary, log = store.windows[slot], store.summaries[slot], search.log
+    itemsets = log.itemsets
     point_at(store.index, window.table.row_items)
     summary.work = steps = 0
     measured = summary.table_bytes != UNKNOWN_SIZE
     if summary.plan_length and summary.size and measured and not restate:
-        steps = _by_changes(store, window, summary, seqs[: _steps_to_plan(summary, seqs)], log)
+        steps = _by_changes(store, window, summary, seqs[: _steps_to_plan(summary, seqs)], search)
     if steps == 0 and not spend(store.budget, 256):
         log.itemsets, log.findings = itemsets, 0
-        steps = _by_mining(store, slot, seqs[0], log, restate)
+        steps = _by_mining(store, slot, seqs[0], search, restate)
     if steps == 0:
         log.itemsets, log.findings = itemsets, 0
     return steps
@@ -58,40 +69,31 @@ def _steps_to_plan(summary: Summary, seqs: Longs) -> int:
 
 
 @subroutine
-def _new_search(store: WindowStore, window: KeyWindow, plan: Plan, log: ChangeLog) -> Search:
-    search = Search()
-    search.table, search.row_of = window.table, store.index.row_of
-    search.name_hashes, search.name_offsets = store.names.hashes, store.names.offsets
-    search.parameters, search.budget = store.parameters, store.budget
-    search.plan, search.log = plan, log
-    return search
-
-
-@subroutine
-def _run(store: WindowStore, search: Search, summary: Summary) -> None:
-    ensure_rows(store, search.table, search.plan.steps[-1].end, search.plan.lowest)
-    if not store.budget.stopped:
+def _run(store: WindowStore, search: Search, table: BVTable, plan: Plan, summary: Summary) -> None:
+    search.table, search.plan, search.gave_up = table, plan, False
+    search.visited = search.useful = search.useful_bytes = search.logged_bytes = 0
+    ensure_rows(store, table, plan.steps[-1].end, plan.lowest)
+    if not search.budget.stopped:
         walk.run(search)
     summary.work += search.visited
 
 
 @subroutine
 def _by_changes(
-    store: WindowStore, window: KeyWindow, summary: Summary, seqs: Longs, log: ChangeLog
+    store: WindowStore, window: KeyWindow, summary: Summary, seqs: Longs, search: Search
 ) -> int:
     """Take the steps that one search can vouch for, which may be none."""
-    parameters, itemsets = store.parameters, log.itemsets
+    parameters, log = store.parameters, search.log
+    itemsets, search.listing, search.closed_before = log.itemsets, False, summary.closed
+    search.most_useful = 2 * (summary.closed + parameters.max_itemsets) + 256
+    search.most_bytes = 2 * summary.table_bytes + parameters.max_table_bytes + 4096
     while True:
         plan = plan_steps(window, summary, parameters, seqs)
         planned = len(plan.steps) - 1
         # Between counts that are far apart, the search would have to go down to the lower one.
         if planned == 0 or plan.stays == 0 or 2 * plan.highest > 3 * plan.lowest + 4:
             return 0
-        search = _new_search(store, window, plan, log)
-        search.closed_before = summary.closed
-        search.most_useful = 2 * (summary.closed + parameters.max_itemsets) + 256
-        search.most_bytes = 2 * summary.table_bytes + parameters.max_table_bytes + 4096
-        _run(store, search, summary)
+        _run(store, search, window.table, plan, summary)
         if not (search.gave_up or store.budget.stopped):
             break
         log.itemsets, log.findings = itemsets, 0
@@ -137,14 +139,15 @@ def _steps_as_planned(plan: Plan, summary: Summary, parameters: Parameters) -> i
 
 
 @subroutine
-def _by_mining(store: WindowStore, slot: int, seq: int, log: ChangeLog, restate: bool) -> int:
+def _by_mining(store: WindowStore, slot: int, seq: int, search: Search, restate: bool) -> int:
     """List the table before the step and after it, and report the difference.
 
     The step is taken on a copy of the key, which replaces it at the end. Returns 1 if it did.
     """
-    parameters, old, first_itemset = store.parameters, store.summaries[slot], log.itemsets
+    parameters, old, log = store.parameters, store.summaries[slot], search.log
+    first_itemset = log.itemsets
     if old.total and not restate:
-        _list(store, store.windows[slot], old, old.min_count, log, False)
+        _list(store, store.windows[slot], old, old.min_count, search, False)
     if store.budget.stopped:
         return 0
     old_end, window = log.findings, trial_window(store.windows[slot])
@@ -152,9 +155,8 @@ def _by_mining(store: WindowStore, slot: int, seq: int, log: ChangeLog, restate:
     new = store.trial_summary[0]
     slide_to(window, new, parameters, store.index, seq - window.table.base)
     reserve(window.table, 0, 0)
-    point_at(store.index, window.table.row_items)
 
-    search = _list_within_limits(store, window, new, new.seq - old.seq, log)
+    _list_within_limits(store, window, new, new.seq - old.seq, search)
     if store.budget.stopped:
         return 0
     new.min_count, new.closed = search.plan.lowest, search.useful
@@ -176,21 +178,22 @@ def _by_mining(store: WindowStore, slot: int, seq: int, log: ChangeLog, restate:
 
 @subroutine
 def _list_within_limits(
-    store: WindowStore, window: KeyWindow, summary: Summary, arrivals: int, log: ChangeLog
-) -> Search:
+    store: WindowStore, window: KeyWindow, summary: Summary, arrivals: int, search: Search
+) -> None:
     """List the table at the least count at which it fits, which the search's plan then has."""
-    parameters, itemsets, findings = store.parameters, log.itemsets, log.findings
+    parameters, log = store.parameters, search.log
+    itemsets, findings = log.itemsets, log.findings
     base = base_count(parameters, summary.size)
     # A limited window's count mostly moves little, and a search from far below it is slow.
     gap = min(arrivals, summary.min_count // 16) + 1
     while True:
         start = max(base, summary.min_count - gap) if summary.limited else base
-        search = _list(store, window, summary, start, log, True)
+        _list(store, window, summary, start, search, True)
         raise_count(search, parameters.max_itemsets, parameters.max_table_bytes)
         if search.plan.lowest > 2 * start:
             drop_rows(window.table)  # most of them are of no more use
         if search.plan.lowest > start or start == base or store.budget.stopped:
-            return search
+            return
         log.itemsets, log.findings = itemsets, findings
         gap *= 4
 
@@ -201,17 +204,16 @@ def _list(
     window: KeyWindow,
     summary: Summary,
     min_count: int,
-    log: ChangeLog,
+    search: Search,
     may_raise: bool,
-) -> Search:
+) -> None:
     """Log a whole table as findings. With `may_raise`, the count rises if far too much is found."""
-    search = _new_search(store, window, plan_listing(window, summary, min_count), log)
-    search.histogram = np.zeros(summary.size + 1, AT_COUNT)
-    search.first_itemset, search.first_finding = log.itemsets, log.findings
+    search.listing, search.histogram = True, np.zeros(summary.size + 1, AT_COUNT)
+    search.first_itemset, search.first_finding = search.log.itemsets, search.log.findings
+    search.closed_below = search.bytes_below = 0
     search.most_useful = search.most_bytes = _NO_LIMIT
     if may_raise:
         # The margin shows by how much the next lower count fails to fit, which later steps use.
         search.most_useful = store.parameters.max_itemsets * 5 // 4 + 16
         search.most_bytes = store.parameters.max_table_bytes * 5 // 4 + 16
-    _run(store, search, summary)
-    return search
+    _run(store, search, window.table, plan_listing(window, summary, min_count), summary)

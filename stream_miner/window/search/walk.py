@@ -16,6 +16,7 @@ from stream_miner.window.search.matrix import (
     EARLIER,
     LEVEL,
     NOT_CLOSED,
+    PREFIX,
     Matrix,
     Search,
     bound_of,
@@ -40,14 +41,11 @@ def run(search: Search) -> None:
         return
     rows = len(table.row_items)
     search.moving_only = plan.steps[0].next_move >= len(plan.steps)
-    search.levels = np.empty(min(rows, table.longest) + 2, LEVEL)
-    search.candidates = np.empty(4 * rows, np.int64)
-    search.itemset = np.empty(rows, np.int32)
-    search.prefix_bytes = np.empty(min(rows, table.longest) + 1, np.int64)
-    search.prefix_bytes[0] = 0
-    search.members = np.zeros(rows, np.bool_)
-    search.not_closed = np.empty(2 * rows, NOT_CLOSED)
+    search.depths = min(rows, table.longest) + 2
+    if rows > len(search.members) or search.depths > len(search.levels):
+        _make_room(search, rows)
     whole = _whole_matrix(search)
+    shorten(search, 0)
     if table.bit_rows < rows:
         list_holders(search)
     if spend(search.budget, rows):
@@ -70,6 +68,18 @@ def run(search: Search) -> None:
 
 
 @subroutine
+def _make_room(search: Search, rows: int) -> None:
+    rows, depths = max(rows, len(search.members)), max(search.depths, len(search.levels))
+    search.levels, search.prefixes = np.empty(depths, LEVEL), np.zeros(depths, PREFIX)
+    search.candidates, search.not_closed = (
+        np.empty(4 * rows, np.int64),
+        np.empty(2 * rows, NOT_CLOSED),
+    )
+    search.itemset, search.members = np.empty(rows, np.int32), np.zeros(rows, np.bool_)
+    search.length = 0
+
+
+@subroutine
 def _whole_matrix(search: Search) -> Matrix:
     plan, table = search.plan, search.table
     rows, first_word = len(table.row_items), table.first >> 6
@@ -87,7 +97,7 @@ def _whole_matrix(search: Search) -> Matrix:
     set_moving_columns(search, whole)
     clear(whole.moving_bits, 0, whole.moving_words)
 
-    whole.stack = np.empty(len(search.levels) * width(whole), np.uint64)
+    whole.stack = np.empty(search.depths * width(whole), np.uint64)
     fill(whole.stack, 0, len(plan.leaving))
     fill(whole.stack, whole.leaving_words, len(plan.arriving))
     copy(whole.stack[whole.moving_words :], plan.staying[first_word:], whole.staying_words)
@@ -141,6 +151,7 @@ def _explore(search: Search, matrix: Matrix, first: int, end: int) -> int:
     level = levels[0]
     level.start, level.next, level.end, level.length = first, first, end, 0
     depth = deeper_tests = 0
+    budget, work = search.budget, 16 + words + search.table.longest // 16  # of one closure test
     while depth >= 0 and not search.gave_up:
         level = levels[np.uint64(depth)]
         if level.next < level.start:
@@ -152,7 +163,7 @@ def _explore(search: Search, matrix: Matrix, first: int, end: int) -> int:
         bound = bound_of(search.candidates[np.uint64(position)])
         if bound < search.plan.lowest:
             continue
-        if spend(search.budget, words + 16):
+        if spend(budget, work):
             break
 
         stack, parent, at = matrix.stack, depth * words, (depth + 1) * words
@@ -165,7 +176,7 @@ def _explore(search: Search, matrix: Matrix, first: int, end: int) -> int:
         if close(search, matrix, depth + 1, rank, stays):
             deeper_tests += 2 + level.end - position if depth else 0
             depth += 1
-            trace(search, matrix, depth, stays)
+            trace(search, matrix, depth, stays, level.length)
             below = levels[np.uint64(depth)]
             below.start, below.length = level.end, search.length
             below.end = _pair_tests(search, matrix, depth, position + 1, level.end)

@@ -87,7 +87,7 @@ def add_column(table: BVTable, length: int, time: int) -> int:
     return int(start)
 
 
-@subroutine
+@inline
 def reserve(table: BVTable, columns: int, items: int) -> None:
     """Make room for more baskets, and give back room that is mostly unused.
 
@@ -95,15 +95,21 @@ def reserve(table: BVTable, columns: int, items: int) -> None:
     """
     fits = table.stored + columns <= len(table.times)
     fits &= table.offsets[table.stored] + items <= len(table.items)
+    kept = table.stored - (table.first & ~63)
+    if not fits or len(table.times) > 4 * (kept + columns) + 256:
+        _make_room(table, columns, items, fits)
+
+
+@subroutine
+def _make_room(table: BVTable, columns: int, items: int, shrinking: bool) -> None:
+    """Forget the columns that are gone, in whole words, and move to other arrays if need be."""
     gone = table.first & ~63
     kept = table.stored - gone
-    if fits and len(table.times) <= 4 * (kept + columns) + 256:
-        return
     gone_items = table.offsets[gone]
     kept_items = table.offsets[table.stored] - gone_items
     old_items, offsets, times, live = table.items, table.offsets, table.times, table.live
     new_items = old_items
-    if fits or _ill_fitting(len(old_items), kept_items + items):
+    if shrinking or _ill_fitting(len(old_items), kept_items + items):
         new_items = np.empty(_roomy(kept_items + items), np.int32)
     if _ill_fitting(len(times), kept + columns):
         room = _roomy(kept + columns)

@@ -27,7 +27,7 @@ class Parameters(NamedTuple):
     sparsity: int = 256  # an item must be in one basket of so many to have a bit row
     few_candidates: int = 32  # are not worth pruning
     unpacked_slots: int = 16  # the first keys are never packed, however small
-    work_between_checks: int = 1 << 17  # of the budget: a fraction of a millisecond
+    work_between_checks: int = 1 << 18  # of the budget: about half a millisecond
 
     @staticmethod
     def of(settings: WindowSettings, wanted: int) -> "Parameters":

@@ -6,13 +6,13 @@ are too fine makes millions of them. A packed key is a run of baskets, each a he
 
 import numpy as np
 
-from stream_miner.jit.dialect import Ints, copy, subroutine
+from stream_miner.jit.dialect import Ints, copy, inline, subroutine
 from stream_miner.window.store.bvtable import add_column, is_present, reserve, take
 from stream_miner.window.store.policy import admit
 from stream_miner.window.store.state import UNPACKED, KeyWindow, new_window
 from stream_miner.window.store.window_store import WindowStore
 
-_MOST_BASKETS = 8
+_MOST_BASKETS = 5
 _MOST_ITEMS = 128
 
 _LENGTH, _TIME_HIGH, _TIME_LOW, HEADER = range(4)
@@ -45,20 +45,31 @@ def window_of(store: WindowStore, slot: int) -> KeyWindow:
     return window
 
 
+@inline
+def unpack(store: WindowStore, slot: int) -> None:
+    """Make `store.windows[slot]` the key's own window, ready to be changed."""
+    if store.summaries[slot].packed_at != UNPACKED:
+        _unpack(store, slot)
+
+
 @subroutine
-def unpack(store: WindowStore, slot: int) -> KeyWindow:
-    """Make a key's window ready to be changed."""
-    window = store.windows[slot] = window_of(store, slot)
+def _unpack(store: WindowStore, slot: int) -> None:
+    store.windows[slot] = window_of(store, slot)
     store.summaries[slot].packed_at, store.summaries[slot].packed_length = UNPACKED, 0
-    return window
+
+
+@inline
+def pack_if_small(store: WindowStore, slot: int) -> None:
+    baskets = store.summaries[slot].size + store.summaries[slot].waiting
+    if baskets <= _MOST_BASKETS and slot >= store.parameters.unpacked_slots:
+        _pack_if_short(store, slot, baskets)
 
 
 @subroutine
-def pack_if_small(store: WindowStore, slot: int) -> None:
+def _pack_if_short(store: WindowStore, slot: int, baskets: int) -> None:
     summary, table = store.summaries[slot], store.windows[slot].table
-    baskets = summary.size + summary.waiting
     items = table.offsets[table.stored] - table.offsets[table.first]
-    if slot < store.parameters.unpacked_slots or baskets > _MOST_BASKETS or items > _MOST_ITEMS:
+    if items > _MOST_ITEMS:
         return
     if store.packed_end + HEADER * baskets + items > len(store.packed):
         _make_room(store, HEADER * baskets + items)

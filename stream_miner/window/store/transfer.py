@@ -3,10 +3,12 @@
 import numpy as np
 
 from stream_miner.jit.cpython import give_up_gil, regain_gil
-from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, kernel_with_gil, subroutine
+from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, hot, kernel_with_gil, subroutine
 from stream_miner.window.store.bvtable import add_column, is_present, reserve
+from stream_miner.window.store.parameters import Parameters
 from stream_miner.window.store.policy import ADMITTED, admit, slide_to
 from stream_miner.window.store.small_keys import pack_if_small, unpack, window_of
+from stream_miner.window.store.state import KeyWindow
 from stream_miner.window.store.sweeping import sweep
 from stream_miner.window.store.window_store import WindowStore, number_names
 
@@ -32,7 +34,11 @@ def append(
     for key, slot in enumerate(slots):
         own, start = rows[start : ends[key]], ends[key]
         if slot != NO_SLOT and len(own):
-            refused += _append_to(store, slot, columns, numbers, own, verdicts)
+            unpack(store, slot)
+            taken = _queue(store.windows[slot], store.parameters, columns, numbers, own, verdicts)
+            store.summaries[slot].waiting += taken
+            refused += len(own) - taken
+            pack_if_small(store, slot)
         else:
             refused += len(own)
             for row in own:
@@ -55,17 +61,20 @@ def _rows_by_key(keys: Ints, distinct: int) -> tuple[Ints, Longs]:
     return rows, cursors
 
 
-@subroutine
-def _append_to(
-    store: WindowStore, slot: int, columns: _Columns, numbers: Ints, rows: Ints, verdicts: Bytes
+@hot
+def _queue(
+    window: KeyWindow,
+    parameters: Parameters,
+    columns: _Columns,
+    numbers: Ints,
+    rows: Ints,
+    verdicts: Bytes,
 ) -> int:
-    """Returns how many of these rows were not admitted."""
+    """Queue these rows of a batch, and renumber their items. Returns how many were admitted."""
     items, offsets, times = columns
-    window, parameters, summary = unpack(store, slot), store.parameters, store.summaries[slot]
-    length = 0
+    table, length, admitted = window.table, 0, 0
     for row in rows:
         length += offsets[row + 1] - offsets[row]
-    table, waiting = window.table, summary.waiting
     reserve(table, len(rows), length)
     stored_items = table.items
     for row in rows:
@@ -76,15 +85,15 @@ def _append_to(
             for position in range(length):
                 item = items[np.uint64(start + position)]
                 stored_items[np.uint64(at + position)] = numbers[np.uint64(item)]
-            summary.waiting += 1
-    pack_if_small(store, slot)
-    return int(len(rows) - (summary.waiting - waiting))
+            admitted += 1
+    return admitted
 
 
 @kernel_with_gil
 def settle(store: WindowStore, slot: int, seq: int) -> None:
     """Take all that waits in a new slot as its window at this seq, without a search."""
-    window, summary = unpack(store, slot), store.summaries[slot]
+    unpack(store, slot)
+    window, summary = store.windows[slot], store.summaries[slot]
     slide_to(window, summary, store.parameters, store.index, window.table.stored)
     earlier, summary.seq = seq - summary.seq, seq
     window.table.base += earlier
