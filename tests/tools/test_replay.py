@@ -85,7 +85,7 @@ def test_ctrl_c_ends_a_step_that_would_take_days():
                 time.sleep(0.05)
             assert process.poll() is None
             process.send_signal(signal.SIGINT)
-            assert process.wait(20) == 130
+            assert process.wait(20) == 1  # as click exits on Ctrl-C
         finally:
             process.kill()
 
