@@ -1,7 +1,6 @@
 """The windows of many keys: baskets go in, and changes to each key's table come out."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -109,18 +108,9 @@ class Windows:
         return self._slots.step(mode, slots, seqs, max_changes, seconds)
 
     def step_at(self, key: str, seqs: Longs = _TO_THE_END, max_changes: int = 0) -> Changes:
-        """Take a step to each of these seqs, or to the end of the queue, even if none is taken.
-
-        If Ctrl-C or an error ends a step, the baskets that still wait are dropped. Otherwise the
-        next step would begin with the very baskets that made this one too slow.
-        """
+        """Take a step to each of these seqs, or to the end of the queue, even if none is taken."""
         slots = np.array([self._slot_of[key]], np.int32)
-        try:
-            return self._slots.step(AT_SEQS, slots, seqs, max_changes, None)
-        except BaseException:
-            state = self.export(key)
-            self.load(replace(state, waiting=state.waiting.take(slots[:0])))
-            raise
+        return self._slots.step(AT_SEQS, slots, seqs, max_changes, None)
 
     def cancel(self) -> None:
         """From any thread: make the running step raise `Cancelled`, or else the next one."""
