@@ -7,6 +7,9 @@ from stream_miner.kafka.patches.network import network_of
 
 _PARTS = ("_sender", "_message_accumulator", "_coordinator", "_fetcher")
 
+_Tasks = dict[int, list[asyncio.Task[Any]]]
+_found: dict[asyncio.AbstractEventLoop, _Tasks] = {}
+
 
 async def abandon(client: Any) -> None:
     """End a client's tasks, and with them the requests that it has under way."""
@@ -14,21 +17,28 @@ async def abandon(client: Any) -> None:
     parts = [network, *filter(None, (getattr(client, name, None) for name in _PARTS))]
     client._closed = True
     try:
-        # Some of its tasks answer a cancellation by waiting for others, so it takes a few rounds.
-        while tasks := _tasks_of(parts):
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks, timeout=0.05)
+        # The second pass finds any task that began in this turn of the loop, after the search.
+        for _ in range(2):
+            # Some tasks answer a cancellation by waiting for others, so it takes a few rounds.
+            while tasks := [task for part in parts for task in _tasks_by_owner().get(id(part), ())]:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks, timeout=0.05)
+            await asyncio.sleep(0)
     finally:
         network.detach()
 
 
-def _tasks_of(owners: list[Any]) -> list[asyncio.Task[Any]]:
-    """The tasks that run a method of one of these objects."""
-    identities = set(map(id, owners))
-    return [
-        task
-        for task in asyncio.all_tasks()
-        if (frame := getattr(task.get_coro(), "cr_frame", None))
-        and id(frame.f_locals.get("self")) in identities
-    ]
+def _tasks_by_owner() -> _Tasks:
+    """Each task, under the id of the object whose method it runs.
+
+    Hundreds of producers may stop together, so one search serves a whole turn of the loop.
+    """
+    loop = asyncio.get_running_loop()
+    if loop not in _found:
+        _found[loop] = {}
+        loop.call_soon(_found.pop, loop)
+        for task in asyncio.all_tasks():
+            if frame := getattr(task.get_coro(), "cr_frame", None):
+                _found[loop].setdefault(id(frame.f_locals.get("self")), []).append(task)
+    return _found[loop]

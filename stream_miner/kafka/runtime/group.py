@@ -17,13 +17,12 @@ from stream_miner.kafka.runtime import stalls
 from stream_miner.kafka.runtime.backlog import BUDGET
 from stream_miner.kafka.runtime.membership import Membership
 from stream_miner.kafka.runtime.partition import Partition, Role
-from stream_miner.kafka.runtime.transaction import fatal_error
 
 BACKLOG_BYTES = 128 * 2**20  # divided among the partitions
 _COMMITS_A_SECOND = 200  # beyond this, the interval is stretched
 _FENCES_AT_ONCE = 16
 _FETCH_BYTES = 2**20
-_PATIENCE = 5.0  # for calls that wait while there is no coordinator
+_PATIENCE = 5.0  # for a report, which waits while there is no coordinator
 _STALE_MS = 3000
 
 log = logging.getLogger(__name__)
@@ -179,24 +178,6 @@ class Group(Membership):
 
     async def high_watermark(self, where: TopicPartition) -> int:
         return (await high_watermarks(self.consumer, [where]))[where]
-
-    async def confirm(self, partition: Partition) -> None:
-        """Wait until the coordinator says that a partition is still ours.
-
-        It takes an offset only from a member of the current generation.
-        """
-        where = partition.where
-        while True:
-            try:
-                async with asyncio.timeout(_PATIENCE):
-                    offset = partition.position or await self.consumer.committed(where) or 0
-                    if where in self.assigned:
-                        await self.consumer.commit({where: offset})
-                        return
-            except (errors.KafkaError, TimeoutError) as error:
-                if fatal := fatal_error(error):
-                    raise fatal from error
-            await asyncio.sleep(0.2)
 
     async def report(self) -> None:
         """Tell lag monitors and other workers how far we are. No restore relies on these.

@@ -5,13 +5,15 @@ import logging
 from collections.abc import Iterable
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from stream_miner.kafka.clients import start_consumer, stop
 from stream_miner.kafka.process import prepare_process
 from stream_miner.kafka.runtime.transaction import fatal_error
 from stream_miner.monitoring.health import Health
 from stream_miner.settings.kafka import KafkaSettings
+
+_CONFIRM_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +67,23 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self.take_assignment()
         self.assignments += 1
         self._health.done(self)
+
+    async def confirm(self, where: TopicPartition, position: int | None) -> None:
+        """Wait until the coordinator says that a partition is still ours, before fencing again.
+
+        It takes an offset only from a member of the current generation.
+        """
+        while True:
+            try:
+                async with asyncio.timeout(_CONFIRM_SECONDS):
+                    offset = position or await self.consumer.committed(where) or 0
+                    if where in self.assigned:
+                        await self.consumer.commit({where: offset})
+                        return
+            except (errors.KafkaError, TimeoutError) as error:
+                if fatal := fatal_error(error):
+                    raise fatal from error
+            await asyncio.sleep(0.2)
 
     def consumer_options(self) -> dict[str, Any]:
         """aiokafka's keywords for the next consumer."""

@@ -57,7 +57,7 @@ class Owner(Protocol):
     def steer(self, partition: "Partition", seek: bool = False) -> None: ...
     async def first_offset(self, where: TopicPartition) -> int: ...
     async def high_watermark(self, where: TopicPartition) -> int: ...
-    async def confirm(self, partition: "Partition") -> None: ...
+    async def confirm(self, where: TopicPartition, position: int | None) -> None: ...
 
 
 class Partition:
@@ -114,7 +114,7 @@ class Partition:
             await asyncio.sleep(backoff * random.random())
             # This worker may have been frozen, and lost the partition. It must then not fence the
             # new owner, nor report the records that the new owner has trimmed as lost.
-            await self._owner.confirm(self)
+            await self._owner.confirm(self.where, self.position)
             if fatal:
                 raise fatal
 
