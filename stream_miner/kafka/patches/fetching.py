@@ -26,6 +26,7 @@ _AT_ONCE = 256  # records
 _BATCH_START = struct.Struct(">qi")
 
 log = logging.getLogger(__name__)
+log.setLevel(logging.WARNING)  # aiokafka has debug lines for every fetch
 log.addFilter(RepeatFilter())
 
 

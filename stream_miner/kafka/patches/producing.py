@@ -51,6 +51,7 @@ class _Transactions(TransactionManager):  # type: ignore[misc]
         self._failure = self._failure or error
         self._transaction_waiter = self._transaction_waiter or create_future()
         super().fatal_error(error)
+        self._transaction_waiter.exception()  # or asyncio logs it as never retrieved
 
     def is_in_transaction(self) -> bool:
         if self._failure:
