@@ -19,7 +19,7 @@ class TableSummary(msgspec.Struct, frozen=True):
     digest: str  # in hexadecimal, since JSON's readers round large integers
 
 
-class Mismatch(msgspec.Struct, frozen=True):
+class AuditMismatch(msgspec.Struct, frozen=True):
     """Evidence of a wrong table. A key's results keep it until the app's revision is raised."""
 
     revision: int
@@ -34,13 +34,13 @@ class Audit(msgspec.Struct, frozen=True, omit_defaults=True):
     passed: bool
     published: TableSummary
     mined: TableSummary
-    mismatch: Mismatch | None = None
+    mismatch: AuditMismatch | None = None
 
 
 def audit(
     snapshot: Snapshot,
     threads: int | None,
-    earlier: Mismatch | None = None,
+    earlier: AuditMismatch | None = None,
     progress: Progress | None = None,
 ) -> tuple[Audit, FittedTable]:
     """Work out the table, its least count included, from only the window and its settings.
@@ -62,10 +62,10 @@ def audit(
     elif failed := snapshot.failed_audit:
         was = failed.published_total, _hex(failed.published_digest)
         right = failed.mined_total, _hex(failed.mined_digest)
-        mismatch = Mismatch(snapshot.revision, failed.seq, *was, *right)
+        mismatch = AuditMismatch(snapshot.revision, failed.seq, *was, *right)
     elif mined != published and not snapshot.unmined:
         was, right = (published.total, published.digest), (mined.total, mined.digest)
-        mismatch = Mismatch(snapshot.revision, state.seq, *was, *right)
+        mismatch = AuditMismatch(snapshot.revision, state.seq, *was, *right)
     return Audit(mismatch is None, published, mined, mismatch), table
 
 

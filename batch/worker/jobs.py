@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from batch.negfin.search import Progress
 from batch.worker import results
-from batch.worker.audit import Mismatch
+from batch.worker.audit import AuditMismatch
 from batch.worker.following import EncodedSnapshot
 from batch.worker.warming import warm_up
 from stream_miner.events import snapshots
@@ -31,7 +31,7 @@ class MiningJob(NamedTuple):
     name: str  # of the result
     source: str
     snapshots: list[EncodedSnapshot]
-    earlier: Mismatch | None
+    earlier: AuditMismatch | None
 
     def size(self) -> int:
         return sum(len(each.value) for each in self.snapshots)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from batch.negfin.search import Progress
-from batch.worker.audit import Audit, Mismatch, audit
+from batch.worker.audit import Audit, AuditMismatch, audit
 from batch.worker.fitting import FittedTable, best_rules, fit_table, list_table
 from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.errors import MinerError
@@ -81,7 +81,7 @@ def summary(value: bytes) -> tuple[str, bool]:
     return stored.source, stored.audit is not None and not stored.audit.passed
 
 
-def mismatch_in(value: bytes) -> Mismatch | None:
+def mismatch_in(value: bytes) -> AuditMismatch | None:
     verdict = _decode_summary(value).audit
     return verdict.mismatch if verdict else None
 
@@ -99,7 +99,7 @@ def of_key(
     snapshot: Snapshot,
     settings: ResultSettings,
     source: str,
-    earlier: Mismatch | None = None,
+    earlier: AuditMismatch | None = None,
     progress: Progress | None = None,
 ) -> Result:
     state, most_bytes = snapshot.state, snapshot.settings.max_table_size * 10**6

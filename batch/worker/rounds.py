@@ -7,7 +7,7 @@ from hashlib import blake2b
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from batch.worker import results
-from batch.worker.audit import Mismatch
+from batch.worker.audit import AuditMismatch
 from batch.worker.following import EncodedSnapshot, SnapshotReader
 from batch.worker.jobs import JobQueue, MiningJob
 from batch.worker.publishing import Publisher
@@ -110,7 +110,7 @@ class Rounds:
 
     async def _earlier_mismatches(
         self, number: int, publisher: Publisher, names: list[str]
-    ) -> dict[str, Mismatch | None]:
+    ) -> dict[str, AuditMismatch | None]:
         """The evidence in those of these results that failed, for their successors to keep."""
         published = publisher.published
         failed = [name for name in names if name in published and published[name].mismatch]

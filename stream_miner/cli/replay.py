@@ -22,6 +22,6 @@ def replay(file: str, window: WindowSettings, input: FileSettings, output: Outpu
     writer, run = ChangeWriter(output), Replay(window)
     with progress_bar("Replaying") as progress:
         for changes in run.over(file, input, progress):
-            writer.write([message for _, message in encode(changes)])
+            writer.write([message for _, message in encode(changes, settings=window)])
     for note in run.notes():
         click.echo(f"stream-miner: {note}", err=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, grown, hot, inline, kernel_with_gil
 from stream_miner.jit.sorting import sorter
 
@@ -58,6 +59,7 @@ def quoted_lists(
     utf8: Bytes, name_offsets: Longs, items: Ints, offsets: Longs, chosen: Ints
 ) -> tuple[Bytes, Longs]:
     """For each chosen itemset, its names as JSON strings between commas, sorted by code point."""
+    thread = give_up_gil(len(items))
     text, ends = np.empty(64 * len(chosen), np.uint8), np.zeros(len(chosen) + 1, np.int64)
     ordered = np.empty(64, np.int32)
     for position, itemset in enumerate(chosen):
@@ -69,6 +71,7 @@ def quoted_lists(
         if room > len(text):
             text = grown(text, room)
         ends[position + 1] = _put_names(text, at, utf8, name_offsets, ordered[:length])
+    regain_gil(thread)
     return text, ends
 
 

@@ -3,7 +3,6 @@
 The fields with defaults are those that format 1 does not have.
 """
 
-from datetime import timedelta
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -42,11 +41,6 @@ class Revision(msgspec.Struct, frozen=True):
     @property
     def window(self) -> WindowSettings:
         return decode_settings(self.settings)
-
-    @property
-    def span(self) -> timedelta | None:
-        extent = self.window.window
-        return extent if isinstance(extent, timedelta) else None
 
 
 class AppConfig(_Versioned, frozen=True):

@@ -46,5 +46,10 @@ class WindowSettings(Thresholds):
     )
 
     @property
+    def span(self) -> timedelta | None:
+        """That of a time window."""
+        return self.window if isinstance(self.window, timedelta) else None
+
+    @property
     def timed(self) -> bool:
         return isinstance(self.window, timedelta)

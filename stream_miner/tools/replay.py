@@ -31,8 +31,8 @@ class Replay:
     ) -> Iterator[Changes]:
         """Every whole slide as it is read, and then each key's remainder."""
         shares = [0.0]  # of the file, as far as it has been read
-        timed = self._windows.settings.timed
-        for chunk in read_file(path, settings, timed=timed, progress=shares.append):
+        span = self._windows.settings.span
+        for chunk in read_file(path, settings, span=span, progress=shares.append):
             for start in range(0, len(chunk), _ROWS_AT_ONCE):
                 end = min(start + _ROWS_AT_ONCE, len(chunk))
                 piece = chunk if end - start == len(chunk) else chunk.take(np.arange(start, end))

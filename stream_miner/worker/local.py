@@ -57,7 +57,7 @@ class LocalService:
 
     async def __aenter__(self) -> Self:
         warm_up(self._mapping, self._window)
-        limits = WorkerSettings()
+        limits = WorkerSettings(max_key_output=0)
         size = limits.max_record_bytes
         agents = self._agents = Agents("stream-miner", self._metrics)
         router = Router(self._mapping, None, size, limits.max_bad_events)
@@ -75,7 +75,7 @@ class LocalService:
         """What one commit would publish, as keys and messages. Await one call at a time."""
         miner, agents = self._miner, self._agents
         routed, segments = await agents.route(
-            EventBatch(0, [events], miner.revision.span, BEFORE_ALL)
+            EventBatch(0, [events], self._window.span, BEFORE_ALL)
         )
         routed.tally(self._metrics)
         now, placed = time.time_ns() // 10**6, enumerate(segments, miner.position)

@@ -109,7 +109,7 @@ class RouteStage:
             if ends.topic_id != self._router.progress.topic_id:
                 raise Unreachable(f"{self._app.config.input} has been deleted")
             watermark = routed_watermark(ends, before)
-        span = self._app.config.revision.span
+        span = self._app.config.revision.window.span
         try:
             batch = await self._agents.route(EventBatch(self._partition, taken, span, watermark))
         except InputError as error:

@@ -59,7 +59,7 @@ def stream(case, batch, filling, step, keys=1, **settings):
     for piece in pieces:
         windows.append(piece)
         changes = windows.step()
-        encode(changes)
+        encode(changes, settings=windows.settings)
         changed += len(changes.changes)
     seconds, status, taken = time.perf_counter() - filled, windows.status(), len(batch) - filling
     return {

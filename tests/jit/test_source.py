@@ -11,7 +11,6 @@ SOURCES = {
     for package in ("stream_miner", "batch")
     for path in (ROOT / package).rglob("*.py")
 }
-STILL_TO_RENAME = {"Mismatch"}
 INTERNALS = re.compile(r"(numba(?!\.typed)|llvmlite|ctypes\.pythonapi)\b")
 
 
@@ -37,4 +36,4 @@ def test_no_two_classes_share_a_name():
             if isinstance(node, ast.ClassDef):
                 places[node.name].append(path)
     shared = {name: paths for name, paths in places.items() if len(paths) > 1}
-    assert shared.keys() <= STILL_TO_RENAME, shared
+    assert not shared

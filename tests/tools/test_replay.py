@@ -124,3 +124,12 @@ def test_a_flag_wins_over_a_variable_which_wins_over_the_file(baskets, tmp_path)
     assert seqs_of(run(*command, "--slide", 4, env=variable)) == [4, 5]
     config.write_text("slied = 2\n")
     assert "no setting 'slied'" in run(*command).stderr
+
+
+def test_one_fast_clock_loses_no_event(tmp_path):
+    now, path = time.time(), tmp_path / "events.jsonl"
+    times = [now + 59 * 60 if number == 5 else now - 100 + number for number in range(30)]
+    path.write_text("".join(json.dumps({"items": ["a"], "time": each}) + "\n" for each in times))
+    result = run("replay", path, "--window", "15m")
+    assert tables_of(result) == {"": {("a",): 30}}
+    assert json.loads(result.stdout.splitlines()[0])["filters"] == {}

@@ -57,6 +57,7 @@ class PartitionWindows:
         self._number = number
         self._releases = ReleaseLog(progress.merge, pages)
         self._to_replay = deque(self._releases.needed)
+        self._snapshot_ends: set[int] | None = None
         self._barriers: list[_Barrier] = []  # the oldest that holds anything, and the newest
         miner.position, miner.clock = progress.position, progress.clock
         miner.release = self._releases.last
@@ -107,13 +108,15 @@ class PartitionWindows:
         if records:
             self.merge.decode(records)
         # A snapshot holds whole releases. Those between two snapshots can be handed over as one.
-        snapshot_ends = {release for _, ends in loaded.values() for _, release in ends.values()}
+        if self._snapshot_ends is None:
+            ends = (end for group in loaded.values() for end in group.ends.values())
+            self._snapshot_ends = {release for _, release in ends}
         arrivals = []
         while self._to_replay and self._to_replay[0].position <= end:
             release = self._to_replay.popleft()
             self.merge.read_to(release.position)
             self.merge.release(release.watermark, release.number)
-            if release.number in snapshot_ends:
+            if release.number in self._snapshot_ends:
                 arrivals += self.merge.collect()
         self.merge.read_to(end)
         for each in arrivals + self.merge.collect():

@@ -54,7 +54,7 @@ class ChangeMessages:
     def messages(
         self, changes: Changes, settings: WindowSettings, replaced: Changes | None
     ) -> list[tuple[str, bytes]]:
-        return encode(changes, self.max_bytes)
+        return encode(changes, self.max_bytes, settings)
 
 
 class Published(NamedTuple):
