@@ -13,6 +13,7 @@ TITLES = {
     "thresholds": "Thresholds",
     "window": "Windows",
     "mapping": "From events to baskets",
+    "grouping": "Baskets of several events",
     "baskets": "Items and baskets",
     "files": "Files and frames",
     "mining": "Itemsets and rules",
@@ -37,11 +38,13 @@ def declaring_module(option):
 def commands_by_setting():
     """{module: {field: commands}}. A flag with two meanings is two fields."""
     modules = {module: {} for module in TITLES}
+    first = {}  # groups that share a setting each have a field for it, of which one gets the row
     for name in COMMANDS:
         for option in program.get_command(None, name).params:
             if isinstance(option, SettingOption):
-                settings = modules.setdefault(declaring_module(option), {})
-                settings.setdefault(option.field, []).append(name)
+                listed = first.setdefault((option.name, option.help), option)
+                settings = modules.setdefault(declaring_module(listed), {})
+                settings.setdefault(listed.field, []).append(name)
     return modules
 
 

@@ -55,22 +55,25 @@ def command(function: Callable[..., None]) -> click.Command:
     """Make a command of a function.
 
     A parameter annotated with a `Settings` class brings that group's options. Any other
-    parameter is an argument. The docstring is the help.
+    parameter is an argument. The docstring is the help. A setting that two groups have is one
+    option, which feeds both.
     """
     groups: dict[str, type[Settings]] = {}
     params: list[click.Parameter] = []
-    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+    parameters = inspect.signature(function, eval_str=True).parameters
+    for name, parameter in parameters.items():
         if isinstance(parameter.annotation, type) and issubclass(parameter.annotation, Settings):
             group = groups[name] = parameter.annotation
-            params += [SettingOption(group, field) for field in fields(group)]
+            taken = {param.name for param in params}
+            params += [SettingOption(group, new) for new in fields(group) if new.name not in taken]
         else:
             params.append(click.Argument([name], required=parameter.default is parameter.empty))
 
     def run(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**take_keywords(group, values))
+        arguments = {name: values[name] for name in parameters if name not in groups}
+        made = {name: group(**take_keywords(group, dict(values))) for name, group in groups.items()}
         announce_compiling()
-        function(**values)
+        function(**arguments, **made)
 
     config = click.Option(
         ["--config"],

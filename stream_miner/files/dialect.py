@@ -90,7 +90,7 @@ def find_header(sample: list[Row], settings: FileSettings) -> int:
         return 0
     options = (settings.items, settings.key, settings.time)
     named = [name for each in options if each not in (None, NONE) for name in names(each)]
-    wanted = {name.casefold() for name in (*named, *settings.basket, *settings.fields)}
+    wanted = {name.casefold() for name in (*named, *settings.basket_columns, *settings.fields)}
     for index, row in enumerate(sample):
         if wanted and wanted <= {cell.strip().casefold() for cell in row.cells}:
             return index

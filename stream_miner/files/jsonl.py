@@ -13,7 +13,6 @@ import numpy as np
 from stream_miner.columns.baskets import Baskets
 from stream_miner.decoding.records import Event
 from stream_miner.errors import InputError
-from stream_miner.files.options import refuse
 from stream_miner.files.source import Source
 from stream_miner.mapping.mapper import Mapper
 from stream_miner.mapping.times import retimed_notice
@@ -36,7 +35,6 @@ class Lines(NamedTuple):
 
 
 def file_mapper(settings: FileSettings, span: timedelta | None) -> Mapper:
-    refuse(settings, "events, each of which is a basket", "basket")
     return Mapper(settings, span=span, key_field="key")
 
 

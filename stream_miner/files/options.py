@@ -5,6 +5,7 @@ from datetime import timedelta
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import flag_of
 from stream_miner.settings.files import FileSettings
+from stream_miner.settings.grouping import GROUPING_NAMES
 from stream_miner.settings.mapping import NONE
 
 
@@ -16,7 +17,7 @@ def refuse(settings: FileSettings, what: str, *names: str) -> None:
 
 def refuse_columns(settings: FileSettings, what: str, span: timedelta | None) -> None:
     """For input that holds nothing but items."""
-    options = ("split", "where", "key", "items", "fields", "item_separator", "time", "basket")
-    refuse(settings, f"{what}, which has no fields or columns", *options)
+    options = ("split", "where", "key", "items", "fields", "item_separator", "time")
+    refuse(settings, f"{what}, which has no fields or columns", *options, *GROUPING_NAMES)
     if span:
         raise InputError(f"a time window needs times, and {what} has none")

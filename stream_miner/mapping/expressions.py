@@ -58,6 +58,18 @@ def parse(flag: str, source: str) -> Node:
     return tree
 
 
+def parse_parts(flag: str, source: str) -> list[Node]:
+    """The parts of a list such as `[a, b]`, whose brackets may be left out; or the one part."""
+    try:
+        tree = parse(flag, source)
+    except InputError as error:
+        try:
+            tree = parse(flag, f"[{source}]")
+        except InputError:
+            raise error from None
+    return list(tree["children"]) if tree["type"] == "multi_select_list" else [tree]
+
+
 def walk(node: Node) -> Iterator[Node]:
     yield node
     for child in node["children"]:

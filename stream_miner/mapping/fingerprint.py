@@ -7,15 +7,20 @@ import msgspec
 
 from stream_miner.columns.items import item_names
 from stream_miner.settings.declare import flag_of, spell
+from stream_miner.settings.grouping import GROUPING_NAMES
 from stream_miner.settings.mapping import MappingSettings
 
 
 def mapping_text(settings: MappingSettings) -> str:
-    """A JSON object of flags. Defaults are left out, so a release that adds a flag still agrees."""
+    """A JSON object of flags. Defaults are left out, so a release that adds a flag still agrees.
+
+    So is the grouping, which workers take from the app's stored settings.
+    """
     flags = {
         flag_of(each.name): sorted(item_names(value)) if isinstance(value, tuple) else spell(value)
         for each in fields(MappingSettings)
         if (value := getattr(settings, each.name)) != each.default
+        and each.name not in GROUPING_NAMES
     }
     return msgspec.json.encode(flags, order="sorted").decode()
 

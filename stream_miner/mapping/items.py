@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
+from stream_miner.columns.numbering import number_items
+from stream_miner.columns.packing import Numbering, Packed, clean, pack
 from stream_miner.decoding.records import Documents
 from stream_miner.errors import InputError
 from stream_miner.mapping.fields import field_items
@@ -9,11 +13,22 @@ from stream_miner.mapping.paths import Column
 from stream_miner.settings.mapping import MappingSettings
 
 
-def item_lists(batch: Documents, column: Column | None, settings: MappingSettings) -> list[Any]:
-    """`column` finds --items. An event that is rejected here gets a list all the same."""
+def pack_items(
+    batch: Documents, column: Column | None, settings: MappingSettings, numbering: Numbering
+) -> Packed:
+    """`column` finds --items. An event that is rejected here gets a basket all the same."""
     found: list[Any] = column(batch) if column else [None] * len(batch.documents)
-    if not settings.fields and set(map(type, found)) <= {list}:
-        return found
+    kinds = set(map(type, found))
+    if not settings.fields:
+        if kinds <= {list}:
+            return pack(found, settings, numbering)
+        if kinds <= {str, int} and settings.items and not settings.item_separator:
+            _, names, items, _ = number_items([found], numbering)  # one item an event
+            return clean(names, items, np.arange(len(found) + 1), settings)
+    return pack(_item_lists(batch, found, settings), settings, numbering)
+
+
+def _item_lists(batch: Documents, found: list[Any], settings: MappingSettings) -> list[Any]:
     if settings.items is None and not settings.fields:  # a bare array is a basket too
         pairs = zip(batch.documents, found, strict=True)
         found = [document if type(document) is list else items for document, items in pairs]

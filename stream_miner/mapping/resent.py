@@ -4,11 +4,14 @@ A letter for `too_many_keys` or `window_full` holds an event that was already ma
 user's mapping must not be applied to it a second time.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
+from stream_miner.columns.labels import KnownHash
 from stream_miner.decoding.json_decoder import JsonDecoder
 from stream_miner.decoding.records import Documents, Event, Record
 from stream_miner.decoding.shape import Shape
@@ -22,6 +25,7 @@ _MARKS = {_MAPPED, *((_REASON, reason.encode()) for reason in AFTER_MAPPING)}
 _MARK_NAMES = {name for name, _ in _MARKS}
 _NOTES = "reason detail topic partition offset timestamp part parts omitted mapped"
 _OUR_NAMES = {HEADER_PREFIX + note for note in _NOTES.split()}
+_HASH = re.compile("[0-9a-f]{32}")
 
 
 def find_mapped(records: Sequence[Record]) -> list[int]:
@@ -47,13 +51,17 @@ def _is_mapped(record: Record) -> bool:
 
 
 def letter_settings(settings: MappingSettings) -> MappingSettings:
-    """The default mapping, with the user's limits."""
+    """The mapping of a letter's own fields, with the user's limits."""
     paths = ("split", "where", "key", "items", "fields", "item_separator", "time", "time_format")
-    return replace(settings, **dict.fromkeys(paths))  # type: ignore[arg-type]
+    flags: dict[str, Any] = dict.fromkeys(paths)
+    flags |= {"basket": settings.basket and "basket", "id": settings.id and "id"}
+    # The app may have lost its --id since the letter was written.
+    flags |= {"delete_when": "withdraws"} if settings.id else {"where": "!withdraws"}
+    return replace(settings, **flags)
 
 
 class LetterDecoder(JsonDecoder):
-    """A number in a letter is microseconds, where an event's unit is guessed from its size."""
+    """Reads a time that is a number as microseconds, and a basket value or an id as its hash."""
 
     def narrowed(self, shape: Shape) -> None:
         return None
@@ -61,7 +69,12 @@ class LetterDecoder(JsonDecoder):
     def decode(self, records: Sequence[Record]) -> Documents:
         batch = super().decode(records)
         for document in batch.documents:
-            if type(document) is dict and type(micros := document.get("time")) is int:
+            if type(document) is not dict:
+                continue
+            for name in ("basket", "id"):
+                if _HASH.fullmatch(digits := str(document.get(name))):
+                    document[name] = KnownHash(low=int(digits[16:], 16), high=int(digits[:16], 16))
+            if type(micros := document.get("time")) is int:
                 with suppress(OverflowError):
                     document["time"] = (EPOCH + timedelta(microseconds=micros)).isoformat()
         return batch

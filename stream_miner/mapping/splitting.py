@@ -19,8 +19,8 @@ _OPEN_OBJECTS = ("keys", "values", "merge", "to_string")
 
 
 class Splitter:
-    def __init__(self, trees: dict[str, Node], fields: Sequence[str]) -> None:
-        nodes = [node for flag, tree in trees.items() if flag != "--split" for node in walk(tree)]
+    def __init__(self, trees: Sequence[Node], fields: Sequence[str]) -> None:
+        nodes = [node for tree in trees for node in walk(tree)]
         names, functions, literals = (
             {str(node["value"]) for node in nodes if node["type"] == kind}
             for kind in ("field", "function_expression", "literal")

@@ -17,6 +17,7 @@ from stream_miner.columns.baskets import NO_TIME
 from stream_miner.errors import InputError
 from stream_miner.jit.dialect import Flags, Longs
 from stream_miner.settings.declare import spell
+from stream_miner.settings.grouping import GroupingSettings
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -97,6 +98,11 @@ def counted_times(
             f"the time {time} is over {spell(max_future)} ahead of {base} (--max-future)"
         )
     return CountedTimes(np.where(retimed, arrivals, times), np.flatnonzero(retimed), errors)
+
+
+def clock_span(span: timedelta | None, grouping: GroupingSettings) -> timedelta | None:
+    """The span for `counted_times`: a time window's, else a session's or a period's, or None."""
+    return span or min(filter(None, (grouping.basket_gap, grouping.basket_every)), default=None)
 
 
 def retimed_notice(count: int, key: str) -> str:

@@ -1,5 +1,7 @@
 """How a file, or a frame, lays out its baskets."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,9 +36,6 @@ class FileSettings(MappingSettings):
         "Default: told from the file.",
         "LAYOUT",
     )
-    basket: tuple[str, ...] = setting(
-        (), names, "The columns that rows of one basket share.", "COL[,COL]"
-    )
     no_header: bool = setting(False, switch, "The CSV has no header: its columns are 1, 2, ...")
     skip_lines: int = setting(0, whole(0), "Pass over the first N lines of a CSV.", "N")
     delimiter: str | None = setting(
@@ -51,3 +50,11 @@ class FileSettings(MappingSettings):
     encoding: str | None = setting(
         None, _encoding, "The file's encoding. Default: told from the file.", "NAME"
     )
+
+    @property
+    def basket_columns(self) -> tuple[str, ...]:
+        """--basket as a table reads it: names with commas between them, or a list of names."""
+        with suppress(ValueError):
+            if self.basket and self.basket.startswith('["'):
+                return names(json.loads(self.basket))
+        return names(self.basket or "")

@@ -6,6 +6,7 @@ from typing import Any
 
 from stream_miner.settings.baskets import BasketSettings
 from stream_miner.settings.declare import duration, setting, whole
+from stream_miner.settings.grouping import GroupingSettings
 
 NONE = "none"  # as --key or --time: do not look for one
 
@@ -38,7 +39,7 @@ def _time_format(value: Any) -> str:
 
 
 @dataclass(frozen=True)
-class MappingSettings(BasketSettings):
+class MappingSettings(GroupingSettings, BasketSettings):
     split: str | None = setting(
         None, _expression, "The list in one message whose elements are the events.", "PATH"
     )
@@ -78,7 +79,7 @@ class MappingSettings(BasketSettings):
     max_future: timedelta = setting(
         timedelta(hours=1),
         duration,
-        "For a time window, refuse events this far ahead of their arrival: "
+        "For a time window, sessions or periods, refuse events this far ahead of their arrival: "
         "the record's timestamp or the clock, whichever is earlier.",
         "SPAN",
     )

@@ -1,14 +1,20 @@
 from dataclasses import fields
 
 from stream_miner.mapping.fingerprint import mapping_differences, mapping_fingerprint, mapping_text
+from stream_miner.settings.grouping import GROUPING_NAMES
 from stream_miner.settings.mapping import MappingSettings
 
 
 def test_every_setting_changes_the_fingerprint():
     special = {"time_format": "epoch", "max_future": "2h"}
-    changed = [{each.name: special.get(each.name, "7")} for each in fields(MappingSettings)]
+    names = {each.name for each in fields(MappingSettings)} - set(GROUPING_NAMES)
+    changed = [{name: special.get(name, "7")} for name in names]
     prints = {mapping_fingerprint(MappingSettings(**each)) for each in [{}, *changed]}
     assert len(prints) == len(changed) + 1
+
+
+def test_the_grouping_does_not_as_it_is_stored_with_the_window():
+    assert mapping_text(MappingSettings(basket="order", id="line", basket_gap="1m")) == "{}"
 
 
 def test_order_spelling_and_stated_defaults_do_not():

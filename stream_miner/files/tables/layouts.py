@@ -30,8 +30,8 @@ _log = logging.getLogger(__name__)
 
 def read_table(table: InputTable, settings: FileSettings, span: timedelta | None) -> Baskets:
     """The baskets in order of their earliest times, and otherwise of their first rows."""
-    refuse(settings, "a table", "split")
-    ids = table.find_all("--basket", settings.basket)
+    refuse(settings, "a table", "split", "id", "basket_gap", "basket_every")
+    ids = table.find_all("--basket", settings.basket_columns)
     key, time = (
         table.find_all(flag, "" if option in (None, NONE) else str(option))
         for flag, option in (("--key", settings.key), ("--time", settings.time))

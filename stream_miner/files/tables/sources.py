@@ -108,7 +108,7 @@ def frame_table(frame: Any, settings: FileSettings) -> InputTable:
         return _table(frame.columns, frame.get_columns())
     # A level of the index is a column only to options that name it, as after a pivot or group-by.
     options = (settings.where, settings.key, settings.items, settings.time)
-    mentioned = " ".join(filter(None, (*options, *settings.basket, *settings.fields)))
+    mentioned = " ".join(filter(None, (*options, *settings.basket_columns, *settings.fields)))
     levels = [
         (name, frame.index.get_level_values(name).to_series())
         for name in frame.index.names

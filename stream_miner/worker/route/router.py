@@ -20,6 +20,7 @@ from stream_miner.mapping.resent import without_notes
 from stream_miner.mapping.times import as_span
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.rejections import Reason
+from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.worker.route.retimed import RetimedLog
 from stream_miner.worker.route.sizes import LARGEST_VALUE, VALUE_TOO_LARGE, without_oversized
@@ -63,7 +64,11 @@ class Router:
         decoder: Decoder | None = None,
         watch: MappingWatch | None = None,
     ) -> None:
-        self._mapper = lru_cache(lambda span: Mapper(mapping, span, decoder=decoder))
+        self._mapper = lru_cache(
+            lambda span, grouping: Mapper(
+                mapping.with_grouping(grouping or mapping), span, decoder=decoder
+            )
+        )
         self._partitions = partitions
         self._max_bytes = max_bytes
         self._max_bad_events = max_bad_events
@@ -74,14 +79,15 @@ class Router:
         chunks: Iterable[Sequence[R]],
         span: timedelta | bool | None = None,
         bad_run: int = 0,
+        grouping: GroupingSettings | None = None,
         timed: bool = False,
     ) -> Routed[R]:
-        """`span` is the time window's, if it is one.
+        """`span` is the time window's, if it is one. A `grouping` replaces the mapping's own.
 
         Each chunk is done with before the next is asked for. A record that may be too large to
         decode must come in a chunk of its own, as a `Slice` gives it.
         """
-        mapper, numbering = self._mapper(as_span(span or timed)), new_numbering()
+        mapper, numbering = self._mapper(as_span(span or timed), grouping), new_numbering()
         parts = []
         rejects: list[tuple[R | Event, Reason, str]] = []
         began = events = filtered = skipped = tombstones = retimed = 0
