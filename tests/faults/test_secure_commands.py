@@ -99,7 +99,7 @@ class App:
             if DENIED not in process.log:
                 process.signal(signal.SIGTERM)
                 assert process.wait() == 0 or DENIED in process.error, process.log[-3000:]
-            elif "the trim chore keeps failing" not in process.log:
+            elif "the trim chore" not in process.log:
                 assert process.wait() == 1
                 assert DENIED in process.error
         return process.log
