@@ -1,10 +1,12 @@
 """The settings that a key's table and its messages depend on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, ClassVar
 
+from stream_miner.settings.baskets import BasketSettings
 from stream_miner.settings.declare import duration, setting, switch, whole
+from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.thresholds import Thresholds
 
 LARGEST_WINDOW = 100_000_000
@@ -17,8 +19,13 @@ def _extent(value: Any) -> int | timedelta:
     return duration(value) if timed else _baskets(value)
 
 
+def _as_for_baskets(name: str) -> Any:
+    declared = BasketSettings.__dataclass_fields__[name]
+    return field(default=declared.default, metadata=declared.metadata)
+
+
 @dataclass(frozen=True)
-class WindowSettings(Thresholds):
+class WindowSettings(GroupingSettings, Thresholds):
     DEFAULT_MIN_COUNT: ClassVar[int] = 5
 
     window: int | timedelta = setting(
@@ -44,6 +51,14 @@ class WindowSettings(Thresholds):
     max_window_size: int = setting(
         10_000_000, _baskets, "Refuse events that would take a time window past N.", "N"
     )
+    max_basket_size: int | None = _as_for_baskets("max_basket_size")
+    max_items: int = _as_for_baskets("max_items")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.grouped:  # the reader applies these two, so no window depends on them
+            object.__setattr__(self, "max_basket_size", None)
+            object.__setattr__(self, "max_items", BasketSettings.max_items)
 
     @property
     def span(self) -> timedelta | None:

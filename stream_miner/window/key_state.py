@@ -3,8 +3,28 @@
 from dataclasses import dataclass, fields
 
 from stream_miner.columns.baskets import Baskets
+from stream_miner.jit.dialect import Longs
+from stream_miner.settings.grouping import GroupingSettings
 
 UNKNOWN_SIZE = -1
+
+
+@dataclass(frozen=True)
+class StandingEvents:
+    """The events that make up a grouped window's baskets, those that do not count included.
+
+    Store both columns exactly as they are. Without --id, a basket's events are merged into one or
+    two, and the first may then have one item more than --max-items.
+    """
+
+    events: Baskets  # always with labels, in the order of their baskets' places
+    places: Longs  # for each event: how many baskets have begun since its own did
+    grouping: GroupingSettings  # what the labels mean. The window's settings will do
+
+    def suit(self, settings: GroupingSettings) -> bool:
+        """Whether these settings give values and ids the same meaning."""
+        names = ("basket", "basket_gap", "basket_every", "id")
+        return all(getattr(self.grouping, name) == getattr(settings, name) for name in names)
 
 
 @dataclass(frozen=True)
@@ -13,6 +33,15 @@ class KeyState:
 
     The window store and the snapshots both take their fields from this class. A new field needs a
     default, which is what it has in a snapshot that was stored before the field existed.
+
+    Under settings that group events, `seq` counts events, and `time` is the newest of any event:
+
+    - `window` still holds the baskets that count, without labels, each at its earliest time. So a
+      reader needs no grouping.
+    - `waiting` holds events with labels, one for each seq.
+    - `standing` is what `Windows.load` builds the window from. Where it is None, or does not suit
+      the settings, each basket of `window` is kept as a whole basket that no event can change. So
+      code that edits `window` must set `standing` to None. `Windows.skip_to` moves a key on.
     """
 
     key: str
@@ -31,6 +60,7 @@ class KeyState:
     # key is known to need its count without a search for that table.
     closed_below: int = 0
     bytes_below: int = 0
+    standing: StandingEvents | None = None
 
 
 SCALARS = {field.name: field.type for field in fields(KeyState) if field.type in (int, bool)}

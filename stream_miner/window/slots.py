@@ -69,6 +69,9 @@ class Slots:
         transfer.settle(self._idle_store(), slot, state.seq)
         self._scalars[slot] = tuple(getattr(state, name) for name in SCALARS)
 
+    def skip_to(self, slot: int, seq: int) -> None:
+        transfer.skip_to(self._idle_store(), slot, seq)
+
     def export(self, slot: int) -> KeyState:
         key, waiting = self.keys[slot], self.summaries["waiting"][slot]
         return KeyState(

@@ -112,6 +112,10 @@ class Windows:
         slots = np.array([self._slot_of[key]], np.int32)
         return self._slots.step(AT_SEQS, slots, seqs, max_changes, None)
 
+    def skip_to(self, key: str, seq: int) -> None:
+        """Take what waits up to this seq, without a search. The key must then be restated."""
+        self._slots.skip_to(self._slot_of[key], seq)
+
     def cancel(self) -> None:
         """From any thread: make the running step raise `Cancelled`, or else the next one."""
         self._slots.cancel()

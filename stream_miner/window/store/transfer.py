@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, hot, kernel_with_gil, subroutine
-from stream_miner.window.store.bvtable import add_column, is_present, reserve
+from stream_miner.window.store.bvtable import add_column, drop_rows, is_present, reserve
 from stream_miner.window.store.parameters import Parameters
 from stream_miner.window.store.policy import ADMITTED, admit, slide_to
 from stream_miner.window.store.small_keys import pack_if_small, unpack, window_of
@@ -99,6 +99,18 @@ def settle(store: WindowStore, slot: int, seq: int) -> None:
     window.table.base += earlier
     for position in range(window.departures.held):
         window.departures.heap[position] += earlier
+    pack_if_small(store, slot)
+
+
+@kernel_with_gil
+def skip_to(store: WindowStore, slot: int, seq: int) -> None:
+    """Take what waits up to this seq, without a search."""
+    unpack(store, slot)
+    window, summary = store.windows[slot], store.summaries[slot]
+    drop_rows(window.table)
+    end = window.table.taken + min(max(seq - summary.seq, 0), summary.waiting)
+    slide_to(window, summary, store.parameters, store.index, end)
+    reserve(window.table, 0, 0)
     pack_if_small(store, slot)
 
 
