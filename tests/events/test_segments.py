@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from aiokafka.partitioner import murmur2
 
-from stream_miner.columns.baskets import NO_TIME
+from stream_miner.columns.baskets import LABEL, NO_TIME
 from stream_miner.columns.packing import pack
 from stream_miner.columns.texts import Texts
 from stream_miner.errors import MinerError
@@ -36,6 +36,13 @@ def random_rows(rng, count):
     ]
 
 
+def random_labels(rng, count):
+    """Some hashes share a word, and so a slot among the recent ones."""
+    hashes = [(0, 0), (0, 1), (1, 0), (1, 2**64 - 1), *((rng.getrandbits(64), 7) for _ in range(9))]
+    drawn = [(*rng.choice(hashes), *rng.choice(hashes), rng.random() < 0.2) for _ in range(count)]
+    return np.array(drawn, LABEL)
+
+
 def test_stored_bytes():
     rows = [("k", 5, ["a", "é"]), ("k", 3, ["é"])]
     assert segments.encode(baskets_of(rows)) == STORED
@@ -43,12 +50,38 @@ def test_stored_bytes():
 
 
 def test_stored_bytes_with_merge_times():
-    stored = b"SM\x02" + b"\x00\x01k\x0a\x00\x02\x00\x01a\x00\x02\xc3\xa9" + b"\x01\x03\x04\x01\x02"
+    stored = (
+        b"SM\x02\x01" + b"\x00\x01k\x0a\x00\x02\x00\x01a\x00\x02\xc3\xa9" + b"\x01\x03\x04\x01\x02"
+    )
     rows, groups = [("k", 5, ["a", "é"]), ("k", 3, ["é"])], np.zeros(2, np.int32)
     made = segments.encode_groups(baskets_of(rows), np.arange(2), groups, 99, np.array([5, 5]))
     assert made == [(0, stored)]
     decoded = segments.decode([stored, STORED])
     assert (rows_of(decoded.baskets), decoded.merge_times.tolist()) == (rows * 2, [5, 5, 5, 3])
+
+
+def test_stored_bytes_with_labels():
+    order, line = bytes(range(1, 17)), bytes(range(21, 37))
+    order_words, line_words = (np.frombuffer(each, "<u8").tolist() for each in (order, line))
+    labels = [(*order_words, *line_words, False), (0, 0, *line_words, True)]
+    labels += [(*order_words, 0, 0, False)]
+    rows = [("k", 5, ["a"]), ("k", 5, []), ("k", 5, ["a"])]
+    stored = b"SM\x02\x02" + b"\x00\x01k\x0a\x06%b%b\x01\x00\x01a" % (order, line)
+    stored += b"\x01\x00\x03%b\x00" % line + b"\x01\x00\x0c\x01\x01"
+    assert segments.encode(replace(baskets_of(rows), labels=np.array(labels, LABEL))) == stored
+    mixed = segments.decode([STORED, stored]).baskets
+    assert (rows_of(mixed)[2:], mixed.labels.tolist()) == (rows, [(0, 0, 0, 0, False)] * 2 + labels)
+    assert segments.decode([STORED]).baskets.labels is None
+    with pytest.raises(MinerError, match="damaged"):  # it refers to a row of the segment before
+        segments.decode([stored, stored.replace(b"\x0c\x01\x01", b"\x10\x01\x01")])
+
+
+def test_the_lines_of_orders_that_come_mixed_take_about_one_byte_more_each():
+    rng = random.Random(3)
+    baskets = baskets_of([("k", 0, ["a"])] * 2000)
+    orders = [(rng.getrandbits(64), rng.getrandbits(64), 0, 0, False) for _ in range(16)]
+    lines = replace(baskets, labels=np.array(orders * 125, LABEL))
+    assert len(segments.encode(lines)) - len(segments.encode(baskets)) == 1 + 2000 + 16 * 16
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 500])
@@ -64,20 +97,24 @@ def test_groups_are_cut_into_segments_that_stand_alone(enough):
     groups = np.array([rng.randrange(4) for _ in rows], np.int32)
     order = np.argsort(groups, kind="stable")
     merge_times = np.array([time for _, time, _ in random_rows(rng, 300)])
-    made = segments.encode_groups(baskets_of(rows), order, groups[order], enough, merge_times)
+    baskets = replace(baskets_of(rows), labels=random_labels(rng, 300))
+    made = segments.encode_groups(baskets, order, groups[order], enough, merge_times)
     assert max(len(segment) for _, segment in made) < enough + 2000
     for group in range(4):
         own = [segment for label, segment in made if label == group]
         decoded = segments.decode(own)
         assert rows_of(decoded.baskets) == [rows[n] for n in np.flatnonzero(groups == group)]
         assert decoded.merge_times.tolist() == merge_times[groups == group].tolist()
+        assert decoded.baskets.labels.tolist() == baskets.labels[groups == group].tolist()
         assert decoded.rows.tolist() == [len(segments.decode([each]).baskets) for each in own]
 
 
-@pytest.mark.parametrize("merge_times", [np.arange(0), np.arange(6)], ids=["format 1", "format 2"])
-def test_damaged_bytes_are_refused_or_read_within_bounds(merge_times):
+@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize("merge_times", [np.arange(0), np.arange(6)], ids=["snapshot", "log"])
+def test_damaged_bytes_are_refused_or_read_within_bounds(merge_times, labelled):
     rng, groups = random.Random(1), np.zeros(6, np.int32)
-    baskets = baskets_of(random_rows(rng, 6))
+    labels = random_labels(rng, 6) if labelled else None
+    baskets = replace(baskets_of(random_rows(rng, 6)), labels=labels)
     ((_, whole),) = segments.encode_groups(baskets, np.arange(6), groups, 2**62, merge_times)
     refused = 0
     for _ in range(3000):
@@ -96,7 +133,13 @@ def test_damaged_bytes_are_refused_or_read_within_bounds(merge_times):
 
 @pytest.mark.parametrize(
     ("value", "words"),
-    [(b"SM\x03abc", "format 3.*upgrade"), (b"{}", "not a segment"), (STORED[:-1], "damaged")],
+    [
+        (b"SM\x03abc", "format 3.*upgrade"),
+        (b"{}", "not a segment"),
+        (STORED[:-1], "damaged"),
+        (b"SM\x02", "damaged"),
+        (b"SM\x02\x04", "damaged"),
+    ],
 )
 def test_other_values_are_refused(value, words):
     with pytest.raises(MinerError, match=words):

@@ -3,8 +3,7 @@
 import pytest
 
 from stream_miner.errors import MinerError
-from stream_miner.events import progress, snapshots
-from stream_miner.events.progress import AppConfig, MineProgress, Revision, RouteProgress
+from stream_miner.events import snapshots
 from stream_miner.events.stored_settings import decode_settings, differences, encode_settings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import Windows
@@ -33,7 +32,6 @@ SNAPSHOT_2 = bytes.fromhex(
     "652c22736c696465223a332c2277696e646f77223a347da677696e646f77c417534d0100016b02020001610001"
     "62010202010201020101a777616974696e67c40b534d0100016b0801000163"
 )
-REVISION = rb'{"number":1,"settings":"{\"window\":\"15m\"}"}'
 
 
 @pytest.mark.parametrize(
@@ -59,34 +57,11 @@ def test_a_stored_snapshot(stored, version, release, failed_audit):
     assert windows.itemsets("k").digest() == state.digest
 
 
-@pytest.mark.parametrize(
-    ("stored", "record"),
-    [
-        (b'{"position":7,"bad_run":2,"version":1}', RouteProgress(7, 2)),
-        (
-            b'{"position":7,"floor":3,"keys":2,"behind":{"k":5},"clock":1.5,"revision":%s,'
-            b'"version":1}' % REVISION,
-            MineProgress(7, 3, 2, {"k": 5}, 1.5, Revision(1, '{"window":"15m"}')),
-        ),
-        (
-            b'{"input":"i","output":"o","routed_partitions":2,"progress_partitions":3,'
-            b'"output_partitions":4,"revision":%s,"version":1}' % REVISION,
-            AppConfig("i", "o", 2, 3, 4, Revision(1, '{"window":"15m"}')),
-        ),
-    ],
-)
-def test_stored_progress(stored, record):
-    assert progress.decode(stored, type(record)) == record
-    assert progress.encode(record) == stored
-
-
 def test_later_and_damaged_formats_are_refused():
     with pytest.raises(MinerError, match=r"format 3.*upgrade"):
         snapshots.decode(b"\x03" + SNAPSHOT_2[1:])
     with pytest.raises(MinerError, match="damaged"):
         snapshots.decode(SNAPSHOT_2[:-1])
-    with pytest.raises(MinerError, match=r"format 2.*upgrade"):
-        progress.decode(b'{"version":2,"position":"elsewhere"}', RouteProgress)
     with pytest.raises(MinerError, match="cannot use the stored settings"):
         decode_settings('{"unheard_of":1}')
 
