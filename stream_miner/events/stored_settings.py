@@ -8,7 +8,10 @@ import msgspec
 from stream_miner.columns.items import item_names
 from stream_miner.errors import MinerError
 from stream_miner.settings.declare import flag_of, spell
+from stream_miner.settings.grouping import GROUPING_NAMES
 from stream_miner.settings.window import WindowSettings
+
+_OF_GROUPING = (*GROUPING_NAMES, "max_basket_size", "max_items")
 
 
 def _in_force(settings: WindowSettings) -> dict[str, object]:
@@ -24,7 +27,10 @@ def _in_force(settings: WindowSettings) -> dict[str, object]:
 
 @lru_cache(8)
 def encode_settings(settings: WindowSettings) -> str:
-    return msgspec.json.encode(_in_force(settings), order="sorted").decode()
+    values = _in_force(settings)
+    if not settings.grouped:  # every snapshot holds this text
+        values = {name: value for name, value in values.items() if name not in _OF_GROUPING}
+    return msgspec.json.encode(values, order="sorted").decode()
 
 
 @lru_cache(8)

@@ -4,15 +4,16 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from stream_miner.columns.baskets import NO_TIME, Baskets
+from stream_miner.columns.baskets import Baskets
+from stream_miner.events.input_events import event_values
 from stream_miner.events.parts import Headers, Write, count_parts
 from stream_miner.kafka.runtime.stage import Writes
 from stream_miner.kafka.runtime.transaction import add
 from stream_miner.window.windows import Windows
 from stream_miner.worker.deployment import Deployment
+from stream_miner.worker.salting import toggle_salt
 
 _LONGEST_DETAIL = 300
 
@@ -66,20 +67,13 @@ def refusals(
 ) -> Iterator[DeadLetter]:
     """Letters for rows that no window took, in the default shape: their own bytes are gone."""
     taken, now = baskets.take(np.array(list(refused))), int(time.time() * 1000)
+    toggle_salt(taken, known.settings)  # a letter that is sent again is salted again
     keys = taken.keys.to_list()
-    columns = taken.key_numbers.tolist(), taken.times.tolist(), taken.to_lists()
-    for (row, detail), number, micros, items in zip(refused.items(), *columns, strict=True):
+    columns = taken.key_numbers.tolist(), event_values(taken)
+    for (row, detail), number, value in zip(refused.items(), *columns, strict=True):
         key = keys[number]
-        event = {"items": items} if micros == NO_TIME else {"items": items, "time": _iso(micros)}
         reason = "window_full" if key in known else "too_many_keys"
-        yield DeadLetter(
-            reason, detail, offsets[row], now, key.encode(), msgspec.json.encode(event)
-        )
-
-
-def _iso(micros: int) -> str:
-    """A number would be read back in whichever unit its size suggests."""
-    return f"{np.datetime64(micros, 'us')}Z"
+        yield DeadLetter(reason, detail, offsets[row], now, key.encode(), value)
 
 
 def _as_headers(notes: dict[str, object]) -> list[tuple[str, bytes]]:

@@ -1,13 +1,11 @@
 """The route and mine agents in one process, with no broker: events in, messages out."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 from stream_miner.decoding.records import Record
-from stream_miner.events.parts import Headers
 from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
 from stream_miner.events.stored_settings import encode_settings
 from stream_miner.monitoring.metrics import WorkerMetrics
@@ -15,31 +13,13 @@ from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.app import Agents
+from stream_miner.worker.memory_log import as_segment_batch
 from stream_miner.worker.mine import gauges
 from stream_miner.worker.mine.miner import Miner
-from stream_miner.worker.mine.partition import PartitionWindows, SegmentBatch
+from stream_miner.worker.mine.partition import PartitionWindows
 from stream_miner.worker.route.partition import EventBatch, PartitionRouter
 from stream_miner.worker.route.router import Router
 from stream_miner.worker.warming import warm_up
-from stream_miner.worker.watermarks import InputEnds
-
-_NO_OTHER_INPUT = InputEnds("", ())
-
-
-class _LocalRecord(NamedTuple):
-    offset: int
-    timestamp: int
-    value: bytes | None
-    headers: Headers
-
-
-@dataclass(frozen=True)
-class _LocalLog:
-    records: list[_LocalRecord]
-    position: int
-
-    def __iter__(self) -> Iterator[list[_LocalRecord]]:
-        yield self.records
 
 
 class LocalService:
@@ -74,20 +54,15 @@ class LocalService:
     async def process(self, events: Sequence[Record]) -> list[tuple[str, bytes]]:
         """What one commit would publish, as keys and messages. Await one call at a time."""
         miner, agents = self._miner, self._agents
-        routed, segments = await agents.route(
-            EventBatch(0, [events], self._window.span, BEFORE_ALL)
-        )
+        routed, segments = await agents.route(EventBatch(0, [events], self._window, BEFORE_ALL))
         routed.tally(self._metrics)
-        now, placed = time.time_ns() // 10**6, enumerate(segments, miner.position)
-        records = [_LocalRecord(offset, now, w.value, w.headers) for offset, (_, w) in placed]
         miner.clock = miner.settled = time.monotonic() - self._started
         messages = []
         while True:
-            log = _LocalLog(records, miner.position + len(records))
-            mined = (await agents.mine(SegmentBatch(0, log, _NO_OTHER_INPUT, {}))).mined
+            mined = (await agents.mine(as_segment_batch(segments, miner.position))).mined
             mined.tally(self._metrics)
             messages += mined.messages()
-            records = []
+            segments = []
             if not miner.has_work:
                 gauges.export([gauges.Gauges.of(miner)], self._metrics)
                 return messages

@@ -109,9 +109,9 @@ class RouteStage:
             if ends.topic_id != self._router.progress.topic_id:
                 raise Unreachable(f"{self._app.config.input} has been deleted")
             watermark = routed_watermark(ends, before)
-        span = self._app.config.revision.window.span
+        window = self._app.config.revision.window
         try:
-            batch = await self._agents.route(EventBatch(self._partition, taken, span, watermark))
+            batch = await self._agents.route(EventBatch(self._partition, taken, window, watermark))
         except InputError as error:
             raise InputError(f"{self._name}: {error}") from None
 

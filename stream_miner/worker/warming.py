@@ -1,36 +1,56 @@
 """Runs every kernel once. One that compiled later would hold up its partition for seconds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stream_miner.decoding.records import Event
-from stream_miner.events import segments, snapshots
-from stream_miner.events.progress import Revision
+from stream_miner.events import snapshots
+from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
 from stream_miner.events.stored_settings import encode_settings
+from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
-from stream_miner.worker.mine.arrivals import Arrivals
+from stream_miner.worker.memory_log import as_segment_batch
 from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.miner import Miner
+from stream_miner.worker.mine.partition import PartitionWindows
 from stream_miner.worker.mine.skipping import skip_to
+from stream_miner.worker.route.partition import EventBatch, PartitionRouter, RoutedBatch
 from stream_miner.worker.route.router import Router
 
 _BYTES = 10_000
+_EVENTS = [
+    Event(b"key", b'{"items": ["a", "b"], "order": [%d], "line": %d}' % (n // 2, n), 16 * 10**11)
+    for n in range(10)
+]
 
 
 def warm_up(mapping: MappingSettings, window: WindowSettings) -> None:
-    events = [Event(b"key", b'["a", "b"]', 1_600_000_000_000, ())] * 10
-    Router(mapping, 1, _BYTES, len(events) + 1).route([events], window.timed)
-    routed = Router(MappingSettings(ignore_items=("c",)), 1, _BYTES, 1).route([events], timed=True)
+    _route(mapping, window)
+    # With and without grouping, since a revision may switch it on or off.
+    for grouping in (GroupingSettings(), GroupingSettings(basket="order", id="line")):
+        settings = window.with_grouping(grouping)
+        _mine(_route(MappingSettings(ignore_items=("c",)), settings), settings)
 
+
+def _route(mapping: MappingSettings, window: WindowSettings) -> RoutedBatch:
+    router = Router(mapping, None, _BYTES, len(_EVENTS) + 1)
+    partition = PartitionRouter(router, RouteProgress(0, 0), 1, _BYTES)
+    return partition.route(EventBatch(0, [_EVENTS], window, BEFORE_ALL))
+
+
+def _mine(batch: RoutedBatch, window: WindowSettings) -> None:
     miner = Miner(Revision(0, encode_settings(window)), WorkerSettings(), _BYTES)
-    miner.mine([Arrivals.in_log_order([(0, 0, routed.segments[0][1])])], 1)
+    PartitionWindows(0, miner, miner.progress(), {}).mine(as_segment_batch(batch.segments, 0))
     Gauges.of(miner)
     windows = miner.windows
     stored = snapshots.encode(snapshots.Snapshot(windows.export("key"), window, 1))
-    windows.load(snapshots.decode(stored).state)
-    windows.append(segments.decode([routed.segments[0][1]]).baskets.take(np.arange(3)))
-    windows.step(mute=True, until={"key": 11})
+    assert batch.routed.baskets
+    waiting = batch.routed.baskets.take(np.arange(3))
+    windows.load(replace(snapshots.decode(stored).state, waiting=waiting))
+    windows.step(mute=True, until={"key": len(_EVENTS) + 1})
     skip_to(miner, "key", windows.export("key").seq + 1)
     miner.encoder.publish(windows.restate(["key"]), window)
     miner.encoder.publish(windows.drop(["key"]), window)

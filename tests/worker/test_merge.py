@@ -75,7 +75,7 @@ class Pipeline:
             for second, key, basket in self.input[source][start : start + count]
         ]
         watermark = routed_watermark(self.ends(), self.routed)
-        batch = router.route(EventBatch(source, [events], self.revision.window.span, watermark))
+        batch = router.route(EventBatch(source, [events], self.revision.window, watermark))
         for target, write in batch.segments:
             log = self.logs[target]
             log.append(Stored(len(log), 2 * EPOCH * 1000, write.value, write.headers))

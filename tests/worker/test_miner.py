@@ -132,7 +132,7 @@ def test_refused_events_become_letters_and_a_restart_does_not_take_them(caplog):
         (b"a", "window_full"),
     ]
     event = json.loads(partition.dead_letters[0].value)
-    assert event == {"items": ["q"], "time": "2020-09-13T12:26:40.000000Z"}
+    assert event == {"items": ["q"], "time": "2020-09-13T12:26:40Z"}
     full, too_many = caplog.messages
     assert "'a'" in full and "--max-window-size" in full
     assert "'b'" in too_many and "--max-keys" in too_many and "--key." in too_many

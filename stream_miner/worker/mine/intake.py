@@ -14,6 +14,7 @@ from stream_miner.worker.dead_letters import refusals
 from stream_miner.worker.mine.arrivals import Arrivals
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.redating import times_on_arrival
+from stream_miner.worker.mine.relabelling import relabelled, rows_to_keep
 from stream_miner.worker.mine.state import TICK, PartitionState
 
 
@@ -33,12 +34,15 @@ def take_in(state: PartitionState, arrivals: Arrivals, mined: Mined | None, now:
     state.last_arrival = max(state.last_arrival, int(arrivals.routed_at.max()))
     groups = state.by_windows(keys)
     for windows in groups:
-        own, own_keys = arrivals, keys
+        own = arrivals
         if len(groups) > 1:
             held = np.array([state.retired.get(key, state.windows) is windows for key in keys])
             own = some_of(arrivals, np.flatnonzero(held[baskets.key_numbers]))
-            own_keys = own.baskets.keys.to_list()
-        new_keys += _append(state, windows, own, own_keys, mined, now)
+        if (kept := rows_to_keep(own.baskets, windows.settings)) is not None:
+            own = some_of(own, kept)
+        if len(own.baskets):
+            own_keys = keys if own is arrivals else own.baskets.keys.to_list()
+            new_keys += _append(state, windows, own, own_keys, mined, now)
     return TakenIn(keys, new_keys)
 
 
@@ -64,7 +68,7 @@ def _append(
         if mined:
             mined.retimed += int(np.count_nonzero(times != baskets.times))
         baskets = replace(baskets, times=times)
-    intake = windows.append(baskets)
+    intake = windows.append(relabelled(baskets, windows.settings))
 
     rows, clock, new_keys = schedule.rows(keys), state.clock + TICK, []
     for number in np.flatnonzero(rows < 0).tolist():

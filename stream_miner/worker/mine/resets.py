@@ -11,6 +11,7 @@ from stream_miner.worker.mine.intake import report_dropped
 from stream_miner.worker.mine.key_copy import KeyCopy
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.redating import redated
+from stream_miner.worker.mine.relabelling import regroups, relabelled, rows_to_keep
 from stream_miner.worker.mine.slow_keys import SlowKeys
 from stream_miner.worker.mine.state import PartitionState
 from stream_miner.worker.mine.storing import store
@@ -34,7 +35,10 @@ def switch(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: f
 
     windows = state.windows
     stored = redated(stored, windows.settings, state.last_arrival)
-    waiting = stored.waiting
+    state.may_be_blind |= regroups(old.settings, windows.settings)
+    kept = rows_to_keep(stored.waiting, windows.settings)
+    waiting = stored.waiting if kept is None else stored.waiting.take(kept)
+    waiting = relabelled(waiting, windows.settings)
     windows.load(replace(stored, waiting=waiting.take(np.arange(0))))
     if len(waiting):
         offsets = np.full(len(waiting), state.position - 1)  # their own are not kept

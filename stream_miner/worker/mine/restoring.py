@@ -17,6 +17,7 @@ from stream_miner.window.windows import Windows
 from stream_miner.worker.mine.arrivals import Arrivals
 from stream_miner.worker.mine.intake import some_of, take_in
 from stream_miner.worker.mine.miner import Miner
+from stream_miner.worker.mine.relabelling import regroups
 from stream_miner.worker.mine.skipping import skip_to
 from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 
@@ -66,6 +67,7 @@ def load_snapshots(miner: Miner, stored: Joiner) -> Loaded:
         origin = snapshot.revision, snapshot.version
         if origin not in loaded:
             loaded[origin] = LoadedKeys(Windows(snapshot.settings), {})
+            miner.may_be_blind |= regroups(snapshot.settings, miner.windows.settings)
         _load(miner, snapshot, loaded[origin].windows)
         end = snapshot.position, snapshot.release
         loaded[origin].ends[key] = shared_ends.setdefault(end, end)

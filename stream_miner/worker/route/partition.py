@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +14,15 @@ from stream_miner.events.partitioning import partitions_of
 from stream_miner.events.parts import Write
 from stream_miner.events.progress import RouteProgress, Watermark
 from stream_miner.events.routed import SegmentSource, segment_headers
+from stream_miner.settings.window import WindowSettings
 from stream_miner.worker.route.router import Routed, Router
+from stream_miner.worker.salting import toggle_salt
 
 
 class EventBatch(NamedTuple):
     partition: int
     events: Iterable[Sequence[Record]]
-    span: timedelta | None  # of a time window
+    window: WindowSettings  # of the app's current revision
     watermark: Watermark  # how far all partitions had been routed before this batch
 
 
@@ -42,10 +43,12 @@ class PartitionRouter:
         self._segment_bytes = max_bytes // 4
 
     def route(self, batch: EventBatch) -> RoutedBatch:
-        routed = self._router.route(batch.events, batch.span, self.progress.bad_run)
+        window = batch.window
+        routed = self._router.route(batch.events, window.span, self.progress.bad_run, window)
         self.progress = replace(self.progress, bad_run=routed.bad_run)
         if not routed.baskets:
             return RoutedBatch(routed, [])
+        toggle_salt(routed.baskets, window)
         written, writes = dict(self.progress.segments), []
         for target, segment in self._encode(routed.baskets):
             written[target] = written.get(target, 0) + 1
