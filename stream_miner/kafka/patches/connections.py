@@ -6,13 +6,12 @@ A broker works on one request of a connection at a time, so none is sent behind 
 import asyncio
 import time
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
-from aiokafka.conn import AIOKafkaConnection
 from aiokafka.errors import KafkaError, NodeNotReadyError
-from aiokafka.protocol.admin import SaslAuthenticateRequest
 from aiokafka.protocol.metadata import MetadataRequest
+
+from stream_miner.kafka.patches.login import LoginConnection
 
 _CONNECT_SECONDS = 10.0
 _RECONNECT_SECONDS = 0.1
@@ -132,32 +131,9 @@ async def _open(host: str, port: int, options: dict[str, Any]) -> "_Connection":
     return connection
 
 
-class _Connection(AIOKafkaConnection):  # type: ignore[misc]
-    def send(self, request: Any, expect_response: bool = True) -> Any:
-        if type(request) is SaslAuthenticateRequest:
-            request = _Unlogged(request)
-        return super().send(request, expect_response)
-
+class _Connection(LoginConnection):
     def abort(self) -> None:
         """Close without sending what is buffered, and without waiting for the broker."""
         if self._writer is not None:
             self._writer.transport.abort()
         self.close()
-
-
-class _Unlogged:
-    """At DEBUG, aiokafka logs each request and reply in full, those of a SASL login included."""
-
-    def __init__(self, request: Any) -> None:
-        self._request = request
-
-    def prepare(self, versions: Any) -> Any:
-        message = self._request.prepare(versions)
-        message.RESPONSE_TYPE = _without_contents(message.RESPONSE_TYPE)
-        message.__class__ = _without_contents(message.__class__)
-        return message
-
-
-@cache
-def _without_contents(kind: type) -> type:
-    return type(kind.__name__, (kind,), {"__repr__": lambda _: kind.__name__})

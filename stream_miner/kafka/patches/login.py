@@ -1,0 +1,54 @@
+"""A connection whose SASL login stays out of the log, and that knows when its session ends.
+
+A broker cuts a connection off at its first request after the token expires, or after
+`connections.max.reauth.ms`. aiokafka never logs in again, so that request would fail.
+"""
+
+import math
+import random
+import time
+from collections.abc import Awaitable
+from functools import cache
+from typing import Any
+
+from aiokafka.conn import AIOKafkaConnection
+from aiokafka.protocol.admin import SaslAuthenticateRequest
+
+_USED_SHARE = 0.7, 0.85  # of a session. It varies, so that connections are replaced one by one
+
+
+class LoginConnection(AIOKafkaConnection):  # type: ignore[misc]
+    _replace_at = math.inf
+
+    def connected(self) -> bool:
+        """False also when the session is nearly over, so that the pool makes a new connection."""
+        return super().connected() and time.monotonic() < self._replace_at
+
+    def send(self, request: Any, expect_response: bool = True) -> Any:
+        if type(request) is SaslAuthenticateRequest:
+            return self._note_session(time.monotonic(), super().send(_Unlogged(request)))
+        return super().send(request, expect_response)
+
+    async def _note_session(self, began: float, replying: Awaitable[Any]) -> Any:
+        reply = await replying
+        if lifetime_ms := getattr(reply, "session_lifetime_ms", 0):
+            self._replace_at = began + lifetime_ms / 1000 * random.uniform(*_USED_SHARE)
+        return reply
+
+
+class _Unlogged:
+    """At DEBUG, aiokafka logs each request and reply in full, those of a SASL login included."""
+
+    def __init__(self, request: Any) -> None:
+        self._request = request
+
+    def prepare(self, versions: Any) -> Any:
+        message = self._request.prepare(versions)
+        message.RESPONSE_TYPE = _without_contents(message.RESPONSE_TYPE)
+        message.__class__ = _without_contents(message.__class__)
+        return message
+
+
+@cache
+def _without_contents(kind: type) -> type:
+    return type(kind.__name__, (kind,), {"__repr__": lambda _: kind.__name__})
