@@ -20,11 +20,9 @@ def batch(
 
     from batch.worker.running import run_in_group, run_once
     from stream_miner.cli.stopping import run_until_stopped
-    from stream_miner.kafka.process import prepare_process
     from stream_miner.monitoring.logs import start_logging
 
     start_logging(serving)
-    prepare_process()
     if not pace.once:
         run_until_stopped(run_in_group(kafka, settings, pace, serving))
     elif keys := asyncio.run(run_once(kafka, settings, pace)):

@@ -73,6 +73,10 @@ def command(function: Callable[..., None]) -> click.Command:
         arguments = {name: values[name] for name in parameters if name not in groups}
         made = {name: group(**take_keywords(group, dict(values))) for name, group in groups.items()}
         announce_compiling()
+        if values.get("brokers"):
+            from stream_miner.kafka.process import prepare_process
+
+            prepare_process()
         function(**arguments, **made)
 
     config = click.Option(

@@ -8,7 +8,6 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
 
 from stream_miner.kafka.clients import start_consumer, stop
-from stream_miner.kafka.process import prepare_process
 from stream_miner.kafka.runtime.transaction import fatal_error
 from stream_miner.monitoring.health import Health
 from stream_miner.settings.kafka import KafkaSettings
@@ -33,7 +32,6 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def run(self) -> None:
         """Poll until cancelled. After an error, give up the partitions and join again."""
-        prepare_process()  # only our commands join groups
         while True:
             self._health.beat(self._role_name)
             self._health.wait_for(self, f"joining the {self._role_name} group")
