@@ -12,6 +12,7 @@ MARK = "<!-- Generated from here on by `python -m tests.settings_reference`. -->
 TITLES = {
     "thresholds": "Thresholds",
     "window": "Windows",
+    "decoding": "Avro, Protobuf and JSON Schema",
     "mapping": "From events to baskets",
     "grouping": "Baskets of several events",
     "baskets": "Items and baskets",

@@ -3,8 +3,10 @@
 import tempfile
 
 from batch.worker import warming as batch
+from stream_miner.decoding.choosing import compile_kernels
 from stream_miner.files.reading import read_all
 from stream_miner.settings.batch_worker import ResultSettings
+from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
@@ -13,6 +15,7 @@ from stream_miner.worker import warming as worker
 
 worker.warm_up(MappingSettings(), WindowSettings())
 worker.warm_up(MappingSettings(items="lines[].sku"), WindowSettings(window="1h", containing=["a"]))
+compile_kernels(DecodingSettings(value_schema="any.avsc"))
 batch.warm_up(ResultSettings(consequent=["a"]))
 view.warm_up()
 with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as events:  # as `produce` reads them

@@ -1,6 +1,7 @@
 """`stream-miner worker`"""
 
 from stream_miner.cli.options import command
+from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.serving import ServingSettings
@@ -16,6 +17,7 @@ def worker(
     window: WindowSettings,
     mapping: MappingSettings,
     kafka: KafkaSettings,
+    decoding: DecodingSettings,
     serving: ServingSettings,
 ) -> None:
     """Read events from Kafka, and publish the changes to each key's itemsets.
@@ -29,4 +31,5 @@ def worker(
     from stream_miner.worker.process import run_worker
 
     start_logging(serving)
-    run_until_stopped(run_worker(kafka, settings, window, mapping, serving), _STOP_SECONDS)
+    work = run_worker(kafka, settings, window, mapping, serving, decoding)
+    run_until_stopped(work, _STOP_SECONDS)

@@ -1,6 +1,6 @@
 """What the mapper asks of a decoder. A new format is one more class with these two methods."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from stream_miner.decoding.records import Documents, Record
@@ -13,6 +13,11 @@ class DecoderUnavailableError(ConnectionError):
     It passes through the mapper and the router. As after any lost connection, the worker commits
     nothing, waits, and reads the same records again.
     """
+
+    def __init__(self, message: str, trouble: Callable[[], str | None] = lambda: None) -> None:
+        """`trouble` says at once what is still wrong, or None when it is time to try again."""
+        super().__init__(message)
+        self.trouble = trouble
 
 
 class Decoder(Protocol):

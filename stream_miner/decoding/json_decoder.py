@@ -7,21 +7,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_miner.decoding.records import Documents, Record
-from stream_miner.decoding.shape import Shape
-
-_SCALAR: Any = str | int | float | bool | None
+from stream_miner.decoding.bodies import Decoded, Refusal
+from stream_miner.decoding.records import Documents, Event, Record
+from stream_miner.decoding.shape import WHOLE, Shape, can_narrow, type_of
 
 
 class JsonDecoder:
-    def __init__(self, document_type: Any = Any) -> None:
-        self._decode = msgspec.json.Decoder(document_type).decode
+    def __init__(self, shape: Shape = WHOLE) -> None:
+        self._decode = msgspec.json.Decoder(type_of(shape)).decode
 
     def narrowed(self, shape: Shape) -> "JsonDecoder | None":
-        try:
-            return JsonDecoder(_type_of(shape))
-        except ValueError:  # also from msgspec, for a name with a quote or a backslash
-            return None
+        return JsonDecoder(shape) if can_narrow(shape) else None
 
     def decode(self, records: Sequence[Record]) -> Documents:
         batch = Documents([], records, np.arange(len(records)), {})
@@ -40,8 +36,8 @@ class JsonDecoder:
         if not value:
             batch.reject(event, "no_value", "the record has no value")
         elif value[0] == 0:
-            detail = "the value starts with a zero byte, as Avro and Protobuf from a schema"
-            batch.reject(event, "bad_json", f"{detail} registry do; only JSON is read")
+            detail = "the value starts with a zero byte. Avro and Protobuf need --schema-registry"
+            batch.reject(event, "bad_json", f"{detail} or --value-schema")
         elif isinstance(error, RecursionError):
             batch.reject(event, "bad_json", "the JSON is nested too deeply")
         else:
@@ -52,16 +48,14 @@ class JsonDecoder:
         return None
 
 
-def _type_of(shape: Shape, in_list: bool = False) -> Any:
-    """A type that any JSON decodes to, without the fields that nothing reads."""
-    if not shape.fields and not shape.elements:
-        return Any
-    if shape.whole:
-        raise ValueError("one value is read both whole and in part")
-    names = {shape.attribute(name): name for name in shape.fields}
-    fields = [(attribute, _type_of(shape.fields[name]), None) for attribute, name in names.items()]
-    struct: Any = msgspec.defstruct("Part", fields, rename=names, gc=False)
-    element: Any = _type_of(shape.elements, in_list=True) if shape.elements else Any
-    if in_list:  # `[]` also opens the lists within a list
-        element = struct | list[Any] | _SCALAR
-    return struct | list[element] | _SCALAR
+class JsonBodies:
+    """JSON after a frame. It needs no schema to be read, so a JSON Schema is not checked."""
+
+    def __init__(self, shape: Shape, advice: str = "") -> None:
+        self._decoder, self._advice = JsonDecoder(shape), advice
+
+    def decode(self, values: list[bytes], skip: int) -> Decoded:
+        batch = self._decoder.decode([Event(None, value[skip:]) for value in values])
+        rejects = batch.rejects.values()
+        refusals = {at: Refusal("bad_json", self._advice or detail) for at, _, detail in rejects}
+        return batch.documents, refusals

@@ -7,9 +7,11 @@ import logging
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from stream_miner.decoding.choosing import compile_kernels, decoder_for
 from stream_miner.kafka.clients import running, start_admin
 from stream_miner.monitoring import http
 from stream_miner.monitoring.metrics import WorkerMetrics
+from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.serving import ServingSettings
@@ -28,18 +30,21 @@ async def run_worker(
     window: WindowSettings,
     mapping: MappingSettings,
     serving: ServingSettings,
+    decoding: DecodingSettings,
 ) -> None:
     """Work until cancelled. The process must then end."""
     logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a late timer is no matter here
     metrics = WorkerMetrics()
+    decoder = decoder_for(decoding, mapping)  # so that a bad schema file creates no topics
     async with http.serving(metrics, serving):
         async with running(start_admin(kafka)) as admin:
             app = await deploy(admin, kafka, settings, window)
         # Not in the loop's own threads: a signal would have to wait for the compiler.
         compiling = ThreadPoolExecutor(1).submit(warm_up, mapping, app.config.revision.window)
         await asyncio.wrap_future(compiling)
+        await asyncio.wrap_future(ThreadPoolExecutor(1).submit(compile_kernels, decoding))
         _tune_interpreter()
-        await Worker(app, mapping, metrics).run()
+        await Worker(app, mapping, metrics, decoder).run()
 
 
 def _tune_interpreter() -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
+from stream_miner.decoding.decoder import Decoder
 from stream_miner.kafka.clients import Forbidden, Unreachable, running, start_admin
 from stream_miner.kafka.runtime.group import Group
 from stream_miner.kafka.runtime.partition import Role
@@ -25,7 +26,7 @@ from stream_miner.worker.mine_stage import MineStage
 from stream_miner.worker.polling import TopicPoller
 from stream_miner.worker.route.router import Router
 from stream_miner.worker.route_checkpoints import RouteCheckpoints
-from stream_miner.worker.route_stage import RouteStage
+from stream_miner.worker.schema_waits import SchemaWaitingStage, SchemaWaits
 from stream_miner.worker.topic_watch import TopicWatch
 
 CLOSING_SECONDS = 7.0  # for the last commits; leaving the groups can take 3 more
@@ -38,7 +39,9 @@ log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, app: Deployment, mapping: MappingSettings, metrics: WorkerMetrics) -> None:
+    def __init__(
+        self, app: Deployment, mapping: MappingSettings, metrics: WorkerMetrics, decoder: Decoder
+    ) -> None:
         self._app, self._metrics, self._mapping = app, metrics, mapping_text(mapping)
         agents = Agents(app.kafka.app, metrics)
         context = self._context = Context(
@@ -47,9 +50,9 @@ class Worker:
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
         name, topic, count = app.kafka.app, app.config.input, app.config.routed_partitions
-        router = Router(mapping, None, app.value_bytes, app.settings.max_bad_events)
+        router = Router(mapping, None, app.value_bytes, app.settings.max_bad_events, decoder)
         routing, mining = (
-            partial(RouteStage, context, router, self._mapping),
+            partial(SchemaWaitingStage, SchemaWaits(), context, router, self._mapping),
             partial(MineStage, context),
         )
         common = app.kafka, app.settings, app.record_bytes, metrics

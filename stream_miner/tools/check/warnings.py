@@ -39,8 +39,8 @@ def _distinct(numbers: Ints) -> int:
 def _in_records(sample: Sample, taken: int) -> Iterator[str]:
     if (unread := sample.rejected.get("bad_json")) and _BINARY.search(unread.value):
         yield (
-            "Values are binary, probably Avro or Protobuf. Only JSON is read: convert the topic "
-            "first, for example with Kafka Connect's JsonConverter or ksqlDB."
+            "Values are binary, probably Avro or Protobuf. Give --schema-registry URL, or "
+            "--value-schema FILE if their producer uses no registry."
         )
     if sample.filtered and not taken and not sample.skipped:
         yield mistakes.ALL_FILTERED

@@ -1,0 +1,1 @@
+"""Avro: fastavro reads any schema, and a kernel reads the usual types sooner."""

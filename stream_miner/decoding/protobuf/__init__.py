@@ -1,0 +1,1 @@
+"""Protobuf: Google's library reads any message, and a kernel reads the usual ones sooner."""

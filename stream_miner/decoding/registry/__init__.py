@@ -1,0 +1,1 @@
+"""The client of a schema registry that has Confluent's API."""
