@@ -57,21 +57,21 @@ class Description(NamedTuple):
 
 async def describe(admin: AIOKafkaAdminClient, name: str) -> Description | None:
     """None if there is no such topic. This takes one request, and creates nothing."""
-    return (await _describe_existing(admin, [name])).get(name)
+    return (await describe_existing(admin, [name])).get(name)
 
 
 async def topic_ids(admin: AIOKafkaAdminClient, names: Iterable[str]) -> dict[str, str]:
     """The id of each of these topics that exists."""
-    return {name: each.id for name, each in (await _describe_existing(admin, names)).items()}
+    return {name: each.id for name, each in (await describe_existing(admin, names)).items()}
 
 
 async def partition_counts(admin: AIOKafkaAdminClient, names: Iterable[str]) -> dict[str, int]:
     """The number of partitions of each of these topics that exists."""
-    existing = await _describe_existing(admin, names)
+    existing = await describe_existing(admin, names)
     return {name: each.partitions for name, each in existing.items()}
 
 
-async def _describe_existing(
+async def describe_existing(
     admin: AIOKafkaAdminClient, names: Iterable[str]
 ) -> dict[str, Description]:
     existing = {}

@@ -16,8 +16,12 @@ def _topic(value: object) -> str:
 class WorkerSettings(Settings):
     input: str = setting("", _topic, "The topic of events.", "TOPIC")
     output: str = setting("", _topic, "The topic for change messages.", "TOPIC")
-    partitions: int = setting(
-        16, whole(1, 1024), "Partitions of the topics that the first worker creates.", "N"
+    partitions: int | None = setting(
+        None,
+        whole(1, 1024),
+        "Partitions of the topics that the first worker creates. "
+        "Default: half of the input's, from 4 to 16.",
+        "N",
     )
     revision: int = setting(
         0, whole(0), "Raise this to replace the window settings that the app has stored.", "N"

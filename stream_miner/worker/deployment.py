@@ -161,10 +161,10 @@ async def deploy(
     own = {kafka.routed, kafka.snapshots, kafka.progress, kafka.dead_letters, kafka.results}
     for name in own & {settings.input, settings.output}:
         raise InputError(f"{name} is one of the app's own topics: choose another, or another --app")
-    await topics.require(admin, settings.input, "create it, or check --input")
+    inputs = await topics.require(admin, settings.input, "create it, or check --input")
     await require_own_output(admin, kafka, settings.output)
     ensure = partial(topics.ensure, admin, replicas=kafka.replication_factor)
-    routed = await ensure(kafka.routed, topics.LOG, settings.partitions)
+    routed = await ensure(kafka.routed, topics.LOG, settings.partitions or partitions_for(inputs))
     snapshots = await ensure(kafka.snapshots, topics.STATE, routed.partitions)
     checkpoints = await ensure(kafka.progress, topics.STATE, routed.partitions + 1)
     output, dead_letters = await _ensure_outputs(admin, kafka, settings.output, routed.partitions)
@@ -186,6 +186,15 @@ async def deploy(
     # Once more, since another app may have been starting at the same time.
     await require_own_output(admin, kafka, settings.output)
     return deployment
+
+
+def partitions_for(inputs: int) -> int:
+    """The routed partitions of a new app, whose input has so many.
+
+    Each brings four more in other topics, and commits of its own. But no more workers than this
+    can ever mine, so a small input still gets a few.
+    """
+    return min(max((inputs + 1) // 2, 4), 16)
 
 
 async def _ensure_outputs(

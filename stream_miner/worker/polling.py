@@ -56,8 +56,8 @@ class TopicPoller:
 
     async def _ask(self, admin: AIOKafkaAdminClient, consumer: AIOKafkaConsumer) -> Poll:
         config = self._app.config
-        described = (topics.describe(admin, name) for name in (config.input, config.output))
-        found, output = await asyncio.gather(*described)
+        described = await topics.describe_existing(admin, [config.input, config.output])
+        found, output = described.get(config.input), described.get(config.output)
         output_id = output.id if output else None
         if found is None:
             return Poll(InputEnds(None, ()), output_id)
