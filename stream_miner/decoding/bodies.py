@@ -17,7 +17,7 @@ from stream_miner.rejections import Reason
 # with one document for each value, where each of those ends, and the verdicts.
 Kernel = Callable[[CopyPlan, Bytes, Longs, int], tuple[Bytes, Longs, Bytes]]
 
-BAD_DATA = (msgspec.DecodeError, ValueError, RecursionError)
+_BAD_DATA = (msgspec.DecodeError, ValueError, RecursionError)
 
 
 class Refusal(NamedTuple):
@@ -45,19 +45,19 @@ class BinarySchema(Protocol):
     def plan(self, shape: Shape | None) -> CopyPlan:
         """Raises NoPlanError, unless the shape is None: the kernel then only checks the body."""
 
-    def read(self, body: bytes) -> Any:
-        """The whole document, from a body that the kernel did not find damaged, or ValueError."""
+    def read(self, body: bytes, shape: Shape) -> Any:
+        """At least the shape's part of a body that the kernel has checked. Raises ValueError."""
 
 
 class BinaryBodies:
     def __init__(self, schema: BinarySchema, shape: Shape) -> None:
         document_type = self._type = type_of(shape)
-        self._schema = schema
+        self._schema, self._shape = schema, shape
         self._unpack = msgspec.msgpack.Decoder(document_type).decode
         self._unpack_all = msgspec.msgpack.Decoder(GenericAlias(list, document_type)).decode
         try:
             self._plan, self._copies = schema.plan(shape), True
-        except NoPlanError:
+        except (NoPlanError, RecursionError):
             self._plan, self._copies = schema.plan(None), False
 
     def decode(self, values: list[bytes], skip: int) -> Decoded:
@@ -69,21 +69,21 @@ class BinaryBodies:
         if self._copies:
             try:
                 documents = self._unpack_all(packed[: ends[-1]].data)
-            except BAD_DATA:  # some text is not UTF-8
+            except _BAD_DATA:  # some text is not UTF-8
                 for index in np.flatnonzero(done).tolist():
                     done[index] = False
-                    with suppress(*BAD_DATA):
+                    with suppress(*_BAD_DATA):
                         documents[index] = self._unpack(packed[ends[index] : ends[index + 1]].data)
                         done[index] = True
         refusals = {}
         for index in np.flatnonzero(~done).tolist():
             try:
                 documents[index] = self._read(values[index][skip:], verdicts[index])
-            except BAD_DATA as error:
+            except _BAD_DATA as error:
                 refusals[index] = Refusal(self._schema.reason, f"not {self._schema.name}: {error}")
         return documents, refusals
 
     def _read(self, body: bytes, verdict: int) -> Any:
         if verdict == DAMAGED:
             raise ValueError("it is cut short, too long, nested too deeply or of another schema")
-        return msgspec.convert(self._schema.read(body), self._type)
+        return msgspec.convert(self._schema.read(body, self._shape), self._type)

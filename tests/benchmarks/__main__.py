@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("window", "wide", "batch", "inputs", "service", "view", "charts")
+NAMES = ("window", "wide", "batch", "inputs", "service", "formats", "view", "charts")
 
 if len(sys.argv) < 2 or sys.argv[1] not in NAMES:
     sys.exit(f"{__doc__} NAME is one of: {', '.join(NAMES)}")

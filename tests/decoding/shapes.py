@@ -2,7 +2,9 @@
 
 from copy import copy
 
-from stream_miner.decoding.shape import WHOLE, Shape
+import msgspec
+
+from stream_miner.decoding.shape import WHOLE, Shape, type_of
 
 
 def random_shape(rng, values):
@@ -37,10 +39,15 @@ def comparable(value, shape=WHOLE):
     return {name: comparable(getattr(value, shape.attribute(name)), s) for name, s in fields}
 
 
+def by_library(schema, shape, body):
+    """The oracle: the library reads the whole body, and that is then narrowed."""
+    return comparable(msgspec.convert(schema.read(body), type_of(shape)), shape)
+
+
 def without_library(schema):
     """The schema, with a library that fails the test if it is asked."""
 
-    def read(body):
+    def read(body, shape):
         raise AssertionError(f"the kernel did not copy {body!r}")
 
     schema = copy(schema)

@@ -8,14 +8,13 @@ from itertools import count
 from uuid import UUID
 
 import fastavro
-import msgspec
 import pytest
 
 from stream_miner.decoding.avro.schema import AvroSchema
 from stream_miner.decoding.bodies import BinaryBodies
-from stream_miner.decoding.shape import WHOLE, type_of
+from stream_miner.decoding.shape import WHOLE
 from tests.decoding.orders import array, avro_body, record
-from tests.decoding.shapes import comparable, random_shape, without_library
+from tests.decoding.shapes import by_library, comparable, random_shape, without_library
 from tests.decoding.support import damaged
 
 
@@ -65,10 +64,6 @@ def random_case(seed):
     schema = AvroSchema(json.dumps(declared))
     shape = random_shape(rng, [schema.read(body) for body in bodies])
     return rng, schema, shape, bodies
-
-
-def by_library(schema, shape, body):
-    return comparable(msgspec.convert(schema.read(body), type_of(shape)), shape)
 
 
 def test_the_kernel_alone_gives_what_the_library_gives():

@@ -4,7 +4,6 @@ import random
 from base64 import b64encode
 from functools import cache
 
-import msgspec
 import pytest
 from google.protobuf import text_format
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
@@ -13,8 +12,8 @@ from google.protobuf.message_factory import GetMessageClass
 from stream_miner.decoding.bodies import BinaryBodies
 from stream_miner.decoding.protobuf.descriptors import from_registry
 from stream_miner.decoding.protobuf.schema import message_at, message_named
-from stream_miner.decoding.shape import WHOLE, type_of
-from tests.decoding.shapes import comparable, random_shape, without_library
+from stream_miner.decoding.shape import WHOLE
+from tests.decoding.shapes import by_library, comparable, random_shape, without_library
 from tests.decoding.support import damaged
 
 PROTO = """
@@ -93,10 +92,6 @@ def random_case(seed):
     rng, schema = random.Random(seed), message_named([file()], "Usual")
     bodies = [message_class("Usual")(**random_fields(rng)).SerializeToString() for _ in range(6)]
     return rng, schema, random_shape(rng, [schema.read(body) for body in bodies]), bodies
-
-
-def by_library(schema, shape, body):
-    return comparable(msgspec.convert(schema.read(body), type_of(shape)), shape)
 
 
 def test_the_kernel_alone_gives_what_the_library_gives():
@@ -186,6 +181,13 @@ def test_a_message_that_is_nested_without_end_is_refused():
         body = b"\x62" + bytes([len(body) & 0x7F | 0x80, len(body) >> 7]) + body
     _, refusals = BinaryBodies(message_named([file()], "Usual"), WHOLE).decode([body], 0)
     assert refusals[0].reason == "bad_protobuf"
+
+
+def test_a_great_many_empty_messages_are_refused(monkeypatch):
+    monkeypatch.setattr("stream_miner.decoding.protobuf.documents._MOST_FIELDS", 10_000)
+    decoder = BinaryBodies(message_named([file()], "Usual"), WHOLE)
+    documents, refusals = decoder.decode([b"\x6a\0" * 400, b"\x6a\0" * 500], 0)
+    assert len(documents[0]["children"]) == 400 and "over 10,000 fields" in refusals[1].detail
 
 
 def test_a_nested_message_is_found_whether_or_not_its_writer_counts_maps():

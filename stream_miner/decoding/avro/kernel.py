@@ -38,7 +38,7 @@ def _walk(
     """One body's verdict, and where its copy ends."""
     begin, limit = at, at + wire.room_for(end - place)
     verdict, number, depth = COPIED, 0, 0
-    for _ in range(16 * (end - place) + 4096):  # a null takes no bytes, so bytes bound nothing
+    for _ in range(4 * (end - place) + 8192):  # a null takes no bytes, so bytes bound nothing
         node = plan.nodes[np.uint64(number)]
         if node["kind"] == UNION:
             branch, place = _read_long(data, place, end)

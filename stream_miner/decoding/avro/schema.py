@@ -12,7 +12,7 @@ from stream_miner.decoding.avro.kernel import copy_avro
 from stream_miner.decoding.avro.logical_types import logical_attributes
 from stream_miner.decoding.avro.planning import AvroPlanner
 from stream_miner.decoding.plan import CopyPlan
-from stream_miner.decoding.shape import Shape
+from stream_miner.decoding.shape import WHOLE, Shape
 from stream_miner.rejections import Reason
 
 _HOLDER = "stream_miner.Body"
@@ -51,7 +51,8 @@ class AvroSchema:
     def plan(self, shape: Shape | None) -> CopyPlan:
         return AvroPlanner(self._named).plan(self._schema, shape)
 
-    def read(self, body: bytes) -> Any:
+    def read(self, body: bytes, shape: Shape = WHOLE) -> Any:
+        """It reads every field, since fastavro is no quicker when it skips some."""
         held: Any = fastavro.schemaless_reader(BytesIO(body), self._holder, None)
         return held["value"]
 

@@ -9,8 +9,6 @@ from stream_miner.decoding.plan import (
     NoPlanError,
     PlanBuilder,
     map_header,
-    shape_of_elements,
-    shape_of_field,
 )
 from stream_miner.decoding.protobuf import kernel
 from stream_miner.decoding.protobuf.documents import (
@@ -18,6 +16,7 @@ from stream_miner.decoding.protobuf.documents import (
     WELL_KNOWN,
     WRAPPERS,
     absent_value,
+    fields_read,
     is_map,
 )
 from stream_miner.decoding.shape import WHOLE, Shape
@@ -63,8 +62,7 @@ class ProtobufPlanner:
             raise NoPlanError
         links = [
             {**self._field(field, read), **builder.label(field.name)}
-            for field in message.fields
-            if (read := shape_of_field(shape, field.name))
+            for field, read in fields_read(message, shape)
         ]
         header = builder.packed(map_header(len(links)))
         return {"kind": kernel.MESSAGE, **builder.links(links), **header}
@@ -72,7 +70,7 @@ class ProtobufPlanner:
     def _field(self, field: Any, shape: Shape) -> dict[str, int]:
         builder = self._builder
         if field.is_repeated:
-            node = self._value(field, shape_of_elements(shape) or WHOLE)
+            node = self._value(field, shape.elements or WHOLE)
             return {"node": node, "number": field.number, "repeated": True}
         members = field.containing_oneof.fields if field.containing_oneof else ()
         rivals = [{"number": each.number} for each in members if each.number != field.number]

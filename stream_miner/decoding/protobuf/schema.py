@@ -8,10 +8,10 @@ from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
 from stream_miner.decoding.plan import CopyPlan
-from stream_miner.decoding.protobuf.documents import document_of
+from stream_miner.decoding.protobuf.documents import DocumentBuilder
 from stream_miner.decoding.protobuf.kernel import copy_protobuf
 from stream_miner.decoding.protobuf.planning import ProtobufPlanner
-from stream_miner.decoding.shape import Shape
+from stream_miner.decoding.shape import WHOLE, Shape
 from stream_miner.rejections import Reason
 
 
@@ -26,9 +26,9 @@ class MessageType:
     def plan(self, shape: Shape | None) -> CopyPlan:
         return ProtobufPlanner().plan(self._descriptor, shape)
 
-    def read(self, body: bytes) -> Any:
+    def read(self, body: bytes, shape: Shape = WHOLE) -> Any:
         try:
-            return document_of(self._parse(body))
+            return DocumentBuilder().document(self._parse(body), shape)
         # The others come from a schema that gives a well-known name to a type of its own.
         except (DecodeError, AttributeError, KeyError, TypeError) as error:
             raise ValueError(str(error)) from None
