@@ -4,6 +4,7 @@ import json
 import random
 import re
 import uuid
+from contextlib import suppress
 
 import pytest
 from confluent_kafka.schema_registry import (
@@ -15,9 +16,13 @@ from confluent_kafka.schema_registry import (
 from confluent_kafka.serialization import MessageField
 
 from stream_miner.decoding.choosing import decoder_for
+from stream_miner.decoding.decoder import DecoderUnavailableError
 from stream_miner.decoding.records import Event
+from stream_miner.errors import InputError
 from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.mapping import MappingSettings
+from stream_miner.worker.route.router import Router
+from tests.broker.client import wait_for
 from tests.broker.registry import API, Gate
 from tests.decoding.orders import (
     AVRO_LINE,
@@ -184,3 +189,29 @@ def test_a_damaged_record_changes_nothing_for_its_neighbours(decoding, serialize
             assert alone == ([found[index]] if index in found else [])
         refused += len(mapped.rejects)
     assert refused > 300
+
+
+def test_a_tombstone_withdraws_the_event_with_its_decoded_key(decoding, serializers):
+    key = record("LineKey", store="string", line="long")
+    older = serializers.avro_of(key, "line", part=KEY)
+    newer = serializers.avro_of({**key, "doc": "Another schema"}, "line-again", part=KEY)
+    line = {"store": "a", "line": 7}
+    assert older(line) != newer(line)
+    records = [Event(older(line), serializers.avro(ORDERS[0])), Event(newer(line), None)]
+    parts = {"key": "from_json(record_key()).store", "id": "from_json(record_key()).line"}
+    baskets = mapper(decoding, **parts).map(records).baskets
+    assert [row[0] for row in rows(baskets)] == ["a", "a"]
+    assert baskets.labels["withdraws"].tolist() == [False, True]
+    assert baskets.labels["id_low"][0] == baskets.labels["id_low"][1] != 0
+
+
+def test_the_wrong_registry_stops_the_worker(decoding):
+    mapping = MappingSettings()
+    router = Router(mapping, None, 1000, 5, decoder_for(DecodingSettings(**decoding), mapping))
+    with pytest.raises(InputError, match=r"5 events in a row .* unknown_schema: .* has no schema"):
+        wait_for(lambda: _routes(router, events([b"\0\x7f\0\0\0\x02a"] * 5)))
+
+
+def _routes(router, records):
+    with suppress(DecoderUnavailableError):  # if the machine is busy
+        return router.route([records])

@@ -3,7 +3,7 @@
 import urllib.error
 
 from tests.broker.client import wait_for
-from tests.decoding.orders import array, random_orders, record, skus
+from tests.decoding.orders import array, as_message, random_orders, record, skus, write_protos
 from tests.support import run
 from tests.worker.support import App, expected_tables, folded
 
@@ -103,3 +103,12 @@ def test_check_reads_them_and_names_the_option(kafka, gate, serializers):
     down = run(*command, "--schema-registry", gate.url.replace("//", f"//me:{PASSWORD}@"))
     assert down.returncode == 1 and down.stderr.startswith("stream-miner: the schema registry at")
     assert PASSWORD not in down.stderr
+
+
+def test_check_takes_a_schema_file(kafka, tmp_path):
+    topic, orders = kafka.topic(), random_orders(4, 30)
+    kafka.produce(topic, [("k", as_message(each).SerializeToString()) for each in orders])
+    command = "check", "--brokers", kafka.address, "--topic", topic, *MAPPING
+    assert "--value-schema" in run(*command).stdout
+    done = run(*command, "--value-schema", write_protos(tmp_path), "--message-type", "shop.Order")
+    assert done.returncode == 0 and '"rejects":[]' in done.stdout, done.stdout + done.stderr
