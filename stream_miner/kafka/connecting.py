@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-from functools import lru_cache
 from typing import Any
 
 from aiokafka import errors
@@ -10,6 +9,8 @@ from aiokafka import errors
 from stream_miner.errors import InputError, MinerError
 from stream_miner.kafka.patches.connections import try_once
 from stream_miner.kafka.patches.pool import hosts_and_ports
+from stream_miner.kafka.tls import broker_context
+from stream_miner.kafka.tokens.cache import NoToken, tokens_for
 from stream_miner.settings.kafka import KafkaSettings
 
 _PROBE_SECONDS = 3
@@ -28,37 +29,28 @@ def addresses(settings: KafkaSettings) -> list[str]:
 def security_options(settings: KafkaSettings) -> dict[str, Any]:
     """The keywords that every aiokafka client and connection takes."""
     protocol = "SSL" if settings.encrypted else "PLAINTEXT"
+    options = {
+        "security_protocol": f"SASL_{protocol}" if settings.logs_in else protocol,
+        "ssl_context": broker_context(settings) if settings.encrypted else None,
+    }
+    if settings.uses_tokens:  # MSK takes its signed tokens as OAUTHBEARER too
+        tokens = tokens_for(settings)
+        return {**options, "sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": tokens}
     return {
-        "security_protocol": f"SASL_{protocol}" if settings.sasl_username else protocol,
-        "ssl_context": _tls_context(settings) if settings.encrypted else None,
+        **options,
         "sasl_mechanism": settings.sasl_mechanism,
         "sasl_plain_username": settings.sasl_username,
         "sasl_plain_password": settings.sasl_password,
     }
 
 
-@lru_cache(maxsize=4)  # loading CAs is slow, and clients share connections only with one context
-def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
-    # Neither error repeats the value, which by mistake may be the key itself.
-    try:
-        context = ssl.create_default_context(cafile=settings.tls_ca or None)
-    except OSError as error:
-        raise InputError(f"--tls-ca is not a readable PEM file: {error.strerror}") from None
-    if settings.tls_cert:
-        try:
-            # Given no password at all, OpenSSL would ask for one on the terminal.
-            password = settings.tls_key_password or ""
-            context.load_cert_chain(settings.tls_cert, settings.tls_key or None, password)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"cannot load --tls-cert and --tls-key: {error}. "
-                "Both are PEM files, and an encrypted key needs STREAM_MINER_TLS_KEY_PASSWORD"
-            ) from None
-    return context
-
-
 async def diagnose(settings: KafkaSettings) -> MinerError:
     """Why a client did not start, found by connecting to each address again."""
+    if settings.uses_tokens:
+        try:
+            await tokens_for(settings).token()
+        except NoToken as error:
+            return _without_token(error)
     hosts = hosts_and_ports(addresses(settings))
     causes = await asyncio.gather(*(_probe(settings, host, port) for host, port in hosts))
     refusal = next((cause for cause in causes if isinstance(cause, InputError)), None)
@@ -70,17 +62,17 @@ async def _probe(settings: KafkaSettings, host: str, port: int) -> MinerError:
     try:
         async with asyncio.timeout(_PROBE_SECONDS):
             await try_once(host, port, security_options(settings))
-    except errors.SaslAuthenticationFailed:
-        return InputError(
-            f"{broker} refused the user name or password: "
-            f"check --sasl-username, its password and --sasl-mechanism ({settings.sasl_mechanism})"
-        )
+    except NoToken as error:
+        return _without_token(error)
+    except errors.SaslAuthenticationFailed as error:
+        return InputError(f"{broker} refused {_refused_login(settings, error)}")
     except errors.UnsupportedSaslMechanismError:
         return InputError(
             f"{broker} does not offer {settings.sasl_mechanism}: set --sasl-mechanism"
         )
     except errors.IllegalSaslStateError:
-        return InputError(f"{broker} does not use SASL: leave out --sasl-username")
+        flag = "--sasl-mechanism" if settings.uses_tokens else "--sasl-username"
+        return InputError(f"{broker} does not use SASL: leave out {flag}")
     except ssl.SSLCertVerificationError as error:
         return InputError(
             f"the certificate of {broker} is not trusted ({error.verify_message}): "
@@ -96,10 +88,27 @@ async def _probe(settings: KafkaSettings, host: str, port: int) -> MinerError:
     return Unreachable(f"{broker} answers, but the cluster is not ready")
 
 
+def _without_token(error: NoToken) -> MinerError:
+    kind = InputError if isinstance(error.failure, InputError) else Unreachable
+    return kind(str(error.failure))
+
+
+def _refused_login(settings: KafkaSettings, error: Exception) -> str:
+    if not settings.uses_tokens:
+        return (
+            "the user name or password: "
+            f"check --sasl-username, its password and --sasl-mechanism ({settings.sasl_mechanism})"
+        )
+    advice = "check its audience, issuer and scope, and --oauth-extensions"
+    if settings.sasl_mechanism == "AWS_MSK_IAM":
+        advice = "check the AWS credentials, the region, and that they have kafka-cluster:Connect"
+    return f"the token ({error.args[0]!r}): {advice}"
+
+
 def _guess_mismatch(settings: KafkaSettings) -> str:
     guesses = ["does not use TLS" if settings.encrypted else "needs --tls"]
     if settings.encrypted:
         guesses.append("needs another --tls-cert" if settings.tls_cert else "needs --tls-cert")
-    if not settings.sasl_username:
-        guesses.append("needs --sasl-username")
+    if not settings.logs_in:
+        guesses.append("needs --sasl-username or a token")
     return "perhaps that port " + ", or ".join(guesses)

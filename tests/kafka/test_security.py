@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import socket
+import ssl
 import traceback
 
 import pytest
@@ -41,6 +43,24 @@ def test_sasl_connects_and_the_password_is_not_in_the_debug_log(secure_kafka, me
 
 def test_a_client_certificate_connects(secure_kafka):
     assert ensure_topic(secure_kafka, **mutual(secure_kafka)).partitions == 2
+
+
+def test_a_certificate_like_strimzis_is_trusted_with_the_defaults_of_python_3_13(
+    secure_kafka, monkeypatch
+):
+    def strict_context(create=ssl.create_default_context, **options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
+
+    with (
+        socket.create_connection(("127.0.0.1", secure_kafka.ports["SECURE"])) as plain,
+        pytest.raises(ssl.SSLCertVerificationError, match="Missing Authority Key Identifier"),
+    ):
+        context = strict_context(cafile=secure_kafka.login()["tls_ca"])
+        context.wrap_socket(plain, server_hostname="127.0.0.1")
+    monkeypatch.setattr(ssl, "create_default_context", strict_context)
+    assert ensure_topic(secure_kafka).partitions == 2
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A connection whose SASL login stays out of the log, and that knows when its session ends.
+"""A connection whose SASL login stays out of the log, notices a refused token, and ends in time.
 
 A broker cuts a connection off at its first request after the token expires, or after
 `connections.max.reauth.ms`. aiokafka never logs in again, so that request would fail.
@@ -11,7 +11,8 @@ from collections.abc import Awaitable
 from functools import cache
 from typing import Any
 
-from aiokafka.conn import AIOKafkaConnection
+from aiokafka.conn import AIOKafkaConnection, OAuthAuthenticator
+from aiokafka.errors import SaslAuthenticationFailed
 from aiokafka.protocol.admin import SaslAuthenticateRequest
 
 _USED_SHARE = 0.7, 0.85  # of a session. It varies, so that connections are replaced one by one
@@ -19,6 +20,20 @@ _USED_SHARE = 0.7, 0.85  # of a session. It varies, so that connections are repl
 
 class LoginConnection(AIOKafkaConnection):  # type: ignore[misc]
     _replace_at = math.inf
+    _token = ""
+
+    async def connect(self) -> Any:
+        if not (tokens := self._sasl_oauth_token_provider):
+            return await super().connect()
+        self._token = await tokens.token()  # first, so that no broker is troubled without one
+        try:
+            return await super().connect()
+        except SaslAuthenticationFailed:
+            tokens.refused(self._token)
+            raise
+
+    def authenticator_oauth(self) -> "_BearerLogin":
+        return _BearerLogin(self._sasl_oauth_token_provider, self._token)
 
     def connected(self) -> bool:
         """False also when the session is nearly over, so that the pool makes a new connection."""
@@ -31,9 +46,26 @@ class LoginConnection(AIOKafkaConnection):  # type: ignore[misc]
 
     async def _note_session(self, began: float, replying: Awaitable[Any]) -> Any:
         reply = await replying
+        if reply.error_message and self._token:  # a broker's plug-in might quote the token
+            reply.error_message = reply.error_message.replace(self._token, "...")
         if lifetime_ms := getattr(reply, "session_lifetime_ms", 0):
             self._replace_at = began + lifetime_ms / 1000 * random.uniform(*_USED_SHARE)
         return reply
+
+
+class _BearerLogin(OAuthAuthenticator):  # type: ignore[misc]
+    """A broker refuses a token with a challenge (RFC 7628), which aiokafka takes for success."""
+
+    def __init__(self, tokens: Any, token: str) -> None:
+        super().__init__(sasl_oauth_token_provider=tokens)
+        self._token = token
+
+    async def step(self, challenge: bytes | None) -> tuple[bytes, bool] | None:
+        if challenge is None:
+            message = self._build_oauth_client_request(self._token, self._token_extensions())
+            return message.encode(), True
+        # Once the challenge is acknowledged, the broker fails the login and says why.
+        return (b"\x01", True) if challenge else None
 
 
 class _Unlogged:

@@ -1,0 +1,1 @@
+"""The tokens with which OAUTHBEARER and AWS_MSK_IAM log in."""
