@@ -3,6 +3,8 @@
 import numpy as np
 
 from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, hot, inline, kernel, subroutine
+from stream_miner.window.grouping.event_store import EventStore, close_if_small
+from stream_miner.window.grouping.stepping import advance_grouped
 from stream_miner.window.search.change_log import ChangeLog
 from stream_miner.window.search.matrix import Search
 from stream_miner.window.search.stepping import advance, new_search
@@ -22,6 +24,7 @@ _ChangeArrays = tuple[Bytes, Longs, Ints, Longs, Records, Records]  # the first 
 @kernel
 def step(
     store: WindowStore,
+    events: EventStore | None,
     mode: int,
     slots: Ints,
     seqs: Longs,
@@ -32,6 +35,7 @@ def step(
     """Step each slot, no further than its seq. With AT_SEQS, one slot has a step at every seq.
 
     Returns the changes, why the budget stopped a step if it did, and whether `max_changes` did.
+    Where `events` is None, numba compiles none of the code for grouping.
     """
     search, budget = new_search(store), store.budget
     start_call(budget, nanoseconds, in_main_thread)
@@ -45,7 +49,7 @@ def step(
             continue
         stepped += 1
         start_key(budget, stepped % _KEYS_BETWEEN_CHECKS == 0)
-        steps_left = _step_key(store, slot, mode, ends, search, max_changes)
+        steps_left = _step_key(store, events, slot, mode, ends, search, max_changes)
         if steps_left and budget.stopped == OUT_OF_TIME:
             store.summaries[slot].unfinished = out_of_time = True
         elif steps_left or budget.stopped > OUT_OF_TIME:
@@ -57,15 +61,28 @@ def step(
 
 @hot
 def _step_key(
-    store: WindowStore, slot: int, mode: int, ends: Longs, search: Search, max_changes: int
+    store: WindowStore,
+    events: EventStore | None,
+    slot: int,
+    mode: int,
+    ends: Longs,
+    search: Search,
+    max_changes: int,
 ) -> int:
     """Take the steps that end at these seqs, while there is time and room. Returns those left."""
     log = search.log
     reported = log.reported
-    unpack(store, slot)
+    if events is None:
+        unpack(store, slot)
     while len(ends) and _has_room(log, max_changes) and not spend(store.budget, 256):
-        ends = ends[advance(store, slot, ends, search, mode == RESTATE) :]
-    pack_if_small(store, slot)
+        if events is None:
+            ends = ends[advance(store, slot, ends, search, mode == RESTATE) :]
+        else:
+            ends = ends[advance_grouped(store, events, slot, ends, search, mode == RESTATE) :]
+    if events is None:
+        pack_if_small(store, slot)
+    else:
+        close_if_small(store, events, slot)
     for entry in log.reports[reported : log.reported]:
         entry.key = slot
     if mode == MUTE:

@@ -1,6 +1,8 @@
 """A key's state outside compiled code. Its scalar fields are declared here and nowhere else."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
 
 from stream_miner.columns.baskets import Baskets
 from stream_miner.jit.dialect import Longs
@@ -61,6 +63,13 @@ class KeyState:
     closed_below: int = 0
     bytes_below: int = 0
     standing: StandingEvents | None = None
+
+    def waiting_under(self, settings: GroupingSettings) -> Baskets:
+        """What waits, as whole baskets if these settings give its labels another meaning."""
+        labels = self.waiting.labels
+        if labels is None or not self.standing or self.standing.suit(settings):
+            return self.waiting
+        return replace(self.waiting, labels=None).take(np.flatnonzero(~labels["withdraws"]))
 
 
 SCALARS = {field.name: field.type for field in fields(KeyState) if field.type in (int, bool)}

@@ -2,17 +2,19 @@
 
 import threading
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.columns.items import item_names
 from stream_miner.columns.texts import Texts
 from stream_miner.errors import MinerError
-from stream_miner.jit.dialect import Bytes, Ints, Longs
+from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window import commands
 from stream_miner.window.changes import Cancelled, Changes
+from stream_miner.window.grouping.event_store import EventStore
 from stream_miner.window.key_state import SCALARS, KeyState
 from stream_miner.window.store import transfer
 from stream_miner.window.store.budget import CANCELLED, UNLIMITED
@@ -23,8 +25,17 @@ from stream_miner.window.store.window_store import WindowStore, blank_slots, mem
 _NOTHING = Baskets.unkeyed(Texts.of([]), np.zeros(0, np.int32), np.zeros(1, np.int64))
 
 
+def lacks_time(baskets: Baskets) -> Flags:
+    """A withdrawal needs none."""
+    lacking: Flags = baskets.times == NO_TIME
+    return lacking if baskets.labels is None else lacking & ~baskets.labels["withdraws"]
+
+
 class Slots:
+    _events: EventStore | None = None  # see GroupedSlots
+
     def __init__(self, settings: WindowSettings) -> None:
+        self._settings = settings
         wanted = Texts.of(item_names(settings.containing))
         parameters = Parameters.of(settings, wanted.size)
         self.keys: list[str] = []  # by slot
@@ -64,10 +75,16 @@ class Slots:
             self._idle_store(), names, columns, batch.key_numbers, slots, verdicts
         )
 
+    def refill(self, slot: int, baskets: Baskets) -> None:
+        """Queue exported baskets."""
+        if len(baskets := self._with_times(baskets)):
+            self.append(baskets, np.array([slot], np.int32), np.empty(len(baskets), np.uint8))
+
     def settle(self, slot: int, state: KeyState) -> None:
-        """Take all that waits in a new slot as its window, whose table is that of the state."""
+        """Give a new slot the state's window, and take its table to be that of the state."""
+        self.refill(slot, state.window)
         transfer.settle(self._idle_store(), slot, state.seq)
-        self._scalars[slot] = tuple(getattr(state, name) for name in SCALARS)
+        self._set_scalars(slot, state)
 
     def skip_to(self, slot: int, seq: int) -> None:
         transfer.skip_to(self._idle_store(), slot, seq)
@@ -78,7 +95,7 @@ class Slots:
             key=key,
             window=self._baskets_of(slot, waiting=False),
             waiting=self._baskets_of(slot, waiting=True) if waiting else _NOTHING,
-            **dict(zip(SCALARS, self._scalars[slot].item(), strict=True)),
+            **self._scalars_of(slot),
         )
 
     def memory(self, slots: Ints) -> int:
@@ -96,7 +113,14 @@ class Slots:
         try:
             self._stepping = True
             arrays, stopped, more = commands.step(
-                store, mode, slots, seqs, max_changes or UNLIMITED, nanoseconds, in_main_thread
+                store,
+                self._events,
+                mode,
+                slots,
+                seqs,
+                max_changes or UNLIMITED,
+                nanoseconds,
+                in_main_thread,
             )
         finally:
             self._stepping = False
@@ -110,6 +134,18 @@ class Slots:
             self._cancelled[0] = False
             raise Cancelled(changes)
         return changes
+
+    def _scalars_of(self, slot: int) -> dict[str, Any]:
+        return dict(zip(SCALARS, self._scalars[slot].item(), strict=True))
+
+    def _set_scalars(self, slot: int, state: KeyState) -> None:
+        self._scalars[slot] = tuple(getattr(state, name) for name in SCALARS)
+
+    def _with_times(self, baskets: Baskets) -> Baskets:
+        """Without those from a count window that lack the time that a span needs."""
+        if self._settings.timed and NO_TIME in baskets.times:
+            return baskets.take(np.flatnonzero(~lacks_time(baskets)))
+        return baskets
 
     def _baskets_of(self, slot: int, waiting: bool) -> Baskets:
         names, (items, offsets, times) = transfer.export(self._idle_store(), slot, waiting)

@@ -13,9 +13,10 @@ from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Cancelled, Changes, Mismatch
 from stream_miner.window.commands import AT_SEQS, FLUSH, MUTE, RESTATE, STEP
+from stream_miner.window.grouping.slots import GroupedSlots
 from stream_miner.window.key_state import UNKNOWN_SIZE, KeyState
 from stream_miner.window.search.change_log import REPORT
-from stream_miner.window.slots import Slots
+from stream_miner.window.slots import Slots, lacks_time
 from stream_miner.window.store.budget import UNLIMITED
 from stream_miner.window.store.policy import FULL, LATE
 from stream_miner.window.store.state import SUMMARY
@@ -58,7 +59,7 @@ class Windows:
     def __init__(self, settings: WindowSettings, max_keys: int = 2**31 - 1) -> None:
         self.settings = settings
         self._max_keys = max_keys
-        self._slots = Slots(settings)
+        self._slots = GroupedSlots(settings) if settings.grouped else Slots(settings)
         self._slot_of: dict[str, int] = {}
         self._recent: tuple[Texts, Ints] | None = None  # the last keys looked up, and their slots
 
@@ -70,7 +71,7 @@ class Windows:
 
     def append(self, baskets: Baskets) -> Intake:
         """Queue baskets for later steps. The verdicts do not depend on the batching."""
-        if self.settings.timed and NO_TIME in baskets.times:
+        if self.settings.timed and NO_TIME in baskets.times and lacks_time(baskets).any():
             raise InputError("a time window needs a time for every basket")
         verdicts = np.empty(len(baskets.times), np.uint8)
         if not self._slots.append(baskets, self._slots_for(baskets), verdicts):
@@ -175,11 +176,10 @@ class Windows:
         spare = self._slots.claim([state.key])
         slots = np.array(spare, np.int32)
         try:
-            self._refill(state.window, slots)
             self._slots.settle(spare[0], state)
             if remine and self._slots.step(RESTATE, slots, _TO_THE_END, None, seconds).unfinished:
                 return False
-            self._refill(state.waiting, slots)
+            self._slots.refill(spare[0], state.waiting_under(self.settings))
             replaced, self._recent = self._lookup([state.key]).tolist(), None
             self._slot_of[state.key], spare = spare[0], replaced
             return True
@@ -215,10 +215,3 @@ class Windows:
         slots = np.array([known.get(key, NO_SLOT) for key in keys], np.int32)
         self._recent = None if NO_SLOT in slots else (baskets.keys, slots)
         return slots
-
-    def _refill(self, baskets: Baskets, slots: Ints) -> None:
-        """Queue exported baskets. Those of a count window may lack the time that a span needs."""
-        if self.settings.timed and NO_TIME in baskets.times:
-            baskets = baskets.take(np.flatnonzero(baskets.times != NO_TIME))
-        if len(baskets):
-            self._slots.append(baskets, slots, np.empty(len(baskets), np.uint8))

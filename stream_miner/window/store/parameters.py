@@ -9,6 +9,7 @@ from stream_miner.settings.window import LARGEST_WINDOW, WindowSettings
 
 
 class Parameters(NamedTuple):
+    # Both are 0 in a grouped window, whose columns are told when to leave.
     length: int  # of a count window, or 0
     span: int  # of a time window in microseconds, or 0
     max_size: int
@@ -31,7 +32,7 @@ class Parameters(NamedTuple):
 
     @staticmethod
     def of(settings: WindowSettings, wanted: int) -> "Parameters":
-        window = settings.window
+        window = 0 if settings.grouped else settings.window
         support = _rounded_up(settings.support)
         return Parameters(
             length=0 if isinstance(window, timedelta) else window,

@@ -18,7 +18,7 @@ def admit(window: KeyWindow, parameters: Parameters, time: int) -> int:
     arrival = table.base + table.stored
     horizon = max(departures.newest, time) - parameters.span
     while departures.held and _time(table, departures.heap[0]) <= horizon:
-        _schedule(departures, _pop_oldest(departures, table), arrival)
+        schedule_departure(departures, _pop_oldest(departures, table), arrival)
     if departures.held >= parameters.max_size:
         return FULL
     departures.newest = max(departures.newest, time)
@@ -54,7 +54,7 @@ def slide_to(
     while leaving_column(window, parameters, 0, end) != NOBODY:
         release(table, index, leaving_column(window, parameters, 0, end))
         summary.size -= 1
-        if parameters.span:
+        if not parameters.length:
             window.departures.departed += 2
 
 
@@ -64,7 +64,7 @@ def _time(table: BVTable, arrival: int) -> int:
 
 
 @subroutine
-def _schedule(departures: Departures, leaving: int, arrival: int) -> None:
+def schedule_departure(departures: Departures, leaving: int, arrival: int) -> None:
     if departures.scheduled == len(departures.queue):
         due = departures.queue[departures.departed :]
         departures.queue = grown(due, 16)

@@ -40,7 +40,7 @@ def blank_summary(parameters: Parameters) -> Records:
 
 @struct
 class Departures:
-    """The order in which a time window's baskets leave. They are known by arrival number."""
+    """The order in which a time or grouped window's columns leave, by their arrival numbers."""
 
     newest: int  # time, waiting baskets included
     heap: Longs  # those not yet due to leave, oldest first

@@ -11,13 +11,15 @@ from stream_miner.window.store.window_store import FEWEST_NAMES_TO_SWEEP, Window
 
 
 @subroutine
-def sweep(store: WindowStore) -> None:
-    """Start a new dictionary of the names still in use. Earlier results keep the old one."""
+def sweep(store: WindowStore, numbers: Ints, occurrences: int) -> None:
+    """Start a new dictionary of the names still in use. Earlier results keep the old one.
+
+    `numbers` marks the items that have so many occurrences outside the store. It is given each
+    item's new number.
+    """
     old, new, index = store.names, new_dictionary(), RowIndex()
-    numbers = np.zeros(old.size, np.int32)  # first marks the items in use, then renumbers them
     for item in range(store.parameters.wanted):
         numbers[item] = 1
-    occurrences = 0
     for slot in range(len(store.windows)):
         drop_rows(store.windows[slot].table)
         occurrences += 1 + _visit_key(store, slot, numbers, False)
@@ -36,18 +38,18 @@ def _visit_key(store: WindowStore, slot: int, numbers: Ints, renumber: bool) -> 
     summary, table = store.summaries[slot], store.windows[slot].table
     if summary.packed_at == UNPACKED:
         items = table.items[table.offsets[table.first] : table.offsets[table.stored]]
-        _visit(items, numbers, renumber)
+        visit_items(items, numbers, renumber)
         return len(items)
     at = summary.packed_at
-    for _ in range(summary.size + summary.waiting):
+    while at < summary.packed_at + summary.packed_length:
         items = packed_items(store.packed, at)
-        _visit(items, numbers, renumber)
+        visit_items(items, numbers, renumber)
         at += HEADER + len(items)
     return int(summary.packed_length)
 
 
 @hot
-def _visit(items: Ints, numbers: Ints, renumber: bool) -> None:
+def visit_items(items: Ints, numbers: Ints, renumber: bool) -> None:
     for position, item in enumerate(items):
         if renumber:
             items[position] = numbers[np.uint64(item)]

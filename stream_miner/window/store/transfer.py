@@ -5,6 +5,7 @@ import numpy as np
 from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, hot, kernel_with_gil, subroutine
 from stream_miner.window.store.bvtable import add_column, drop_rows, is_present, reserve
+from stream_miner.window.store.key_order import rows_by_key
 from stream_miner.window.store.parameters import Parameters
 from stream_miner.window.store.policy import ADMITTED, admit, slide_to
 from stream_miner.window.store.small_keys import pack_if_small, unpack, window_of
@@ -15,21 +16,26 @@ from stream_miner.window.store.window_store import WindowStore, number_names
 NO_SLOT = -1
 TOO_MANY_KEYS = 3  # a verdict, beside those of the policy
 
-_Names = tuple[Bytes, Longs]  # UTF-8 and offsets
+NameArrays = tuple[Bytes, Longs]  # UTF-8 and offsets
 _Columns = tuple[Ints, Longs, Longs]  # items, offsets and times
 
 
 @kernel_with_gil
 def append(
-    store: WindowStore, names: _Names, columns: _Columns, keys: Ints, slots: Ints, verdicts: Bytes
+    store: WindowStore,
+    names: NameArrays,
+    columns: _Columns,
+    keys: Ints,
+    slots: Ints,
+    verdicts: Bytes,
 ) -> int:
     """Queue each basket in the slot of its key. Returns how many were not admitted."""
     thread = give_up_gil(len(columns[0]))
     if store.names.size > store.sweep_at:
-        sweep(store)
+        sweep(store, np.zeros(store.names.size, np.int32), 0)
     numbers = number_names(store, names)
     # One key after another, so that only one small key is unpacked at a time.
-    rows, ends = _rows_by_key(keys, len(slots))
+    rows, ends = rows_by_key(keys, len(slots))
     start = refused = 0
     for key, slot in enumerate(slots):
         own, start = rows[start : ends[key]], ends[key]
@@ -45,20 +51,6 @@ def append(
                 verdicts[row] = TOO_MANY_KEYS
     regain_gil(thread)
     return refused
-
-
-@subroutine
-def _rows_by_key(keys: Ints, distinct: int) -> tuple[Ints, Longs]:
-    """A counting sort: the rows in order of their keys, and where each key's rows end."""
-    rows, cursors = np.empty(len(keys), np.int32), np.zeros(distinct + 1, np.int64)
-    for key in keys:
-        cursors[key + 1] += 1
-    for key in range(distinct):
-        cursors[key + 1] += cursors[key]
-    for row, key in enumerate(keys):
-        rows[cursors[key]] = row
-        cursors[key] += 1
-    return rows, cursors
 
 
 @hot
@@ -115,7 +107,7 @@ def skip_to(store: WindowStore, slot: int, seq: int) -> None:
 
 
 @kernel_with_gil
-def export(store: WindowStore, slot: int, waiting: bool) -> tuple[_Names, _Columns]:
+def export(store: WindowStore, slot: int, waiting: bool) -> tuple[NameArrays, _Columns]:
     """A copy of a key's window, or of what waits, with only the names that it uses."""
     table, summary = window_of(store, slot).table, store.summaries[slot]
     first, end = (table.taken, table.stored) if waiting else (table.first, table.taken)
@@ -129,11 +121,11 @@ def export(store: WindowStore, slot: int, waiting: bool) -> tuple[_Names, _Colum
             times[row], offsets[row + 1] = table.times[column], offsets[row] + len(basket)
             row += 1
     items = items[: offsets[-1]]
-    return _own_names(store, items), (items, offsets, times)
+    return own_names(store, items), (items, offsets, times)
 
 
 @subroutine
-def _own_names(store: WindowStore, items: Ints) -> _Names:
+def own_names(store: WindowStore, items: Ints) -> NameArrays:
     """Renumber items in order of first use, at a cost that does not grow with the dictionary."""
     names, new_plus_one = store.names, store.index.counts
     old, used = np.empty(min(len(items), names.size), np.int32), 0

@@ -1,0 +1,126 @@
+"""What an index holds: each basket's items, the baskets that count, and the events that stand."""
+
+import numpy as np
+
+from stream_miner.jit.dialect import Ints, Longs, hot, inline, subroutine
+from stream_miner.jit.hash_tables import ABSENT
+from stream_miner.jit.structs import struct
+from stream_miner.window.grouping.event_log import (
+    EventLog,
+    add_row,
+    copy_row,
+    new_event_log,
+    reserve_rows,
+)
+from stream_miner.window.grouping.index import (
+    BasketIndex,
+    BasketRecord,
+    earliest_time,
+    next_member,
+    standing_from,
+)
+
+
+@struct
+class ItemUnion:
+    """Room to collect the distinct items of one basket at a time."""
+
+    items: Ints
+    stamps: Longs  # by item: the last collection that held it
+    stamp: int
+
+
+@subroutine
+def fit_union(union: ItemUnion, names: int) -> None:
+    if names >= len(union.stamps):
+        union.items, union.stamps = np.empty(2 * names + 1, np.int32), np.zeros(2 * names, np.int64)
+
+
+@hot
+def collect(index: BasketIndex, basket: BasketRecord, union: ItemUnion, most: int) -> int:
+    """Put a basket's items, or `most + 1` of them, in `union.items`. Returns how many."""
+    union.stamp += 1
+    log, found, stamps, stamp, size = index.log, union.items, union.stamps, union.stamp, 0
+    member = standing_from(index, basket.head)
+    while member != ABSENT and size <= most:
+        event = log.rows[index.members[member].source]
+        for item in log.items[event.start : event.start + event.length]:
+            found[np.uint64(size)] = item
+            size += stamps[np.uint64(item)] != stamp
+            stamps[np.uint64(item)] = stamp
+        index.work += event.length
+        member = next_member(index, member)
+    return min(size, most + 1)
+
+
+@inline
+def all_collected(union: ItemUnion, items: Ints) -> bool:
+    """Whether the last collection held each of these items."""
+    held = 0
+    for item in items:
+        held += union.stamps[np.uint64(item)] == union.stamp
+    return held == len(items)
+
+
+@subroutine
+def add_counting_baskets(target: EventLog, index: BasketIndex, union: ItemUnion) -> None:
+    """Add a row for each basket that counts. Its `place` is the row that began the basket."""
+    for basket in index.baskets[: index.size]:
+        if basket.events:
+            items = union.items[: collect(index, basket, union, index.rules.max_basket_size)]
+            if len(items) <= index.rules.max_basket_size:
+                reserve_rows(target, 1, len(items))
+                added = add_row(target, index.log.rows[basket.founder], items)
+                added.time, added.place = earliest_time(index, basket), basket.founder
+
+
+@subroutine
+def standing_log(index: BasketIndex, union: ItemUnion) -> EventLog:
+    """A log that begins with the events that stand, and has nothing else yet."""
+    log = new_event_log(index.newest)
+    reserve_rows(log, rows_needed(index), 0)
+    later = index.held
+    for basket in index.baskets[: index.size]:
+        if basket.events:
+            later -= 1  # a time window has no use for empty places
+            place = index.begun - 1 - basket.place if index.rules.length else later
+            if index.rules.by_id:
+                _add_members(log, index, basket, place)
+            else:
+                _add_merged(log, index, basket, place, union)
+    log.restored, log.base = log.size, index.log.base + index.taken - log.size
+    return log
+
+
+@inline
+def rows_needed(index: BasketIndex) -> int:
+    """At most so many rows are in the standing log."""
+    merged = index.held * (2 if index.rules.gap else 1)
+    return index.standing if index.rules.by_id else min(merged, index.standing)
+
+
+@hot
+def _add_members(log: EventLog, index: BasketIndex, basket: BasketRecord, place: int) -> None:
+    member = standing_from(index, basket.head)
+    while member != ABSENT:
+        event = index.log.rows[index.members[member].source]
+        if log.items_used + event.length > len(log.items):
+            reserve_rows(log, 1, event.length)
+        added = copy_row(log, event, index.log.items)
+        added.time, added.place = index.members[member].time, place
+        member = next_member(index, member)
+
+
+@subroutine
+def _add_merged(
+    log: EventLog, index: BasketIndex, basket: BasketRecord, place: int, union: ItemUnion
+) -> None:
+    """Without ids a basket only grows, so its items and its first and last time are enough."""
+    event = index.log.rows[basket.founder]
+    items = union.items[: collect(index, basket, union, index.rules.max_items)]
+    reserve_rows(log, 0, len(items))
+    added = add_row(log, event, items)
+    added.time, added.place = basket.earliest, place
+    if index.rules.gap and basket.latest > basket.earliest:
+        added = add_row(log, event, items[:0])
+        added.time, added.place = basket.latest, place
