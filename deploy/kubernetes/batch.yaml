@@ -15,4 +15,4 @@ spec:
           args: [batch]
           resources:
             requests: {cpu: 500m, memory: 2Gi}
-            limits: {memory: 2Gi}
+            limits: {memory: 4Gi} # --max-result-size, the snapshots and the process

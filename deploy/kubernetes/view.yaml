@@ -15,7 +15,7 @@ spec:
           args: [view]
           resources:
             requests: {cpu: 250m, memory: 1Gi}
-            limits: {memory: 1Gi}
+            limits: {memory: 2Gi} # --table-memory and the process
 ---
 # Inside the cluster only: the view has no login.
 apiVersion: v1

@@ -15,7 +15,7 @@ spec:
           args: [worker]
           resources:
             requests: {cpu: "1", memory: 2Gi}
-            limits: {memory: 2Gi}
+            limits: {memory: 4Gi} # 16 partitions with --max-keys small keys each
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

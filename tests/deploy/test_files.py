@@ -10,6 +10,9 @@ import yaml
 
 from stream_miner.cli.main import COMMANDS, program
 from stream_miner.monitoring.metrics import CHORES, MISTAKES
+from stream_miner.settings.batch_worker import ResultSettings
+from stream_miner.settings.view import ViewSettings
+from stream_miner.settings.worker import WorkerSettings
 from tests.broker.cluster import LONE_VERSION
 from tests.deploy.tools import DEPLOY, compose_services, dashboard_queries, output_of, tool
 from tests.monitoring.reference import ROLES
@@ -97,6 +100,19 @@ def test_every_pod_is_probed_limited_and_unprivileged(manifests):
         assert container["resources"]["limits"]["memory"]
         assert pod["securityContext"]["runAsNonRoot"]
         assert pod["terminationGracePeriodSeconds"] > 15
+
+
+def test_each_memory_limit_has_room_for_what_the_default_settings_allow(manifests):
+    process, small_key, most_partitions = 700e6, 700, 16  # the process counts its input buffers
+    allowed = {
+        "worker": most_partitions * WorkerSettings.max_keys * small_key,
+        "batch": ResultSettings.max_result_size * 1e6,
+        "view": ViewSettings.table_memory * 1e6,
+    }
+    for each in (each for each in manifests if each["kind"] == "Deployment"):
+        (container,) = each["spec"]["template"]["spec"]["containers"]
+        limit = int(container["resources"]["limits"]["memory"].removesuffix("Gi")) * 2**30
+        assert limit > process + allowed[container["args"][0]], container["args"]
 
 
 def test_the_manifests_and_their_page_set_only_variables_that_are_read(manifests):
