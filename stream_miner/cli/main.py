@@ -12,19 +12,25 @@ from stream_miner.errors import InputError, MinerError
 
 COMMANDS = (
     *("demo", "replay", "mine", "rules", "check"),
-    *("worker", "batch", "view", "produce", "tail", "reset"),
+    *("worker", "batch", "view", "produce", "tail"),
+    *("status", "dead-letters", "forget", "reset"),
 )
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in COMMANDS if find_spec(f"stream_miner.cli.{name}")]
+        return [name for name in COMMANDS if find_spec(f"stream_miner.cli.{_module_of(name)}")]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"stream_miner.cli.{cmd_name}"), cmd_name)
+        name = _module_of(cmd_name)
+        command: click.Command = getattr(import_module(f"stream_miner.cli.{name}"), name)
         return command
+
+
+def _module_of(command: str) -> str:
+    return command.replace("-", "_")
 
 
 @click.group(

@@ -19,15 +19,20 @@ def tail(settings: TailSettings, printing: OutputSettings, kafka: KafkaSettings)
 
     On a terminal, --table KEY is redrawn as it changes. In a pipe it is printed once.
     """
+    from stream_miner.cli.following import with_output
     from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.settings.serving import ServingSettings
 
+    async def follow() -> None:
+        located = await with_output(settings, kafka)
+        if settings.table is None:
+            await _print_changes(located, printing, kafka)
+        else:
+            await _show_table(settings.table, located, printing, kafka)
+
     start_logging(ServingSettings())
-    if settings.table is None:
-        run_until_stopped(_print_changes(settings, printing, kafka))
-    else:
-        run_until_stopped(_show_table(settings.table, settings, printing, kafka))
+    run_until_stopped(follow())
 
 
 async def _print_changes(

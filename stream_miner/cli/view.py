@@ -12,9 +12,13 @@ def view(follow: ViewSettings, serving: ServingSettings, kafka: KafkaSettings) -
 
     It answers what is frequent, what goes with a cart, and what is rising.
     """
+    from stream_miner.cli.following import with_output
     from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.view.web.service import run_view
 
+    async def serve() -> None:
+        await run_view(kafka, await with_output(follow, kafka), serving)
+
     start_logging(serving)
-    run_until_stopped(run_view(kafka, follow, serving))
+    run_until_stopped(serve())

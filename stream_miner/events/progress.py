@@ -3,6 +3,8 @@
 The fields with defaults are those that format 1 does not have.
 """
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -15,6 +17,7 @@ from stream_miner.settings.window import WindowSettings
 
 VERSIONS = (1, 2)
 CONFIG_NAME = "terms"  # of the record that holds the `AppConfig`
+REPLAY_NAME = "replayed"  # and the `ReplayProgress`. Both are in partition 0
 
 
 class Watermark(NamedTuple):
@@ -43,6 +46,16 @@ class Revision(msgspec.Struct, frozen=True):
         return decode_settings(self.settings)
 
 
+class TopicOffsets(msgspec.Struct, frozen=True):
+    """An offset for each partition. They mean nothing once the topic is made again."""
+
+    topic_id: str = ""
+    offsets: dict[int, int] = {}
+
+    def at(self, topic_id: str, partition: int) -> int:
+        return self.offsets.get(partition, 0) if topic_id == self.topic_id else 0
+
+
 class AppConfig(_Versioned, frozen=True):
     """What all workers of an app must agree on. Partitions added later are not used."""
 
@@ -54,6 +67,16 @@ class AppConfig(_Versioned, frozen=True):
     revision: Revision
     output_id: str = ""  # Kafka's id of the topic, which changes if it is deleted and made again
     output_since: float = 0.0  # when that last happened: tables sent before then are lost
+    input_start: str = "beginning"  # --input-start, as the first worker was given it
+    start_offsets: TopicOffsets = TopicOffsets()  # where in the input that was
+    first_letters: TopicOffsets = TopicOffsets()  # earlier dead letters are from before a reset
+
+    def checkpoint_partition(self, partition: int) -> int:
+        """Where the progress topic has the records of an input or routed partition."""
+        # The configuration has partition 0 to itself. A worker reads it before it can fence anyone,
+        # and would wait there for a dead worker's transaction to time out.
+        others = self.progress_partitions - 1
+        return 1 + partition % others if others else 0
 
 
 class RouteProgress(_Versioned, frozen=True):
@@ -64,6 +87,7 @@ class RouteProgress(_Versioned, frozen=True):
     segments: dict[int, int] = {}  # how many it has written to each routed partition
     topic_id: str = ""  # of the input that the position is in
     mapping: str = ""  # of the worker that wrote this
+    dropped: dict[str, int] = {}  # events so far, by reason
 
 
 class Release(NamedTuple):
@@ -93,6 +117,33 @@ class MineProgress(_Versioned, frozen=True):
     clock: float  # seconds for which the partition has been caught up
     revision: Revision
     merge: MergeProgress = MergeProgress()
+    dropped: dict[str, int] = {}  # events so far, by reason
+
+
+def add_drops(earlier: Mapping[str, int], more: Mapping[str, int]) -> dict[str, int]:
+    """The sums by reason, without those that are zero."""
+    return dict(Counter(earlier) + Counter(more))
+
+
+class KeySize(NamedTuple):
+    key: str
+    size: int  # baskets in its window
+    total: int  # itemsets in its table
+
+
+class KeySummary(_Versioned, frozen=True):
+    """The notable keys of a routed partition, so that `status` need not read every snapshot."""
+
+    largest: list[KeySize] = []
+    limited: list[KeySize] = []  # the largest of them
+    limited_keys: int = 0
+
+
+class ReplayProgress(_Versioned, frozen=True):
+    """For each reason, the offsets before which its dead letters have been sent again."""
+
+    first_refusals: dict[str, TopicOffsets] = {}
+    later_refusals: dict[str, TopicOffsets] = {}  # of events that a replay had sent
 
 
 R = TypeVar("R", bound=_Versioned)

@@ -20,7 +20,9 @@ def starting_point(value: Any) -> str | timedelta:
 
 @dataclass(frozen=True)
 class FollowSettings(Settings):
-    output: str | None = setting(None, topic_name, "The worker's output topic.", "TOPIC")
+    output: str | None = setting(
+        None, topic_name, "The worker's output topic. Default: that of --app.", "TOPIC"
+    )
     start: str | timedelta | None = setting(
         None,
         starting_point,

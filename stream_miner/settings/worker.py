@@ -6,6 +6,7 @@ from datetime import timedelta
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import Settings, duration, setting, switch, whole
 from stream_miner.settings.kafka import topic_name
+from stream_miner.settings.view import starting_point
 
 
 def _topic(value: object) -> str:
@@ -16,6 +17,13 @@ def _topic(value: object) -> str:
 class WorkerSettings(Settings):
     input: str = setting("", _topic, "The topic of events.", "TOPIC")
     output: str = setting("", _topic, "The topic for change messages.", "TOPIC")
+    input_start: str | timedelta | None = setting(
+        None,
+        starting_point,
+        "Where a new app begins to read: the beginning, the end, or a span ago, such as 2h. "
+        "Default: the beginning.",
+        "beginning|end|SPAN",
+    )
     partitions: int | None = setting(
         None,
         whole(1, 1024),

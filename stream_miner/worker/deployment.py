@@ -25,6 +25,7 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.checkpoints import Checkpoints
 from stream_miner.worker.output_owners import require_own_output
+from stream_miner.worker.starts import warn_of_another_start, with_starts
 
 _ATTEMPTS = 10
 
@@ -45,10 +46,7 @@ class Deployment:
         return self.record_bytes * 7 // 8
 
     def checkpoints(self, name: str, partition: int) -> Checkpoints:
-        # The configuration has partition 0 to itself. A worker reads it before it can fence anyone,
-        # and would wait there for a dead worker's transaction to time out.
-        others = self.config.progress_partitions - 1
-        place = 1 + partition % others if others else 0
+        place = self.config.checkpoint_partition(partition)
         return Checkpoints(self.kafka, f"{name}/{partition}", place, self.value_bytes)
 
     def adopt(self, revision: Revision) -> None:
@@ -182,7 +180,8 @@ async def deploy(
     smallest = min(topic.max_bytes for topic in written)
     record_bytes = min(settings.max_record_bytes, smallest * 9 // 10)
     deployment = Deployment(kafka, settings, config, dead_letters.partitions, record_bytes)
-    await deployment.agree(config)
+    await deployment.agree(await with_starts(config, admin, kafka, settings))
+    warn_of_another_start(deployment.config, settings)
     # Once more, since another app may have been starting at the same time.
     await require_own_output(admin, kafka, settings.output)
     return deployment

@@ -6,13 +6,15 @@ from collections.abc import Callable
 from contextlib import aclosing
 
 from aiokafka import TopicPartition
+from msgspec.structs import replace
 
 from stream_miner.errors import MinerError
-from stream_miner.events.progress import MineProgress, ReleasePage, Revision
+from stream_miner.events.progress import MineProgress, ReleasePage, Revision, add_drops
 from stream_miner.kafka.reading import read_partitions
 from stream_miner.kafka.runtime.backlog import Slice
 from stream_miner.kafka.runtime.stage import Cut
 from stream_miner.worker.context import Context
+from stream_miner.worker.key_summaries import KeySummaries
 from stream_miner.worker.mine import restoring
 from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.miner import Miner
@@ -29,6 +31,7 @@ class MineStage:
         self._app, self._agents, self._metrics, self._poller, self._routed = context
         self._partition, self._wake = partition, wake
         self._checkpoints = self._app.checkpoints("mine", partition)
+        self._summaries = KeySummaries(self._app.checkpoints("keys", partition))
         self.miner = self._new_miner(self._app.config.revision)
         self.committed = self.miner.progress()
         self._windows = PartitionWindows(partition, self.miner, self.committed, {})
@@ -42,7 +45,10 @@ class MineStage:
         return Miner(revision, app.settings, app.value_bytes, self._agents.slow, self._wake)
 
     async def restore(self, first: int) -> int:
-        self.committed = progress = await self._checkpoints.read(MineProgress) or self.committed
+        stored, _ = await asyncio.gather(
+            self._checkpoints.read(MineProgress), self._summaries.restore()
+        )
+        self.committed = progress = stored or self.committed
         if progress.floor < first:
             raise MinerError(
                 f"offsets {progress.floor} to {first - 1} of partition {self._partition} of "
@@ -90,13 +96,15 @@ class MineStage:
         # The clock is saved now and then, or restarts would keep a quiet key from ever expiring.
         unsaved = miner.clock - self.committed.clock if miner.ttl and len(miner.schedule) else 0
         patience = 0 if closing else self._app.settings.snapshot_interval.total_seconds()
-        return unsaved > patience or miner.due(closing)
+        return unsaved > patience or miner.due(closing) or self._summaries.due(miner, closing)
 
     async def cut(self, taken: Slice, closing: bool) -> Cut:
         ends = None if closing else await self._await_output()
         batch = SegmentBatch(self._partition, taken, ends, dict(self._routed.newest))
         mined, progress, pages, oldest = await self._agents.mine(batch)
+        progress = replace(progress, dropped=add_drops(self.committed.dropped, mined.dropped()))
         writes = writes_of(mined, self._app, self._partition)
+        self._summaries.write(writes, self.miner, mined)
         for slot, page in pages.items():
             self._checkpoints.write(writes, page, taken.position, slot)
         self._checkpoints.write(writes, progress, taken.position)

@@ -2,14 +2,14 @@
 
 import logging
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from stream_miner.columns.baskets import NO_TIME
 from stream_miner.errors import InputError, MinerError
-from stream_miner.events.progress import AFTER_ALL, BEFORE_ALL, RouteProgress
+from stream_miner.events.progress import AFTER_ALL, BEFORE_ALL, RouteProgress, add_drops
 from stream_miner.kafka.clients import Unreachable
 from stream_miner.kafka.runtime.backlog import Slice
 from stream_miner.kafka.runtime.stage import Cut, Writes
@@ -52,11 +52,16 @@ class RouteStage:
         if topic_id is None:
             raise Unreachable(f"there is no topic {self._app.config.input}")
         ours = replace(self._stored, position=first, topic_id=topic_id)
-        self._router.progress = self._resumed(stored, ours) if stored else ours
+        self._router.progress = self._resumed(stored, ours) if stored else self._begun(ours)
         self._stored = stored or replace(ours, position=0)
         self._agents.routers[self._partition] = self._router
         self._routed.note(self._partition, self._router.progress)
         return self._router.progress.position
+
+    def _begun(self, ours: RouteProgress) -> RouteProgress:
+        """The progress of a partition that has none stored: at the app's --input-start."""
+        start = self._app.config.start_offsets.at(ours.topic_id, self._partition)
+        return replace(ours, position=max(ours.position, start))
 
     def _resumed(self, stored: RouteProgress, ours: RouteProgress) -> RouteProgress:
         """The stored progress, in the input as it is now."""
@@ -118,6 +123,7 @@ class RouteStage:
         if batch.routed.events:
             self._active_at = time.monotonic()
         idle = closing or time.monotonic() - self._active_at > _IDLE_SECONDS
+        self._count_drops(batch)
         progress = self._router.checkpoint(taken.position, self._is_caught_up(taken.position), idle)
         self._note_ahead(progress.merge_time, batch)
         writes = self._writes_of(batch)
@@ -129,6 +135,14 @@ class RouteStage:
             batch.routed.tally(self._metrics)
 
         return Cut(writes, committed)
+
+    def _count_drops(self, batch: RoutedBatch) -> None:
+        """The counts are committed with the position, so each event counts once."""
+        routed, progress = batch.routed, self._router.progress
+        counts = Counter[str](reason for _, reason, _ in routed.rejects)
+        counts.update(filtered=routed.filtered, skipped=routed.skipped, tombstone=routed.tombstones)
+        if counts.total():
+            self._router.progress = replace(progress, dropped=add_drops(progress.dropped, counts))
 
     def _is_caught_up(self, position: int) -> bool:
         ends = self._poller.latest.ends.offsets

@@ -7,12 +7,16 @@ from stream_miner.errors import MinerError
 from stream_miner.events import progress
 from stream_miner.events.progress import (
     AppConfig,
+    KeySize,
+    KeySummary,
     MergeProgress,
     MineProgress,
     Release,
     ReleasePage,
+    ReplayProgress,
     Revision,
     RouteProgress,
+    TopicOffsets,
     Watermark,
 )
 from stream_miner.events.routed import SegmentSource, read_segment_headers, segment_headers
@@ -20,6 +24,8 @@ from stream_miner.events.routed import SegmentSource, read_segment_headers, segm
 REVISION = Revision(1, '{"window":"15m"}')
 STORED_REVISION = rb'"revision":{"number":1,"settings":"{\"window\":\"15m\"}"}'
 RELEASE = Release(4, 6, Watermark(99, 2))
+MERGE = MergeProgress({2: 8}, 3, 4, [RELEASE])
+OFFSETS, STORED_OFFSETS = TopicOffsets("t", {1: 6}), b'{"topic_id":"t","offsets":{"1":6}}'
 
 CONFIG = b'{"input":"i","output":"o","routed_partitions":2,"progress_partitions":3,'
 CONFIG += b'"output_partitions":4,' + STORED_REVISION
@@ -45,18 +51,27 @@ def test_format_1_opens_and_is_written_as_format_2(stored, record):
     [
         (
             b'{"position":7,"bad_run":2,"sequence":3,"merge_time":99,"segments":{"1":4},'
-            b'"topic_id":"id","mapping":"m","version":2}',
-            RouteProgress(7, 2, 3, 99, {1: 4}, "id", "m"),
+            b'"topic_id":"id","mapping":"m","dropped":{"filtered":5},"version":2}',
+            RouteProgress(7, 2, 3, 99, {1: 4}, "id", "m", {"filtered": 5}),
         ),
         (
             MINE + b',"merge":{"segments":{"2":8},"first_release":3,"last_release":4,'
-            b'"unpaged":[[4,6,[99,2]]]},"version":2}',
-            MineProgress(7, 3, 2, {"k": 5}, 1.5, REVISION, MergeProgress({2: 8}, 3, 4, [RELEASE])),
+            b'"unpaged":[[4,6,[99,2]]]},"dropped":{"late":1},"version":2}',
+            MineProgress(7, 3, 2, {"k": 5}, 1.5, REVISION, MERGE, {"late": 1}),
         ),
         (b'{"releases":[[4,6,[99,2]]],"version":2}', ReleasePage([RELEASE])),
         (
-            CONFIG + b',"output_id":"id","output_since":2.5,"version":2}',
-            AppConfig("i", "o", 2, 3, 4, REVISION, "id", 2.5),
+            CONFIG + b',"output_id":"id","output_since":2.5,"input_start":"end",'
+            b'"start_offsets":%b,"first_letters":%b,"version":2}' % ((STORED_OFFSETS,) * 2),
+            AppConfig("i", "o", 2, 3, 4, REVISION, "id", 2.5, "end", OFFSETS, OFFSETS),
+        ),
+        (
+            b'{"largest":[["k",9,4]],"limited":[],"limited_keys":0,"version":2}',
+            KeySummary([KeySize("k", 9, 4)]),
+        ),
+        (
+            b'{"first_refusals":{"bad_json":%b},"later_refusals":{},"version":2}' % STORED_OFFSETS,
+            ReplayProgress({"bad_json": OFFSETS}),
         ),
     ],
 )

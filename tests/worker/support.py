@@ -11,7 +11,7 @@ from contextlib import suppress
 from tests import naive
 from tests.broker.client import wait_for
 from tests.broker.cluster import free_ports
-from tests.support import PROGRAM
+from tests.support import PROGRAM, run
 
 
 def random_events(seed, count, keys=("a", "b", "ç", "")):
@@ -64,6 +64,20 @@ class App:
         self.workers.append(worker)
         return worker
 
+    def report(self, command, *arguments, **options):
+        """Run a command for this app, and return the JSON that it prints, a value for each line."""
+        done = run(command, *self.flags(), *arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def status(self, *key):
+        (status,) = self.report("status", *key)
+        return status
+
+    def await_status(self, condition, what):
+        """The first status that meets the condition."""
+        return self.until(lambda: condition(status := self.status()) and status, what)
+
     def send(self, events):
         self.events += events
         self.kafka.produce(self.input, [(key, basket, len(key) % 2) for key, basket in events])
@@ -101,8 +115,7 @@ class App:
 
     def close(self):
         for worker in self.workers:
-            worker.process.kill()
-            worker.process.wait()
+            worker.kill()
             print(worker.log())
 
 
@@ -117,6 +130,10 @@ class Worker:
 
     def ended(self):
         return self.process.wait(240)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
     def stop(self):
         self.process.send_signal(signal.SIGTERM)

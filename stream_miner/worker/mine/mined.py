@@ -1,6 +1,7 @@
 """What the mine agent makes of a batch, and how much one Kafka transaction has room for."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -35,6 +36,7 @@ class Mined:
     late: int = 0
     retimed: int = 0
     expired: int = 0  # keys
+    forgotten: int = 0  # keys that `stream-miner forget` asked for
     size: int = 0  # bytes of messages and snapshots
 
     def add(self, published: Published) -> None:
@@ -53,15 +55,18 @@ class Mined:
         """The change messages."""
         return [message for each in self.published for message in each.messages]
 
+    def dropped(self) -> Counter[str]:
+        """The events that no window took, by reason."""
+        return Counter(letter.reason for letter in self.dead_letters) + Counter(late=self.late)
+
     def tally(self, metrics: WorkerMetrics) -> None:
         for each in self.published:
             metrics.messages.inc(len(each.messages))
             metrics.changes["added"].inc(each.added)
             metrics.changes["updated"].inc(each.updated)
             metrics.changes["removed"].inc(each.removed)
-        for letter in self.dead_letters:
-            metrics.dropped[letter.reason].inc()
-        metrics.dropped["late"].inc(self.late)
+        for reason, count in self.dropped().items():
+            metrics.dropped[reason].inc(count)
         metrics.retimed.inc(self.retimed)
         metrics.transactions.inc(self.taken)
         metrics.snapshots.inc(self.stored)

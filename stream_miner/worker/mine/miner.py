@@ -10,6 +10,7 @@ from stream_miner.settings.worker import WorkerSettings
 from stream_miner.window.windows import Windows
 from stream_miner.worker.mine import resets, stepping
 from stream_miner.worker.mine.arrivals import Arrivals
+from stream_miner.worker.mine.forgetting import forget
 from stream_miner.worker.mine.intake import take_in
 from stream_miner.worker.mine.lanes import Lanes
 from stream_miner.worker.mine.mined import Mined
@@ -86,10 +87,18 @@ class Miner(PartitionState):
             or self._to_drop()
         )
 
-    def mine(self, arrivals: Sequence[Arrivals], position: int, closing: bool = False) -> Mined:
-        """Take the arrivals, and do as much as one Kafka transaction has room for."""
+    def mine(
+        self,
+        arrivals: Sequence[Arrivals],
+        position: int,
+        closing: bool = False,
+        to_forget: Iterable[str] = (),
+    ) -> Mined:
+        """Forget keys, take the arrivals, and do as much as one Kafka transaction has room for."""
         assert self.accepting or not arrivals
         mined, now = Mined(), time.time()
+        for key in to_forget:
+            forget(self, self.slow, key, mined, now)
         self.position = position
         active, new_keys = list(self.behind), []
         for each in arrivals:

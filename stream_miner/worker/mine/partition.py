@@ -9,6 +9,7 @@ import msgspec
 from stream_miner.events.progress import BEFORE_ALL, MineProgress, ReleasePage, Watermark
 from stream_miner.events.routed import RoutedRecord
 from stream_miner.worker.mine import restoring
+from stream_miner.worker.mine.forgetting import ForgetRequests
 from stream_miner.worker.mine.merge import Merge
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.miner import Miner
@@ -57,6 +58,7 @@ class PartitionWindows:
         self._number = number
         self._releases = ReleaseLog(progress.merge, pages)
         self._to_replay = deque(self._releases.needed)
+        self._requests = ForgetRequests()
         self._snapshot_ends: set[int] | None = None
         self._barriers: list[_Barrier] = []  # the oldest that holds anything, and the newest
         miner.position, miner.clock = progress.position, progress.clock
@@ -70,7 +72,10 @@ class PartitionWindows:
             self.merge.read_to(position)
         if batch.ends is not None and self.miner.accepting:
             self._release(position, batch.ends, batch.routed, has_new=bool(records))
-        mined = self.miner.mine(self.merge.collect(), position, closing=batch.ends is None)
+        to_forget = self._requests.read(records)
+        arrivals = self._requests.spared(self.merge.collect())
+        mined = self.miner.mine(arrivals, position, batch.ends is None, to_forget)
+        self._requests.discard_before(self.merge.floor(position))
         progress = self.miner.progress()
         floor = min(progress.floor, self.merge.floor(position))
         merged, pages = self._releases.checkpoint(floor, self.merge.received)
@@ -107,6 +112,7 @@ class PartitionWindows:
         end = records[-1].offset + 1 if records else self.miner.position
         if records:
             self.merge.decode(records)
+            self._requests.read(records)
         # A snapshot holds whole releases. Those between two snapshots can be handed over as one.
         if self._snapshot_ends is None:
             ends = (end for group in loaded.values() for end in group.ends.values())
@@ -119,5 +125,5 @@ class PartitionWindows:
             if release.number in self._snapshot_ends:
                 arrivals += self.merge.collect()
         self.merge.read_to(end)
-        for each in arrivals + self.merge.collect():
+        for each in self._requests.spared(arrivals + self.merge.collect()):
             restoring.replay_log(self.miner, loaded, each)
