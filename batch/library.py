@@ -7,6 +7,7 @@ from batch.association.rules import rules_of
 from batch.negfin.mining import count_itemsets, mine_baskets
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.files.frames import to_baskets
+from stream_miner.files.whole_baskets import whole_baskets
 from stream_miner.settings.declare import take_keywords
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import MineSettings, RuleSettings
@@ -21,7 +22,8 @@ def mine(baskets: Any, **keywords: Any) -> Itemsets | int:
 
     The main keywords are `min_support` (0.01), `min_count`, `kind` ("closed", "all" or "maximal"),
     `top`, `min_length`, `max_length`, `containing` and `count_only`. A result that is too large
-    to hold raises `ResultTooLargeError`.
+    to hold raises `ResultTooLargeError`. With `basket`, `id` and the like, dictionaries are
+    events that make up the baskets.
 
     >>> sorted(mine([["tea", "milk"], ["tea", "milk"], ["tea"]], min_count=2))
     [Itemset(items=('milk', 'tea'), count=2), Itemset(items=('tea',), count=3)]
@@ -29,7 +31,7 @@ def mine(baskets: Any, **keywords: Any) -> Itemsets | int:
     reading = FileSettings(**take_keywords(FileSettings, keywords))
     settings = MineSettings(**keywords)
     search = count_itemsets if settings.count_only else mine_baskets
-    return search(to_baskets(baskets, reading), settings)
+    return search(whole_baskets(to_baskets(baskets, reading), reading), settings)
 
 
 def rules(baskets: Any, **keywords: Any) -> Rules:
@@ -43,4 +45,4 @@ def rules(baskets: Any, **keywords: Any) -> Rules:
     """
     reading = FileSettings(**take_keywords(FileSettings, keywords))
     settings = RuleSettings(**keywords)
-    return rules_of(to_baskets(baskets, reading), settings)
+    return rules_of(whole_baskets(to_baskets(baskets, reading), reading), settings)

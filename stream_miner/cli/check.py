@@ -44,7 +44,7 @@ def check(
         sample = _sample_topic(source, kafka, decoding, files, span)
     if not sample.records and not sample.chunks:
         raise InputError(f"{file or source.topic} has nothing to check: it gives no basket")
-    report = report_on(sample, window)
+    report = report_on(sample, window, files)
     if format_of(output) == "jsonl":
         write_bytes([msgspec.json.encode(report), b"\n"])
     else:

@@ -15,12 +15,12 @@ def produce(file: str, target: ProduceSettings, kafka: KafkaSettings, files: Fil
 
     Events have the default shape, so the worker needs no mapping for them. A file is read to its
     end first, and nothing is sent if it has a fault. FILE may be - for standard input, which is
-    sent as it arrives.
+    sent as it arrives. Events that make up baskets are read to the end, and sent as whole baskets.
     """
     import asyncio
 
     from stream_miner.cli.progress import progress_bar
-    from stream_miner.files.reading import read_file
+    from stream_miner.files.reading import read_all, read_file
     from stream_miner.kafka.process import prepare_process
     from stream_miner.tools.produce import load
 
@@ -29,7 +29,11 @@ def produce(file: str, target: ProduceSettings, kafka: KafkaSettings, files: Fil
     prepare_process()
     sent = 0
     with progress_bar("reading") as report:
-        chunks = None if file == "-" else list(read_file(file, files, progress=report))
+        chunks = None
+        if files.grouped:
+            chunks = [read_all(file, files, progress=report)]
+        elif file != "-":
+            chunks = list(read_file(file, files, progress=report))
     total = sum(map(len, chunks or ()))
     try:
         with progress_bar("sending") as report:

@@ -44,7 +44,7 @@ def read_delimited(
 def _holds_baskets(file: Csv, sample: list[Row], header: int, settings: FileSettings) -> bool:
     if settings.layout:
         return settings.layout == "baskets"
-    if settings.basket or settings.items or settings.fields or is_damaged_table(sample, header):
+    if settings.grouped or settings.items or settings.fields or is_damaged_table(sample, header):
         return False
     width = len(sample[0].cells)
     return any(len(row.cells) != width for row in file.rows())

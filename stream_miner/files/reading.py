@@ -10,7 +10,7 @@ from stream_miner.columns.packing import pack
 from stream_miner.errors import InputError
 from stream_miner.files.options import refuse_columns
 from stream_miner.files.source import Source, open_source
-from stream_miner.mapping.times import as_span
+from stream_miner.files.whole_baskets import whole_baskets
 from stream_miner.settings.files import FileSettings
 
 _LAYOUTS = {
@@ -29,19 +29,23 @@ def read_file(
     *,
     span: timedelta | None = None,
     progress: Callable[[float], None] | None = None,
-    timed: bool = False,
 ) -> Iterator[Baskets]:
     """A file's baskets, in chunks that are never empty. The path `-` is standard input.
 
-    Lines and events are passed on as they arrive. A time window's `span` requires a time of each
-    basket, and `progress` is told the share of the file that has been read.
+    Lines and events are passed on as they arrive, with labels if they are parts of baskets. A time
+    window's `span` requires a time of each, and `progress` is told the share that has been read.
     """
-    baskets = items = 0
     with open_source(path, settings.encoding, progress) as source:
-        for chunk in _chunks(source, layout_of(path, settings), settings, as_span(span or timed)):
-            baskets, items = baskets + len(chunk), items + len(chunk.items)
-            if len(chunk):
-                yield chunk
+        yield from read_source(source, layout_of(path, source, settings), settings, span)
+
+
+def read_source(
+    source: Source, layout: str | None, settings: FileSettings, span: timedelta | None
+) -> Iterator[Baskets]:
+    baskets = items = 0
+    for chunk in filter(None, _chunks(source, layout, settings, span)):
+        baskets, items = baskets + len(chunk), items + len(chunk.items)
+        yield chunk
     if baskets and not items and settings.items:
         _log.warning("Every basket is empty: --items finds nothing in them.")
 
@@ -53,17 +57,21 @@ def read_all(
     span: timedelta | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Baskets:
+    """A file's whole baskets, as they stand after its last event."""
     chunks = list(read_file(path, settings, span=span, progress=progress))
-    return Baskets.concat(chunks) if chunks else pack([], settings).baskets
+    return whole_baskets(Baskets.concat(chunks), settings) if chunks else pack([], settings).baskets
 
 
-def layout_of(path: str, settings: FileSettings) -> str | None:
+def layout_of(path: str, source: Source, settings: FileSettings) -> str | None:
     """The layout that the options or the name give; None for a table whose cells must tell."""
     if settings.layout:
         return settings.layout
     suffix = PurePath(path.lower().removesuffix(".gz")).suffix
     named = "events" if path == "-" else _LAYOUTS.get(suffix)
-    has_columns = settings.basket or settings.delimiter or settings.no_header
+    groups_rows = settings.basket or settings.grouped_by_time  # or events, if that is what it holds
+    if groups_rows and suffix not in _TABLES and source.looks_like_json():
+        return "events"
+    has_columns = groups_rows or settings.delimiter or settings.no_header
     if suffix in _TABLES or (has_columns and (named != "events" or path == "-")):
         return None
     if named == "lines" and settings.fields:

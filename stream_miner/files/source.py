@@ -4,6 +4,7 @@ import codecs
 import gzip
 import logging
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ BLOCK = 1 << 20
 LONGEST_LINE = 1 << 28
 # What Windows saves. Among more encodings than these, guesses on short files are mostly wrong.
 _GUESSED = ["cp1252", "utf_16", "utf_16_le", "utf_32"]
+_JSON_START = re.compile(rb"(\xef\xbb\xbf)?[\s\[]*\{")
 
 _log = logging.getLogger(__name__)
 
@@ -34,6 +36,10 @@ class Source:
 
     def starts_with(self, *magic: bytes) -> bool:
         return self._stream.peek(8).startswith(magic)
+
+    def looks_like_json(self) -> bool:
+        """Whether it starts as an object does, or an array of them."""
+        return _JSON_START.match(self._stream.peek(64)) is not None
 
     def read_bytes(self) -> bytes:
         return self._stream.read()

@@ -8,8 +8,8 @@ from stream_miner.columns.numbering import number_items
 from stream_miner.columns.packing import Numbering, Packed, clean, pack
 from stream_miner.decoding.records import Documents
 from stream_miner.errors import InputError
+from stream_miner.mapping.calls import Column
 from stream_miner.mapping.fields import field_items
-from stream_miner.mapping.paths import Column
 from stream_miner.settings.mapping import MappingSettings
 
 

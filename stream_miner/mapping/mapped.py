@@ -15,7 +15,7 @@ class Mapped(NamedTuple):
     sources: Longs  # the index of each basket's record
     retimed: Flags  # whether each basket counts at its arrival, because its time was ahead of that
     rejects: list[Reject]  # in the records' order
-    filtered: int  # events that --where left out
+    filtered: int  # events that --where left out, and that withdraw nothing
     skipped: int  # baskets over --max-basket-size
     tombstones: int
 

@@ -7,6 +7,7 @@ what becomes of another. A record is taken whole or not at all, so that it can b
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 
@@ -37,9 +38,14 @@ class Mapper:
         key_field: str | None = None,
         decoder: Decoder | None = None,
     ) -> None:
-        self._settings = settings
+        self.settings = settings
         self._span = span
-        self._steps = MappingSteps(settings, span, key_field, decoder or JsonDecoder())
+        self._decoder = decoder or JsonDecoder()
+        self._steps = MappingSteps(settings, span, key_field, self._decoder)
+
+    def documents(self, records: Sequence[Record]) -> list[Any]:
+        """Each record's whole value, or None where it cannot be decoded."""
+        return self._decoder.decode(records).documents
 
     def map(self, records: Sequence[Record], numbering: Numbering | None = None) -> Mapped:
         """Results that share a numbering are joined sooner."""
@@ -56,7 +62,7 @@ class Mapper:
         """A dead letter that holds a mapped event takes the default mapping, in its place."""
         if not (found := resent.find_mapped(records)):
             return self._map(records, numbering)
-        settings = resent.letter_settings(self._settings)
+        settings = resent.letter_settings(self.settings)
         letter_mapper = Mapper(settings, self._span, decoder=resent.LetterDecoder())
         letters, others = np.array(found), np.delete(np.arange(len(records)), found)
         joined = Mapped.concat(
@@ -68,7 +74,7 @@ class Mapper:
         return joined.take(np.argsort(joined.sources, kind="stable"))
 
     def _map(self, records: Sequence[Record], numbering: Numbering) -> Mapped:
-        map_batch = map_with_labels if self._settings.grouped else _map_whole_baskets
+        map_batch = map_with_labels if self.settings.grouped else _map_whole_baskets
         return map_batch(self._steps, records, numbering)
 
 

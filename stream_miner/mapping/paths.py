@@ -1,8 +1,9 @@
 """Plain JMESPath expressions, evaluated for a whole batch at a time.
 
 The interpreter costs ten times as much as decoding an event. Most mappings need only paths such
-as `a.b` and `a[].b`, a header, a comparison with text, `||` and `&&`. Those become a few list
-operations a batch, and where a whole mapping is plain, only the fields that it names are decoded.
+as `a.b` and `a[].b`, a comparison with text, `||`, `&&`, `!`, lists and a few functions. Those
+become list operations on a batch, and where a whole mapping is plain, only the fields that it names
+are decoded.
 """
 
 from collections.abc import Callable
@@ -13,9 +14,9 @@ from typing import Any
 
 from stream_miner.decoding.records import Documents
 from stream_miner.decoding.shape import Shape
+from stream_miner.mapping.calls import QUICK_CALLS, Column, call, for_each
 from stream_miner.mapping.expressions import Interpreter, Node, header, is_true
 
-Column = Callable[[Documents], list[Any]]  # an expression's value for each event
 Step = Callable[[list[Any]], list[Any]]
 
 
@@ -31,22 +32,7 @@ def column(flag: str, tree: Node, shape: Shape | None) -> Column:
         if shape is not None:
             raise
     interpreter = Interpreter()
-    return _each(flag, lambda document, record: interpreter.search(tree, document, record))
-
-
-def _each(flag: str, evaluate: Callable[[Any, Any], Any]) -> Column:
-    def values(batch: Documents) -> list[Any]:
-        found: list[Any] = []
-        results = map(evaluate, batch.documents, batch.records)
-        while len(found) < len(batch.documents):
-            try:
-                found.extend(results)
-            except ValueError as error:
-                batch.reject(len(found), "bad_expression", f"{flag}: {error}")
-                found.append(None)
-        return found
-
-    return values
+    return for_each(flag, lambda document, record: interpreter.search(tree, document, record))
 
 
 def _plain(flag: str, node: Node, shape: Shape | None, outermost: bool = False) -> Column:
@@ -62,7 +48,7 @@ def _plain(flag: str, node: Node, shape: Shape | None, outermost: bool = False) 
             "value": "header",
             "children": [{"type": "literal", "value": str(name)}],
         }:
-            return _each(flag, lambda _, record: header(record, name))
+            return for_each(flag, lambda _, record: header(record, name))
         case {
             "type": "comparator",
             "value": "eq" | "ne" as comparison,
@@ -70,6 +56,28 @@ def _plain(flag: str, node: Node, shape: Shape | None, outermost: bool = False) 
         }:
             found, equal = _plain(flag, path, shape), comparison == "eq"
             return lambda batch: [(value == text) is equal for value in found(batch)]
+        case {
+            "type": "comparator",
+            "value": "eq" | "ne" as comparison,
+            "children": [path, {"type": "literal", "value": None | bool() as constant}],
+        }:
+            found, equal = _plain(flag, path, shape), comparison == "eq"
+            return lambda batch: [(value is constant) is equal for value in found(batch)]
+        case {"type": "not_expression", "children": [negated]}:
+            found = _plain(flag, negated, shape)
+            return lambda batch: [not is_true(value) for value in found(batch)]
+        case {"type": "literal", "value": str(text)}:
+            return lambda batch: [text] * len(batch.documents)
+        case {"type": "multi_select_list", "children": parts}:
+            return _lists([_plain(flag, part, shape) for part in parts])
+        case {"type": "function_expression", "value": name} if name in QUICK_CALLS:
+            return call(flag, name, [_plain(flag, each, shape) for each in node["children"]])
+        case {
+            "type": "subexpression",
+            "children": [{"type": "function_expression"} as head, *rest],
+        }:
+            found, names = _plain(flag, head, shape), _names({**node, "children": rest})
+            return lambda batch: reduce(_entries, names, found(batch))
         case {"type": "or_expression" | "and_expression" as kind, "children": [left, right]}:
             first, second = _plain(flag, left, shape), _plain(flag, right, shape)
             return _short_circuit(first, second, stop_at=kind == "or_expression")
@@ -82,10 +90,22 @@ def _plain(flag: str, node: Node, shape: Shape | None, outermost: bool = False) 
 def _short_circuit(first: Column, second: Column, stop_at: bool) -> Column:
     def values(batch: Documents) -> list[Any]:
         found = list(first(batch))
-        undecided = [event for event, value in enumerate(found) if is_true(value) != stop_at]
+        if stop_at:
+            undecided = [event for event, each in enumerate(found) if not (each or is_true(each))]
+        else:
+            undecided = [event for event, each in enumerate(found) if each or is_true(each)]
         for event, value in zip(undecided, second(batch.take(undecided)), strict=True):
             found[event] = value
         return found
+
+    return values
+
+
+def _lists(parts: list[Column]) -> Column:
+    def values(batch: Documents) -> list[Any]:
+        rows = map(list, zip(*(part(batch) for part in parts), strict=True))
+        pairs = zip(batch.documents, rows, strict=True)
+        return [None if document is None else row for document, row in pairs]
 
     return values
 

@@ -15,10 +15,11 @@ from stream_miner.decoding.decoder import Decoder
 from stream_miner.decoding.records import Documents, Record
 from stream_miner.decoding.shape import Shape
 from stream_miner.jit.dialect import Flags, Longs
+from stream_miner.mapping.calls import Column
 from stream_miner.mapping.expressions import Node, is_true, parse, parse_parts
 from stream_miner.mapping.items import pack_items
 from stream_miner.mapping.keys import number_keys, number_record_keys
-from stream_miner.mapping.paths import Column, NotPlainError, column
+from stream_miner.mapping.paths import NotPlainError, column
 from stream_miner.mapping.splitting import Splitter
 from stream_miner.mapping.times import clock_span, counted_times, is_in_range, parse_times
 from stream_miner.settings.mapping import NONE, MappingSettings

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from itertools import repeat
-from operator import floordiv, sub
+from itertools import compress, repeat
+from operator import floordiv, is_not, sub
 from reprlib import repr as brief
 from time import time_ns
 from typing import Any, NamedTuple
@@ -51,9 +51,7 @@ def parse_times(values: Sequence[Any], time_format: str | None) -> tuple[Longs, 
     """As `to_micros`, with what is wrong by position. No value affects how another is read."""
     if time_format is None and len(values):
         with suppress(ValueError, TypeError, OverflowError, LookupError):
-            micros = _all_alike(values)
-            if micros.min() >= _EARLIEST and micros.max() <= _LATEST:
-                return micros, {}
+            return _alike_or_null(values), {}
     parsed, errors = [], {}
     for position, value in enumerate(values):
         try:
@@ -107,7 +105,7 @@ def clock_span(span: timedelta | None, grouping: GroupingSettings) -> timedelta 
 
 def retimed_notice(count: int, key: str) -> str:
     return (
-        "Events dated over a tenth of the window ahead of their arrival count at their arrival: "
+        "Events dated too far ahead of their arrival count at their arrival: "
         f"{count:,}, such as one of the key {key!r}. Check their producer's clock and time zone."
     )
 
@@ -121,6 +119,19 @@ def spell_times(micros: Longs) -> list[str]:
     """ISO 8601 in UTC, with a fraction only where there is one."""
     texts = np.datetime_as_string(micros.view("datetime64[us]")).tolist()
     return [text.removesuffix(".000000") + "Z" for text in texts]
+
+
+def _alike_or_null(values: Sequence[Any]) -> Longs:
+    try:
+        micros = known = _all_alike(values)
+    except TypeError:  # perhaps for nulls, which are usual where some events withdraw others
+        is_known = bytes(map(is_not, values, repeat(None)))
+        known = _all_alike(list(compress(values, is_known)))
+        micros = np.full(len(values), NO_TIME, np.int64)
+        micros[np.frombuffer(is_known, np.bool_)] = known
+    if known.min() < _EARLIEST or known.max() > _LATEST:
+        raise ValueError
+    return micros
 
 
 def _all_alike(values: Sequence[Any]) -> Longs:

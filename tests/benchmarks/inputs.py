@@ -37,6 +37,12 @@ def lines(items, name):
     return [{name: item} for item in items]
 
 
+def order_line(items, n):
+    return {"order": f"order-{n // 10}", "line": n + 1, "sku": items[0], "t": (START + n) * 1000}
+
+
+BY_LINE = {"basket": "order", "id": "line", "items": "sku", "time": "t"}
+
 # A name, its mapping, and the value of the event that holds some items at some second.
 SHAPES = {
     "default": ({}, lambda items, _: {"items": items}),
@@ -83,6 +89,24 @@ SHAPES = {
         {"items": "line_items[?sku != 'x'].sku"},
         lambda items, _: {"line_items": lines(items, "sku")},
     ),
+    "order lines": (BY_LINE, order_line),
+    "order lines, a list as id": (BY_LINE | {"id": "[order, sku]"}, order_line),
+    "order lines, join as id": (BY_LINE | {"id": "join(':', [order, sku])"}, order_line),
+    "sessions": ({"basket": "order", "basket_gap": "30m", "items": "sku", "time": "t"}, order_line),
+    "Debezium": (
+        {
+            "basket": "after.order",
+            "id": "after.line || before.line",
+            "delete_when": "op == 'd'",
+            "items": "after.sku",
+            "time": "after.t",
+        },
+        lambda items, n: (
+            {"op": "c", "before": None, "after": order_line(items, n)}
+            if n % 20
+            else {"op": "d", "before": {"line": n}, "after": None}
+        ),
+    ),
 }
 
 
@@ -100,7 +124,7 @@ def shape_cases(baskets):
         def prepare(options=options, value=value):
             mapper = Mapper(MappingSettings(**options))
             events = [
-                Event(b"s%d" % (n % 16), json.dumps(value(items, n)).encode(), 1, [("shop", b"a")])
+                Event(b"s%d" % (n % 16), json.dumps(value(items, n)).encode(), -1, [("shop", b"a")])
                 for n, items in enumerate(baskets)
             ]
             batches = [events[start : start + BATCH] for start in range(0, len(events), BATCH)]

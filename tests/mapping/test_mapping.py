@@ -212,6 +212,7 @@ def random_json(rng, depth=4):
 
 ITEMS = ["a", "a.b", "a[]", "[]", "@", "[].a", "a[].b", "a[].b.c", "a.b[].c", "a || b", "a[].b[]"]
 TESTS = ["`true`", "c", "c == 'x'", "b.c != 'x'", "b && c", "c == 'x' || b.a", "a[].b", "a.c"]
+TESTS += ["!c", "c == `true`", "b != `null`", "[a, b]", "to_string(c) == '1'"]
 
 
 @pytest.mark.parametrize("items", ITEMS)
@@ -235,10 +236,29 @@ def test_plain_paths_agree_with_jmespath(items):
 
 
 @pytest.mark.parametrize(
+    "key",
+    ["join('-', [a, b.c])", "join(a, b)", "to_string(a)", "from_json(to_string(b)).a.c || 'x'"],
+)
+def test_quick_calls_agree_with_the_interpreter(key):
+    rng = random.Random(key)
+    plain = [{"a": "x", "b": {"c": "y"}}, {"a": 7, "b": 1}, {"a": "-", "b": ["p", "q"]}]
+    for documents in (*([each] for each in plain), [random_json(rng) for _ in range(1000)] + plain):
+        quick, slow = (
+            mapped(list(map(event, documents)), items="'x'", key=each)
+            for each in (key, f"@ | {key}")
+        )
+        assert rows(quick.baskets) == rows(slow.baskets)
+        assert quick.rejects == slow.rejects
+    assert len(quick.baskets)
+
+
+@pytest.mark.parametrize(
     "options",
     [
         {},
         {"items": "a[].b", "key": "b", "time": "c"},
+        {"items": "a[].b", "basket": "c", "id": "[c, c]", "where": "!b", "time": "c"},
+        {"split": "a", "items": "b", "id": "b", "delete_when": "a", "time": "c"},
         {"split": "a", "fields": "b,c.a", "time": "c"},
     ],
 )

@@ -33,7 +33,7 @@ def map_recipe(name, record=None, **changes):
 
 
 def test_the_page_has_every_recipe():
-    assert len(RECIPES) == PAGE.count("```json") == 7
+    assert len(RECIPES) == PAGE.count("```json\n") == 7
 
 
 @pytest.mark.parametrize("name", RECIPES)

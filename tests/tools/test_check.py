@@ -19,14 +19,37 @@ def warnings(make, **options):
     sample = Sample()
     mapper = Mapper(MappingSettings(**options))
     sample.add(mapper, [Event(None, value) for value in encoded], str)
-    return report_on(sample, WindowSettings()).warnings
+    return report_on(sample, WindowSettings(), mapper.settings).warnings
 
 
 @pytest.mark.parametrize(
     ("make", "options", "warning"),
     [
         (lambda n: {"id": n, "items": ["a", "b"]}, {"key": "id"}, "unique per event"),
-        (lambda n: {"order": n // 3, "sku": n % 7}, {"items": "sku"}, "one order line"),
+        (lambda n: {"order": n // 3, "sku": n % 7}, {"items": "sku"}, "give --basket order."),
+        (lambda n: {"o": n // 3, "sku": n % 7}, {"items": "sku"}, "one order line"),
+        (lambda n: {"InvoiceNo": n // 3, "sku": n % 7}, {}, "--basket InvoiceNo --items sku."),
+        (lambda n: {"session": {"id": n % 9}, "page": n % 7}, {}, "--basket session.id --items"),
+        (lambda n: {"userId": n % 9, "url": n % 7}, {}, "--basket userId --basket-gap 30m"),
+        (lambda n: {"order_id": n % 270, "items": [1, 2]}, {}, "give --id order_id."),
+        (lambda n: {"id": n % 270, "items": [1, 2]}, {}, "30 of 300 events repeat"),
+        (lambda n: {"o": n, "sku": n % 7}, {"basket": "o", "items": "sku"}, "Hardly any events"),
+        (lambda n: {"id": n, "t": "a"}, {"id": "id", "where": 't == "a"'}, "single quotes"),
+        (
+            lambda n: {"payload": {"op": "cu"[n % 2], "after": {"n": n, "items": [1, 2]}}},
+            {"items": "payload.after.items"},
+            """--id 'record_key()' --delete-when "payload.op == 'd'\"""",
+        ),
+        (
+            lambda n: {"n": n, "shop": "a", "items": [1, 2]} if n % 9 else {"n": n - 1},
+            {"id": "n", "key": "shop", "delete_when": "!items"},
+            "--key finds nothing in some deletes",
+        ),
+        (
+            lambda n: {"o": n // 3, "sku": n % 7},
+            {"basket": "o", "key": "o", "items": "sku"},
+            "unique per basket",
+        ),
         (
             lambda n: {"level": n % 2, "trace": n},
             {"fields": "level,trace"},
@@ -50,13 +73,29 @@ def test_each_usual_mistake_is_named_alone(make, options, warning):
 
 def test_sound_events_draw_no_warning():
     assert warnings(lambda n: {"shop": n % 3, "items": [n % 5, "x"]}, key="shop") == []
+    assert warnings(lambda n: {"id": n % 99, "shop": n // 99, "items": [1, 2]}, key="shop") == []
+    lines = {"basket": "order", "items": "sku"}
+    assert warnings(lambda n: {"id": n, "order": n // 3, "sku": n % 7}, **lines) == []
+
+
+def test_events_are_reported_as_the_baskets_that_they_leave():
+    lines = [{"o": n // 3, "n": n, "sku": n % 3} for n in range(90)]
+    lines += [{"n": 0, "gone": True}, {"o": 1, "n": 99, "sku": "a fourth"}, {"n": 100, "sku": 1}]
+    options = "--basket o --id n --delete-when gone --items sku --max-basket-size 3"
+    result = run("check", "-", *options.split(), stdin="\n".join(map(json.dumps, lines)))
+    report = json.loads(result.stdout)
+    counts = [report[name] for name in ("events", "withdrawals", "transactions", "skipped")]
+    assert counts == [92, 1, 29, 1]
+    assert report["items"]["commonest"] == {"1": 29, "2": 29, "0": 28}
+    assert [each["reason"] for each in report["rejects"]] == ["no_basket"]
+    assert report["thresholds"][0]["size"] == 29
 
 
 def test_tombstones_and_fast_clocks_are_reported():
     ahead = json.dumps({"items": ["a"], "time": time.time() + 59 * 60}).encode()
     sample = Sample()
     sample.add(Mapper(MappingSettings(), HOUR), [Event(b"k", None), Event(b"fast", ahead)], str)
-    report = report_on(sample, WindowSettings(window=HOUR))
+    report = report_on(sample, WindowSettings(window=HOUR), MappingSettings())
     assert (report.tombstones, report.rejects, report.transactions) == (1, [], 1)
     assert "arrival: 1, such as one of the key 'fast'" in report.warnings[0]
 

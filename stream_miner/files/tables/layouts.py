@@ -1,13 +1,11 @@
 """From a table to baskets: which cells are items, and which rows make one basket."""
 
-import logging
 from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
-import polars as pl
 
-from stream_miner.columns.baskets import NO_TIME, Baskets
+from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.packing import NO_ITEM, Packed, clean, pack
 from stream_miner.columns.texts import Texts
 from stream_miner.errors import InputError
@@ -15,22 +13,27 @@ from stream_miner.files.options import refuse
 from stream_miner.files.tables import cells
 from stream_miner.files.tables.cells import Cells
 from stream_miner.files.tables.dates import times_of
-from stream_miner.files.tables.table import InputTable, factorize, number_groups, trimmed
+from stream_miner.files.tables.grouping import (
+    earliest_times,
+    group_rows,
+    row_labels,
+    with_counted_times,
+)
+from stream_miner.files.tables.table import InputTable, factorize
 from stream_miner.files.tables.where import filter_rows
 from stream_miner.jit.dialect import Ints, Longs
 from stream_miner.mapping.keys import number_keys
-from stream_miner.mapping.times import counted_times, retimed_notice
+from stream_miner.mapping.times import clock_span
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mapping import NONE
 
-_NEVER = np.iinfo(np.int64).max
-
-_log = logging.getLogger(__name__)
-
 
 def read_table(table: InputTable, settings: FileSettings, span: timedelta | None) -> Baskets:
-    """The baskets in order of their earliest times, and otherwise of their first rows."""
-    refuse(settings, "a table", "split", "id", "basket_gap", "basket_every")
+    """The baskets in order of their earliest times, and otherwise of their first rows.
+
+    With --basket-gap or --basket-every, each row is an event instead, with its label.
+    """
+    refuse(settings, "a table", "split", "id")
     ids = table.find_all("--basket", settings.basket_columns)
     key, time = (
         table.find_all(flag, "" if option in (None, NONE) else str(option))
@@ -38,8 +41,9 @@ def read_table(table: InputTable, settings: FileSettings, span: timedelta | None
     )
     if len(key) > 1:
         raise InputError("--key takes one column")
-    if span and not time:
-        raise InputError(f"a time window needs --time; the columns are {table.listing()}")
+    needing = "a time window" if span else "a session or a period"
+    if (span := clock_span(span, settings)) and not time:
+        raise InputError(f"{needing} needs --time; the columns are {table.listing()}")
     if settings.where:
         table = filter_rows(table, settings.where, settings.decimal)
     has_cells = table.columns and (len(table) or not settings.where)
@@ -48,17 +52,22 @@ def read_table(table: InputTable, settings: FileSettings, span: timedelta | None
         return pack([], settings).baskets
 
     keys, row_keys = _keys(table, key, settings)
-    firsts, baskets, key_numbers = _group(table, ids, keys, row_keys)
+    firsts, baskets, key_numbers = group_rows(table, ids, keys, row_keys)
+    labels = None
+    if settings.grouped_by_time:
+        labels, key_numbers = row_labels(table, ids), key_numbers[baskets]
+        firsts = baskets = np.arange(len(table))
+        settings = replace(settings, max_basket_size=None)  # which applies to the whole basket
     packed = _pack(found, baskets, len(firsts), settings)
     for basket, reason in packed.refused.items():
         raise table.error(firsts[basket], reason)
-    kept = replace(packed.baskets, keys=keys, key_numbers=key_numbers[packed.rows])
+    kept = replace(packed.baskets, keys=keys, key_numbers=key_numbers[packed.rows], labels=labels)
     order = np.arange(len(kept))
     if time:
-        times = _earliest(times_of(table, time, settings.time_format), baskets, len(firsts))
+        times = earliest_times(times_of(table, time, settings.time_format), baskets, len(firsts))
         kept = replace(kept, times=times[packed.rows])
         if span:
-            kept = _for_time_window(table, kept, firsts[packed.rows], settings, span)
+            kept = with_counted_times(table, kept, firsts[packed.rows], settings, span)
         order = np.argsort(kept.times, kind="stable")
     return kept.take(order)
 
@@ -104,7 +113,7 @@ def _named_items(table: InputTable, settings: FileSettings) -> list[Cells]:
     one_a_row = len(items) == 1 and not (
         fields or settings.item_separator or cells.is_list(items[0])
     )
-    if one_a_row and not settings.basket:
+    if one_a_row and not settings.grouped:
         raise InputError(
             f"--items needs --basket, the column that rows of one basket share, of "
             f"{table.listing()}; or --item-separator, if one cell lists a basket's items"
@@ -126,32 +135,6 @@ def _keys(table: InputTable, key: list[int], settings: FileSettings) -> tuple[Te
     return keys, key_numbers[numbers]
 
 
-def _group(
-    table: InputTable, ids: list[int], keys: Texts, row_keys: Ints
-) -> tuple[Longs, Longs, Ints]:
-    """Each basket's first row, each row's basket, and each basket's key.
-
-    Receipts are often numbered by store, so one id under two keys is two baskets.
-    """
-    if not ids:
-        return np.arange(len(table)), np.arange(len(table)), row_keys
-    columns = [trimmed(table.columns[index]) for index in ids]
-    for column in columns:
-        if column.has_nulls():
-            raise table.error(
-                column.is_null().arg_true()[0],
-                f"{column.name} is empty, so the row is in no basket: fill it in, "
-                f"or leave such rows out with --where '\"{column.name}\" != `null`'",
-            )
-    firsts, baskets = number_groups(columns)
-    # Some exports write the store on an order's first line only.
-    has_no_key = (np.diff(keys.offsets) == 0)[row_keys]
-    row_keys = np.where(has_no_key, row_keys[firsts][baskets], row_keys)
-    if (row_keys != row_keys[firsts][baskets]).any():
-        firsts, baskets = number_groups([pl.Series(baskets), pl.Series(row_keys)])
-    return firsts, baskets, row_keys[firsts]
-
-
 def _pack(found: list[Cells], baskets: Longs, size: int, settings: FileSettings) -> Packed:
     names, numbers = _number_names([name for each in found for name in each.names])
     starts = np.cumsum([0, *(len(each.names) for each in found)])
@@ -168,24 +151,3 @@ def _number_names(names: list[str]) -> tuple[Texts, Ints]:
     distinct.pop("", None)
     numbers = {"": NO_ITEM} | {name: number for number, name in enumerate(distinct)}
     return Texts.of(distinct), np.fromiter(map(numbers.__getitem__, names), np.int32, len(names))
-
-
-def _earliest(times: Longs, baskets: Longs, size: int) -> Longs:
-    earliest = np.full(size, _NEVER)
-    np.minimum.at(earliest, baskets, np.where(times == NO_TIME, _NEVER, times))
-    return np.where(earliest == _NEVER, NO_TIME, earliest)
-
-
-def _for_time_window(
-    table: InputTable, baskets: Baskets, rows: Longs, settings: FileSettings, span: timedelta
-) -> Baskets:
-    """The baskets with the times at which they count. `rows` are their first rows."""
-    for basket in np.flatnonzero(baskets.times == NO_TIME).tolist():
-        raise table.error(rows[basket], f"a time window needs a time, and {settings.time} is empty")
-    counted = counted_times(baskets.times, None, span, settings.max_future)
-    for basket, message in counted.errors.items():
-        raise table.error(rows[basket], message)
-    if len(counted.retimed):
-        key = baskets.keys.at(baskets.key_numbers[counted.retimed[0]])
-        _log.warning("%s", retimed_notice(len(counted.retimed), key))
-    return replace(baskets, times=counted.times)

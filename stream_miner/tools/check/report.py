@@ -1,10 +1,13 @@
 """Everything that is known of a sample, as data and as lines for a person."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stream_miner.columns.baskets import Baskets
+from stream_miner.files.whole_baskets import whole_baskets
+from stream_miner.settings.grouping import GroupingSettings
+from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.tools.check import summary
 from stream_miner.tools.check.samples import Sample
@@ -22,6 +25,8 @@ class Report:
     tombstones: int
     rejects: list[dict[str, Any]]
     warnings: list[str] = field(default_factory=list)
+    events: int | None = None  # that were taken, where they make up baskets
+    withdrawals: int = 0  # among those
     transactions: int = 0  # baskets, under the name that programs read
     examples: list[Example] = field(default_factory=list)
     keys: Tally | None = None
@@ -36,6 +41,8 @@ class Report:
             left_out = f"{self.filtered:,} left out by --where, {self.skipped:,} by their size"
             tombstones = f"; {self.tombstones:,} tombstones" if self.tombstones else ""
             yield "records", f"{self.records:,}; {left_out}{tombstones}"
+        if self.events is not None:
+            yield "events", f"{self.events:,} taken, of which {self.withdrawals:,} are withdrawals"
         yield "transactions", f"{self.transactions:,}"
         for each in self.examples:
             more = len(each.items) - _ITEMS_SHOWN
@@ -61,8 +68,9 @@ class Report:
             yield "warning", warning
 
 
-def report_on(sample: Sample, settings: WindowSettings) -> Report:
-    baskets = Baskets.concat(sample.chunks)
+def report_on(sample: Sample, settings: WindowSettings, mapping: MappingSettings) -> Report:
+    rows = Baskets.concat(sample.chunks)
+    baskets = whole_baskets(rows, mapping)
     rejects = [
         vars(each) | {"value": each.value[:300].decode(errors="backslashreplace")}
         for each in sorted(sample.rejected.values(), key=lambda each: -each.count)
@@ -70,7 +78,12 @@ def report_on(sample: Sample, settings: WindowSettings) -> Report:
     report = Report(
         sample.records or None, sample.filtered, sample.skipped, sample.tombstones, rejects
     )
-    report.warnings = list(warnings_about(sample, baskets))
+    if rows.labels is not None:
+        report.events, report.withdrawals = len(rows), int(rows.labels["withdraws"].sum())
+        if mapping.max_basket_size:
+            unlimited = whole_baskets(rows, replace(mapping, max_basket_size=None))
+            report.skipped = len(unlimited) - len(baskets)
+    report.warnings = list(warnings_about(sample, baskets, mapping))
     if len(baskets):
         report.transactions = len(baskets)
         report.examples = summary.examples(baskets)
@@ -78,5 +91,7 @@ def report_on(sample: Sample, settings: WindowSettings) -> Report:
         report.items = summary.tally(baskets.names, baskets.items)
         report.basket_sizes = summary.basket_sizes(baskets)
         report.times = summary.time_range(baskets)
-        report.thresholds = list(summary.trials(baskets, settings))
+        report.thresholds = list(
+            summary.trials(baskets, settings.with_grouping(GroupingSettings()))
+        )
     return report

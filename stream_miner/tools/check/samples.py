@@ -9,10 +9,13 @@ import numpy as np
 from stream_miner.columns.baskets import Baskets
 from stream_miner.decoding.records import Record
 from stream_miner.files.jsonl import event_lines, file_mapper
-from stream_miner.files.reading import layout_of, read_file
-from stream_miner.files.source import open_source
+from stream_miner.files.reading import layout_of, read_source
+from stream_miner.files.source import Source, open_source
 from stream_miner.mapping.mapper import Mapper
+from stream_miner.mapping.proposals import Proposer
 from stream_miner.settings.files import FileSettings
+
+_EVENTS_TO_PROPOSE_FROM = 10_000
 
 
 @dataclass
@@ -36,9 +39,11 @@ class Sample:
     retimed: int = 0
     retimed_key: str = ""
     rejected: dict[str, Rejected] = field(default_factory=dict)
+    proposer: Proposer = field(default_factory=lambda: Proposer(_EVENTS_TO_PROPOSE_FROM))
 
     def add(self, mapper: Mapper, records: Sequence[Record], place: Callable[[int], str]) -> None:
         mapped = mapper.map(records)
+        self.proposer.look_at(mapper, records, mapped)
         self.chunks.append(mapped.baskets)
         self.records += len(records)
         self.filtered += mapped.filtered
@@ -55,25 +60,27 @@ class Sample:
 
 
 def sample_file(path: str, settings: FileSettings, span: timedelta | None, size: int) -> Sample:
-    layout = layout_of(path, settings)
-    if layout == "events":
-        return _sample_events(path, settings, span, size)
     sample = Sample()
-    for chunk in read_file(path, settings, span=span):
-        is_table = not sample.chunks and layout not in ("lines", "baskets")
-        sample.chunks.append(chunk if is_table else chunk.take(np.arange(min(size, len(chunk)))))
-        size -= len(chunk)
-        if size <= 0:
-            break
+    with open_source(path, settings.encoding) as source:
+        layout = layout_of(path, source, settings)
+        if layout == "events":
+            return _sample_events(source, settings, span, size)
+        for chunk in read_source(source, layout, settings, span):
+            is_table = not sample.chunks and layout not in ("lines", "baskets")
+            first = np.arange(min(size, len(chunk)))
+            sample.chunks.append(chunk if is_table else chunk.take(first))
+            size -= len(chunk)
+            if size <= 0:
+                break
     return sample
 
 
-def _sample_events(path: str, settings: FileSettings, span: timedelta | None, size: int) -> Sample:
-    sample = Sample()
-    mapper = file_mapper(settings, span)
-    with open_source(path, settings.encoding) as source:
-        for lines in event_lines(source, settings):
-            sample.add(mapper, lines.events[: size - sample.records], lines.place)
-            if sample.records >= size:
-                break
+def _sample_events(
+    source: Source, settings: FileSettings, span: timedelta | None, size: int
+) -> Sample:
+    sample, mapper = Sample(), file_mapper(settings, span)
+    for lines in event_lines(source, settings):
+        sample.add(mapper, lines.events[: size - sample.records], lines.place)
+        if sample.records >= size:
+            break
     return sample

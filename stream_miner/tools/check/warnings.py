@@ -12,16 +12,28 @@ from stream_miner.jit.dialect import Ints
 from stream_miner.mapping import mistakes
 from stream_miner.mapping.mistakes import ENOUGH, Counts
 from stream_miner.mapping.times import YEAR_1971, retimed_notice
+from stream_miner.settings.mapping import MappingSettings
 from stream_miner.tools.check.samples import Sample
 
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
-def warnings_about(sample: Sample, baskets: Baskets) -> Iterator[str]:
-    yield from _in_records(sample, len(baskets))
+def warnings_about(sample: Sample, baskets: Baskets, mapping: MappingSettings) -> Iterator[str]:
+    yield from _in_records(sample, len(baskets), mapping)
+    if mapping.delete_when:
+        yield from filter(None, [mistakes.keyless_withdrawals(Baskets.concat(sample.chunks))])
+    yield from (proposals := sample.proposer.proposals())
     if len(baskets) >= ENOUGH:
         counts = Counts.of(baskets, _distinct(baskets.key_numbers), _distinct(baskets.items))
-        tests = (mistakes.unique_keys, mistakes.empty_baskets, mistakes.single_items)
+        is_of_events = mapping.basket or mapping.grouped_by_time
+        yield from filter(
+            None, [mistakes.unique_keys(counts, "basket" if is_of_events else "event")]
+        )
+        tests = [mistakes.empty_baskets]
+        if is_of_events:
+            tests.append(mistakes.lone_events)
+        elif not mapping.grouped and not any("--basket" in each for each in proposals):
+            tests.append(mistakes.single_items)
         yield from filter(None, (test(counts) for test in tests))
         yield from _in_sizes(baskets)
         yield from _in_items(baskets, counts)
@@ -36,13 +48,16 @@ def _distinct(numbers: Ints) -> int:
     return int(np.count_nonzero(np.bincount(numbers)))
 
 
-def _in_records(sample: Sample, taken: int) -> Iterator[str]:
+def _in_records(sample: Sample, taken: int, mapping: MappingSettings) -> Iterator[str]:
     if (unread := sample.rejected.get("bad_json")) and _BINARY.search(unread.value):
         yield (
             "Values are binary, probably Avro or Protobuf. Give --schema-registry URL, or "
             "--value-schema FILE if their producer uses no registry."
         )
-    if sample.filtered and not taken and not sample.skipped:
+    labels = [chunk.labels for chunk in sample.chunks if chunk.labels is not None]
+    withdraws = np.concatenate([np.zeros(0, np.bool_), *(each["withdraws"] for each in labels)])
+    is_filtering = sample.filtered or (mapping.where and withdraws.any())
+    if is_filtering and not taken and not sample.skipped and withdraws.all():
         yield mistakes.ALL_FILTERED
     if sample.retimed:
         yield retimed_notice(sample.retimed, sample.retimed_key)

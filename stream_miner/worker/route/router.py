@@ -15,6 +15,7 @@ from stream_miner.errors import InputError
 from stream_miner.events import segments
 from stream_miner.events.partitioning import partitions_of
 from stream_miner.jit.dialect import Longs
+from stream_miner.mapping.mapped import Mapped
 from stream_miner.mapping.mapper import Mapper
 from stream_miner.mapping.resent import without_notes
 from stream_miner.mapping.times import as_span
@@ -22,6 +23,7 @@ from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.rejections import Reason
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.mapping import MappingSettings
+from stream_miner.worker.route.advice import GroupingAdvice
 from stream_miner.worker.route.retimed import RetimedLog
 from stream_miner.worker.route.sizes import LARGEST_VALUE, VALUE_TOO_LARGE, without_oversized
 from stream_miner.worker.route.watch import Evidence, MappingWatch
@@ -73,6 +75,7 @@ class Router:
         self._max_bytes = max_bytes
         self._max_bad_events = max_bad_events
         self._watch, self._retimed_log = watch or MappingWatch(), RetimedLog()
+        self._advice, self._has_where = GroupingAdvice(), bool(mapping.where)
 
     def route(
         self,
@@ -97,7 +100,8 @@ class Router:
                 mapped = mapper.map([])._replace(rejects=[Reject(0, "too_large", VALUE_TOO_LARGE)])
             else:
                 mapped = without_oversized(mapper.map(records, numbering), self._max_bytes)
-            bad_run = self._bad_run(bad_run, mapped.sources, mapped.rejects)
+                self._advice.look_at(mapper, records, mapped)
+            bad_run = self._bad_run(bad_run, _good_records(mapped), mapped.rejects)
             parts.append(mapped.baskets)
             for index, reason, detail in mapped.rejects:
                 rejects.append((without_notes(records[index]) or records[index], reason, detail))
@@ -119,7 +123,10 @@ class Router:
         self, evidence: Evidence | None, key: str, routed: Routed[Any], metrics: WorkerMetrics
     ) -> None:
         self._retimed_log.note(routed.retimed, key)
-        self._watch.observe(evidence, routed.filtered, routed.skipped, metrics)
+        # With --id, the events that fail --where are withdrawals.
+        filtered = routed.filtered + (evidence.withdrawals if evidence and self._has_where else 0)
+        self._watch.observe(evidence, filtered, routed.skipped, metrics)
+        self._advice.tell()
 
     def _segments(self, baskets: Baskets, partitions: int) -> list[tuple[int, bytes]]:
         targets = partitions_of(baskets.keys, partitions)[baskets.key_numbers]
@@ -135,9 +142,16 @@ class Router:
             run = run + 1 if good_before == passed else 1
             passed = good_before
             if run >= self._max_bad_events:
+                proposals = "".join(f"{each}\n" for each in self._advice.proposals())
                 raise InputError(
                     f"{run} events in a row are bad, the last as {reject.reason}: {reject.detail}\n"
-                    "Try the mapping with `stream-miner check`. "
+                    f"{proposals}Try the mapping with `stream-miner check`. "
                     "To send them to the dead letters and go on, raise --max-bad-events"
                 )
         return run if passed == len(good) else 0
+
+
+def _good_records(mapped: Mapped) -> Longs:
+    """Those that show the mapping to work. A withdrawal does not, as it needs so little of it."""
+    labels = mapped.baskets.labels
+    return mapped.sources if labels is None else mapped.sources[~labels["withdraws"]]

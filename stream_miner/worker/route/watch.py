@@ -27,6 +27,7 @@ _QUIET_SECONDS = 15.0
 _FEWEST_EVENTS = 100  # in a period
 _FIRST_LOOK_SECONDS = 10.0  # the mistakes that need no patience are named this soon after a start
 _NEARLY_ALL = 0.9
+_EVENTS_A_BASKET = 100  # a key with more events than this in one batch is hardly one basket's
 
 _TESTS = {
     "empty_baskets": mistakes.empty_baskets,
@@ -44,15 +45,26 @@ class Evidence(NamedTuple):
     counts: Counts
     key_hashes: Words
     item_hashes: Words
+    basket_hashes: Words | None  # of the --basket values, where keys are many enough to matter
+    withdrawals: int
 
     @staticmethod
-    def of(baskets: Baskets) -> "Evidence":
+    def of(rows: Baskets) -> "Evidence":
+        baskets, labels = rows, rows.labels
+        if labels is not None and labels["withdraws"].any():
+            baskets = rows.take(np.flatnonzero(~labels["withdraws"]))
         key_hashes = baskets.keys.hashes()
-        item_hashes = key_hashes[:0]
+        item_hashes, basket_hashes = key_hashes[:0], None
         if 2 * baskets.names.size > len(baskets.items):  # or items recur within the batch itself
             used = np.bincount(baskets.items, minlength=baskets.names.size) > 0
             item_hashes = baskets.names.hashes()[used]
-        return Evidence(Counts.of(baskets, 0, 0), key_hashes, item_hashes)
+        counts = Counts.of(baskets, 0, 0)
+        if baskets.labels is not None:
+            counts += Counts(grouped=len(baskets))
+            values = baskets.labels["basket_low"]
+            if values.any() and _EVENTS_A_BASKET * baskets.keys.size > len(baskets):
+                basket_hashes = np.unique(values ^ key_hashes[baskets.key_numbers])
+        return Evidence(counts, key_hashes, item_hashes, basket_hashes, len(rows) - len(baskets))
 
 
 class MappingWatch:
@@ -60,7 +72,7 @@ class MappingWatch:
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._keys, self._items = Novelty(), Novelty()
+        self._keys, self._items, self._baskets = Novelty(), Novelty(), Novelty()
         self._named: set[str] = set()
         self._resting_until: dict[str, float] = {}  # so that a borderline case cannot fill the log
         self._counts, self._events = Counts(), 0  # of this period
@@ -78,6 +90,9 @@ class MappingWatch:
             new_keys = self._keys.count_new(evidence.key_hashes)
             new_items = self._items.count_new(evidence.item_hashes)
             counts = evidence.counts + Counts(new_keys=new_keys, new_items=new_items)
+            if evidence.basket_hashes is not None:
+                begun = self._baskets.count_new(evidence.basket_hashes)
+                counts += Counts(continuing=counts.baskets - begun)
         self._filtered_since += filtered
         if counts.baskets or skipped:
             self._kept += counts.baskets + skipped
@@ -137,7 +152,7 @@ class MappingWatch:
     def _is_sure(self, name: str, is_over: bool, is_first_look: bool) -> bool:
         match name:
             case "unique_keys":
-                return is_over and self._counts.new_keys >= _NEARLY_ALL * self._counts.baskets
+                return is_over and self._counts.new_keys >= _NEARLY_ALL * self._counts.begun
             case "nothing_frequent":
                 return is_over
             case "all_filtered":
