@@ -1,7 +1,8 @@
 """`Window`: one sliding window, for use in a Python program."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
+from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 from time import time_ns
@@ -11,18 +12,23 @@ import numpy as np
 
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.itemsets import Itemsets
+from stream_miner.columns.labels import labels_of
 from stream_miner.columns.packing import Packed, pack
 from stream_miner.errors import InputError
 from stream_miner.files.frames import is_frame, to_baskets
-from stream_miner.mapping.times import counted_times, to_micros
+from stream_miner.mapping.times import clock_span, counted_times, to_micros
 from stream_miner.settings.declare import take_keywords
 from stream_miner.settings.files import FileSettings
+from stream_miner.settings.grouping import GROUPING_NAMES
 from stream_miner.settings.mapping import NONE
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.delta import Delta
 from stream_miner.window.guarded import GuardedWindow
 
-_UNEVEN = "there must be one time for each basket"
+_Values = Iterable[Any] | None  # one for each basket
+_Columns = Mapping[str, Iterable[Any]]  # those that were given, by what an error calls them
+
+_TIME, _BASKET, _ID = "time", "basket value", "id"
 
 
 class Window:
@@ -36,92 +42,170 @@ class Window:
     `window` is a number of baskets or a span of event time. Keywords are the names of the
     command line's flags. A step that raises InputError leaves the window as it was. Threads may
     share a window, and it can be copied and pickled.
+
+    Items that are given with the same `basket` value are one basket, which grows in place. Those
+    given with an `id` replace the earlier ones with that id.
     """
 
     def __init__(self, window: int | timedelta | str = 10_000, **options: Any) -> None:
         if "slide" in options:
             raise TypeError("slide is not a keyword of Window: use Window.slide(baskets, step)")
-        given: dict[str, Any] = {**take_keywords(WindowSettings, options), "window": window}
+        given: dict[str, Any] = {**take_keywords(WindowSettings, dict(options)), "window": window}
         self.settings = WindowSettings(**given)
-        self._input = FileSettings(**options)
-        self._span = self.settings.window if isinstance(self.settings.window, timedelta) else None
-        self._windows = GuardedWindow(self.settings)
+        shared = (*GROUPING_NAMES, "max_basket_size", "max_items")
+        inputs = {
+            name: value for name, value in options.items() if name in shared or name not in given
+        }
+        self._input = FileSettings(**inputs)
+        self._event_input = replace(self._input, max_basket_size=None)  # for parts of baskets
+        self._grouped, self._by_time = self.settings.grouped, self.settings.grouped_by_time
+        self._clock_span = clock_span(self.settings.span, self.settings)
+        labelled = WindowSettings(**{**given, "basket": "basket", "id": "id"})
+        self._windows = GuardedWindow(labelled)
 
     def __copy__(self) -> Self:
         return deepcopy(self)
 
-    def add(self, basket: Iterable[Any], time: Any = None) -> Delta:
-        """Take one basket, as one step."""
-        return self._windows.step(self._pack([basket], None if time is None else [time]).baskets)
+    def add(
+        self, items: _Values = None, time: Any = None, *, basket: Any = None, id: Any = None
+    ) -> Delta:
+        """Take one basket, or one event of the basket with this value, as one step."""
+        if items is None:  # add(basket=[...]) names the items
+            items, basket = basket, None
+        columns = {} if time is None else {_TIME: [time]}
+        if basket is not None:
+            columns[_BASKET] = [basket]
+        if id is not None:
+            columns[_ID] = [id]
+        if self._are_records([items]):
+            return self._windows.step(self._read([items], columns))
+        return self._windows.step(self._pack([items], columns).baskets)
 
-    def extend(self, baskets: Iterable[Iterable[Any]], times: Iterable[Any] | None = None) -> Delta:
-        """Take any number of baskets, as one step."""
-        if is_frame(baskets):
-            return self._windows.step(self._read_frame(baskets, times))
-        return self._windows.step(self._pack(baskets, times).baskets)
+    def extend(
+        self,
+        baskets: Iterable[Iterable[Any]],
+        times: _Values = None,
+        *,
+        basket: _Values = None,
+        id: _Values = None,
+    ) -> Delta:
+        """Take any number of baskets or events, as one step."""
+        return self._windows.step(self._read(baskets, _columns(times, basket, id)))
 
     def slide(
-        self, baskets: Iterable[Iterable[Any]], step: int = 1, times: Iterable[Any] | None = None
+        self,
+        baskets: Iterable[Iterable[Any]],
+        step: int = 1,
+        times: _Values = None,
+        *,
+        basket: _Values = None,
+        id: _Values = None,
     ) -> Iterator[Delta]:
-        """Take the baskets `step` at a time, and yield each step's delta.
+        """Take the baskets or events `step` at a time, and yield each step's delta.
 
         Small steps over a list, tuple or frame share searches, which is many times faster. Any
         other iterable is read only as its deltas are asked for, so it may be a live source.
         """
         if not isinstance(step, int | np.integer) or step < 1:
             raise InputError(f"step: {step!r} is not a whole number of 1 or more")
-        if is_frame(baskets):
-            table = self._read_frame(baskets, times)
+        columns = _columns(times, basket, id)
+        if is_frame(baskets) or self._are_records(baskets):
+            table = self._read(baskets, columns)
             return self._windows.slide(lambda at, end: _rows(table, at, end), len(table), step)
         if not isinstance(baskets, list | tuple):
-            return self._slide_lazily(iter(baskets), step, None if times is None else iter(times))
-        listed = None if times is None else list(islice(times, len(baskets) + 1))
-        if listed is not None and len(listed) != len(baskets):
-            raise InputError(_UNEVEN)
+            sources = {name: iter(values) for name, values in columns.items()}
+            return self._slide_lazily(iter(baskets), step, sources)
+        listed = _listed(columns, len(baskets))
 
         def cut(at: int, end: int) -> Packed:
-            return self._pack(baskets[at:end], listed and listed[at:end], at)
+            return self._pack(baskets[at:end], {name: listed[name][at:end] for name in listed}, at)
 
         return self._windows.slide(cut, len(baskets), step)
+
+    def withdraw(self, *ids: Any) -> Delta:
+        """Withdraw the events with these ids, as one step. An unknown id changes no basket."""
+        labels = labels_of(len(ids), ids=ids, withdraws=[True] * len(ids))
+        return self._windows.step(
+            replace(pack([()] * len(ids), self._input).baskets, labels=labels)
+        )
 
     def itemsets(self) -> Itemsets:
         """The table: the window's closed frequent itemsets, with their counts."""
         return self._windows.itemsets()
 
     def _slide_lazily(
-        self, baskets: Iterator[Iterable[Any]], step: int, times: Iterator[Any] | None
+        self, baskets: Iterator[Any], step: int, columns: _Columns
     ) -> Iterator[Delta]:
         while chunk := list(islice(baskets, step)):
-            yield self.extend(chunk, None if times is None else islice(times, len(chunk)))
+            own = {name: islice(values, len(chunk)) for name, values in columns.items()}
+            yield self._windows.step(self._read(chunk, own))
 
-    def _pack(
-        self, baskets: Iterable[Iterable[Any]], times: Iterable[Any] | None, first: int = 0
-    ) -> Packed:
-        if times is None:
+    def _are_records(self, baskets: Any) -> bool:
+        """Whether these are dictionaries, in which the keywords tell where to find the items."""
+        listed = self._grouped and isinstance(baskets, list | tuple)
+        return bool(listed and baskets and isinstance(baskets[0], Mapping))
+
+    def _read(self, baskets: Any, columns: _Columns) -> Baskets:
+        if self._grouped and isinstance(baskets, Iterable) and not is_frame(baskets):
+            baskets = baskets if isinstance(baskets, str | bytes) else list(baskets)
+        if not (is_frame(baskets) or self._are_records(baskets)):
+            return self._pack(baskets, columns).baskets
+        if columns:
+            raise InputError(
+                "a frame's times are one of its columns: give Window(..., time=COLUMN)"
+                if _TIME in columns and is_frame(baskets)
+                else "a frame or a dictionary holds its own values: name them in Window(...)"
+            )
+        settings = self._input if is_frame(baskets) else replace(self._input, key=NONE)
+        table = to_baskets(baskets, settings, span=self.settings.span)
+        if self._input.key not in (None, NONE):
+            raise InputError("a Window has no keys: make one for each group of the frame")
+        return table
+
+    def _pack(self, baskets: Any, columns: _Columns, first: int = 0) -> Packed:
+        if not (columns or self._by_time):
             packed = pack(baskets, self._input)
             packed.or_raise(first=first)
             return packed
         baskets = list(baskets)  # a copy, so that no other thread can part them from their times
-        packed = self._pack(baskets, None, first)
-        micros = to_micros(list(times), self._input.time_format)
-        if len(micros) != len(baskets):
-            raise InputError(_UNEVEN)
-        if self._span and len(micros) and micros.max() > time_ns() // 1000:
-            micros, _, errors = counted_times(micros, None, self._span, self._input.max_future)
+        labelled = self._by_time or _BASKET in columns or _ID in columns
+        packed = pack(baskets, self._event_input if labelled else self._input)
+        packed.or_raise(first=first)
+        listed = _listed(columns, len(baskets))
+        if _TIME in listed:
+            packed.baskets.times[:] = self._micros(listed[_TIME], first)[packed.rows]
+        if not labelled:
+            return packed
+        labels = labels_of(len(baskets), listed.get(_BASKET), listed.get(_ID))
+        for name, field in ((_BASKET, "basket"), (_ID, "id")):
+            missing = (labels[f"{field}_low"] | labels[f"{field}_high"]) == 0
+            if name in listed and missing.any():
+                raise InputError(f"event {first + missing.argmax() + 1} has no {name}")
+        return packed._replace(baskets=replace(packed.baskets, labels=labels))
+
+    def _micros(self, times: list[Any], first: int) -> Any:
+        micros, span = to_micros(times, self._input.time_format), self._clock_span
+        if span and len(micros) and micros.max() > time_ns() // 1000:
+            micros, _, errors = counted_times(micros, None, span, self._input.max_future)
             for row, reason in errors.items():
                 raise InputError(f"basket {first + row + 1}: {reason}")
-        packed.baskets.times[:] = micros[packed.rows]
-        return packed
+        return micros
 
-    def _read_frame(self, frame: Any, times: Iterable[Any] | None) -> Baskets:
-        if times is not None:
-            raise InputError(
-                "a frame's times are one of its columns: give Window(..., time=COLUMN)"
-            )
-        table = to_baskets(frame, self._input, span=self._span)
-        if self._input.key not in (None, NONE):
-            raise InputError("a Window has no keys: make one for each group of the frame")
-        return table
+
+def _columns(times: _Values, basket: _Values, id: _Values) -> _Columns:
+    given = {_TIME: times, _BASKET: basket, _ID: id}
+    for name in (_BASKET, _ID):
+        if isinstance(given[name], str | bytes) or not isinstance(given[name], Iterable | None):
+            raise InputError(f"there must be one {name} for each basket, in a list")
+    return {name: values for name, values in given.items() if values is not None}
+
+
+def _listed(columns: _Columns, length: int) -> dict[str, list[Any]]:
+    listed = {name: list(islice(values, length + 1)) for name, values in columns.items()}
+    for name, values in listed.items():
+        if len(values) != length:
+            raise InputError(f"there must be one {name} for each basket")
+    return listed
 
 
 def _rows(table: Baskets, at: int, end: int) -> Packed:

@@ -10,6 +10,7 @@ from stream_miner.columns.baskets import Baskets
 from stream_miner.errors import InputError
 from stream_miner.files.reading import read_file
 from stream_miner.settings.files import FileSettings
+from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
 from stream_miner.window.windows import Windows
@@ -33,6 +34,9 @@ class Replay:
         shares = [0.0]  # of the file, as far as it has been read
         span = self._windows.settings.span
         for chunk in read_file(path, settings, span=span, progress=shares.append):
+            if chunk.labels is None and not self._read:  # a table's baskets are whole already
+                whole = self._windows.settings.with_grouping(GroupingSettings())
+                self._windows = Windows(whole)
             for start in range(0, len(chunk), _ROWS_AT_ONCE):
                 end = min(start + _ROWS_AT_ONCE, len(chunk))
                 piece = chunk if end - start == len(chunk) else chunk.take(np.arange(start, end))
@@ -45,12 +49,17 @@ class Replay:
     def notes(self) -> Iterator[str]:
         """What the user would not see from the messages."""
         if self._late:
-            late = f"{self._late.total()} of {self._read} baskets came too late for their window"
+            share = f"{self._late.total()} of {self._read} {self._row_name}s"
+            late = f"{share} came too late for their window"
             yield late if self._late.keys() == {""} else f"{late}: {self._worst_keys()}"
         if not self._read:
             yield "the input has no baskets"
         elif not self._sent:
             yield "no itemset was ever frequent: try a lower --min-count or --min-support"
+
+    @property
+    def _row_name(self) -> str:
+        return "event" if self._windows.settings.grouped else "basket"
 
     def _worst_keys(self) -> str:
         worst = self._late.most_common(_KEYS_NAMED)
@@ -61,7 +70,7 @@ class Replay:
     def _append(self, piece: Baskets) -> None:
         intake = self._windows.append(piece)
         for row, reason in intake.refused.items():
-            raise InputError(f"basket {self._read + row + 1}: {reason}")
+            raise InputError(f"{self._row_name} {self._read + row + 1}: {reason}")
         self._read += len(piece)
         self._late.update(intake.late_by_key)
 

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.columns.packing import Packed
 from stream_miner.errors import InputError, MinerError
 from stream_miner.jit.dialect import Longs
 from stream_miner.settings.window import WindowSettings
+from stream_miner.window import on_demand
 from stream_miner.window.delta import Delta
 from stream_miner.window.steps_ahead import StepsAhead
 from stream_miner.window.windows import KeyState, Status, Windows
@@ -31,8 +32,15 @@ class GuardedWindow:
     A kernel may run out of memory between any two writes, so nothing that it holds can be trusted.
     """
 
-    def __init__(self, settings: WindowSettings, state: KeyState | None = None) -> None:
-        self._windows = _opened(settings, state)
+    def __init__(
+        self,
+        labelled: WindowSettings,
+        settings: WindowSettings | None = None,
+        state: KeyState | None = None,
+    ) -> None:
+        """`labelled` are the settings for events with basket values and ids: see on_demand.py."""
+        self._labelled = labelled
+        self._windows = _opened(settings or on_demand.first_settings(labelled), state)
         self._lock = RLock()  # reentrant, so that a signal handler gets an error and no deadlock
         self._busy = self._interrupted = self._out_of_memory = False
         self._ahead: StepsAhead | None = None
@@ -40,7 +48,7 @@ class GuardedWindow:
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = self._exclusively(lambda: self._caught_up().export(_KEY))
-        return GuardedWindow, (self._windows.settings, state)
+        return GuardedWindow, (self._labelled, self._windows.settings, state)
 
     def step(self, batch: Baskets) -> Delta:
         return self._exclusively(self._step, batch)[0]
@@ -104,20 +112,36 @@ class GuardedWindow:
             self._windows, self._ahead = self._ahead.rewound(), None
         return self._windows
 
+    def _prepare_for(self, batch: Baskets) -> Baskets:
+        """Make the window one that can take this batch. Returns the batch as it is to be taken."""
+        if batch.labels is None:
+            return batch
+        settings = on_demand.settings_for(batch, self._windows.settings, self._labelled)
+        if settings is not self._windows.settings:
+            state = on_demand.carried_over(self._caught_up().export(_KEY), settings)
+            self._windows = _opened(settings, state)
+        return on_demand.for_spans(batch) if settings.grouped_by_time else batch
+
     def _step(self, batch: Baskets) -> tuple[Delta, int]:
-        windows = self._caught_up()
+        batch, windows = self._prepare_for(batch), self._caught_up()
         if refused := windows.append(batch).refused:  # the next call drops the rest of the batch
             raise InputError(next(iter(refused.values())))
         return Delta(windows.step_at(_KEY), 0), self._uses
 
     def _plan_steps(self, batch: Baskets, ends: Longs, uses: int) -> tuple[StepsAhead, int] | None:
         """Queue several steps, unless one of them might be refused. Also returns `_uses`."""
+        if batch.labels is not None and NO_TIME in batch.times and self._labelled.grouped_by_time:
+            return None  # the error is raised in its own step's turn
+        batch = self._prepare_for(batch)
         if self._uses != uses or (self._ahead and self._ahead.worn_out):
             self._caught_up()
         settings, size = self._windows.settings, self._windows.status().size[0]
         if settings.timed and size + len(batch) > settings.max_window_size:
             return None
         self._ahead = self._ahead or StepsAhead(self._windows, _KEY)
+        may_fill = settings.grouped and (settings.timed or settings.id)
+        if may_fill and self._ahead.rows + len(batch) > settings.max_window_size:
+            return None
         self._ahead.queue(batch, ends)
         return self._ahead, self._uses
 

@@ -31,6 +31,8 @@ class StepsAhead:
     def __init__(self, windows: Windows, key: str) -> None:
         self._windows = windows
         self._state = windows.export(key)
+        standing = self._state.standing
+        self._exported = len(standing.events if standing else self._state.window)
         self._batches: list[Baskets] = []
         # The seq before the latest batch and after each of its steps, and the steps on offer.
         self._plan = np.array([self._state.seq]), _Offer(0, iter(()), [])
@@ -38,7 +40,12 @@ class StepsAhead:
     @property
     def worn_out(self) -> bool:
         """Whether it keeps so many baskets that exporting the key again would cost less."""
-        return sum(map(len, self._batches)) > 2 * len(self._state.window) + 10_000
+        return self.rows > 3 * self._exported + 10_000
+
+    @property
+    def rows(self) -> int:
+        """The window holds at most so many baskets or events."""
+        return self._exported + sum(map(len, self._batches))
 
     @property
     def steps_given(self) -> int:

@@ -133,3 +133,27 @@ def test_one_fast_clock_loses_no_event(tmp_path):
     result = run("replay", path, "--window", "15m")
     assert tables_of(result) == {"": {("a",): 30}}
     assert json.loads(result.stdout.splitlines()[0])["filters"] == {}
+
+
+def test_order_lines_with_repeats_and_a_delete(tmp_path):
+    lines = [(1, "a"), (2, "a"), (1, "b"), (1, "b"), (2, "b"), (2, "c"), (3, "c")]
+    events = [{"order": order, "sku": sku} for order, sku in lines]
+    events.append({"order": 2, "sku": "c", "gone": True})
+    path = tmp_path / "lines.jsonl"
+    path.write_text("".join(f"{json.dumps(event)}\n" for event in events))
+    options = ("--basket", "order", "--id", "[order, sku]", "--delete-when", "gone")
+    result = run("replay", path, "--items", "sku", *options, "--min-count", 1, "--slide", 4)
+    assert tables_of(result) == {"": naive.table_of("ab:2 c:1")}
+    assert seqs_of(result) == [4, 8]
+
+
+def test_a_tables_rows_are_events_only_with_a_span(tmp_path):
+    path = tmp_path / "clicks.csv"
+    rows = [("u", "a", "00"), ("u", "b", "05"), ("v", "a", "06"), ("u", "c", "50")]
+    path.write_text(
+        "user,page,at\n" + "".join(f"{u},{p},2026-01-01T10:{m}:00Z\n" for u, p, m in rows)
+    )
+    options = ("--basket", "user", "--items", "page", "--time", "at", "--min-count", 1)
+    whole, sessions = (run("replay", path, *options, *gap) for gap in ((), ("--basket-gap", "30m")))
+    assert (tables_of(whole), seqs_of(whole)) == ({"": naive.table_of("abc:1 a:2")}, [2])
+    assert (tables_of(sessions), seqs_of(sessions)) == ({"": naive.table_of("ab:1 a:2 c:1")}, [4])

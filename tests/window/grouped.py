@@ -78,7 +78,7 @@ def random_events(random, rules, length):
 
 def batch_of(events, keys=None):
     """Events as the mapping gives them. Labels that the settings do not ask for are passed over."""
-    baskets = pack([event.items for event in events], BasketSettings()).or_raise()
+    baskets = pack([list(event.items) for event in events], BasketSettings()).or_raise()
     times = [NO_TIME if event.time is None else event.time * SECOND for event in events]
     columns = ([getattr(event, name) for event in events] for name in ("basket", "id", "withdraws"))
     labelled = replace(
