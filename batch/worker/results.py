@@ -11,6 +11,7 @@ import numpy as np
 from batch.negfin.search import Progress
 from batch.worker.audit import Audit, AuditMismatch, audit
 from batch.worker.fitting import FittedTable, best_rules, fit_table, list_table
+from batch.worker.regrouping import regrouped
 from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.errors import MinerError
 from stream_miner.events.parts import from_the_future
@@ -102,6 +103,7 @@ def of_key(
     earlier: AuditMismatch | None = None,
     progress: Progress | None = None,
 ) -> Result:
+    snapshot = regrouped(snapshot)
     state, most_bytes = snapshot.state, snapshot.settings.max_table_size * 10**6
     verdict, table = audit(snapshot, settings.threads, earlier, progress)
     if not verdict.passed:
