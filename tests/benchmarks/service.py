@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from tests import naive
-from tests.benchmarks.service_rig import Rig, Sender, retail
+from tests.benchmarks.service_rig import Rig, Sender
+from tests.benchmarks.service_streams import LINES, ORDERS, ORDERS_WITH_IDS
 from tests.broker.client import Kafka
 from tests.broker.cluster import Cluster
 from tests.support import ROOT, read_dat
@@ -34,15 +35,15 @@ def faust(kafka, scale):
     return {"events": events, "events_per_second": float(printed.split()[-1])}
 
 
-def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1):
+def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1, stream=ORDERS):
     """From the commit of a backlog until its last change has been read."""
     events = int(events * scale)
     keys = min(keys, events // 15)  # with fewer each, tables stay empty and nothing is published
-    with Rig(kafka, partitions, **windows) as rig:
+    with Rig(kafka, partitions, **windows, **stream.options) as rig:
         rig.start(workers)
-        rig.warm_up()
+        rig.warm_up(stream.event)
         transactional = {"transactional_id": kafka.name(), "transaction_timeout_ms": 900_000}
-        sender = Sender(kafka, rig.input, keys, linger_ms=100, **transactional)
+        sender = Sender(kafka, rig.input, keys, stream.event, linger_ms=100, **transactional)
         sender.producer.begin_transaction()
         sender.send(events)
         sender.flush()
@@ -52,7 +53,7 @@ def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1):
             rig.await_more(events)
             cpu = rig.cpu_seconds() - cpu
         assert arrivals[-1][0] > rig.last_seen_busy - 0.1, "the last steps were silent"
-        _check_tables(arrivals, sender, windows)
+        _check_tables(arrivals, sender, windows, stream)
         return {
             "events": events,
             "events_per_second": events / (arrivals[-1][0] - started),
@@ -61,17 +62,15 @@ def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1):
         }
 
 
-def _check_tables(arrivals, sender, windows):
+def _check_tables(arrivals, sender, windows, stream):
     """The folded tables of a few keys equal brute force."""
     tables = {key: {} for key in sender.keys[:3]}
     for _, records in arrivals:
         for record in records:
             if record.key() in tables:
                 naive.fold(tables[record.key()], json.loads(record.value()))
-    baskets = retail()[0]
     for first, table in enumerate(tables.values()):
-        numbers = range(first, sender.sent, len(sender.keys))[-windows["window"] :]
-        window = [baskets[number % len(baskets)] for number in numbers]
+        window = stream.baskets(range(first, sender.sent, len(sender.keys)))[-windows["window"] :]
         assert table == naive.window_table(window, windows["min_count"], windows["min_support"])[0]
 
 
@@ -156,14 +155,19 @@ def idle(kafka, scale):
         return {"cpu_percent": percent, "megabytes": rig.megabytes()}
 
 
-def new_items(kafka, scale):
-    """Memory after each of eight rounds in which no event shares its three items with another."""
+def _with_new_items(number):
+    return b'["always","sku-%d-a","sku-%d-b","sku-%d-c"]' % (number, number, number)
 
-    def event(number):
-        return b'["always","sku-%d-a","sku-%d-b","sku-%d-c"]' % (number, number, number)
 
-    events, megabytes = int(320_000 * scale), []
-    with Rig(kafka, **LARGE_WINDOWS) as rig:
+def _with_new_ids(number):
+    """Orders of four lines, in each of 16 keys."""
+    return b'{"order":%d,"line":%d,"items":["sku-%d"]}' % (number // 64, number, number % 101)
+
+
+def endless(kafka, scale, *, event, events=320_000, **options):
+    """Memory after each of eight rounds of events that keep bringing something new."""
+    events, megabytes = int(events * scale), []
+    with Rig(kafka, **LARGE_WINDOWS, **options) as rig:
         rig.start()
         sender = Sender(kafka, rig.input, 16, event, linger_ms=100)
         for _ in range(8):
@@ -179,6 +183,8 @@ _few_keys = partial(drain, events=2_000_000, keys=16, windows=LARGE_WINDOWS)
 SCENARIOS = {
     "faust": faust,
     "drain-16-keys": _few_keys,
+    "drain-lines": partial(_few_keys, events=4_000_000, stream=LINES),
+    "drain-ids": partial(_few_keys, stream=ORDERS_WITH_IDS),
     "drain-10000-keys": partial(drain, events=1_500_000, keys=10_000, windows=SMALL_WINDOWS),
     "drain-100000-keys": partial(drain, events=1_500_000, keys=100_000, windows=SMALL_WINDOWS),
     "drain-64-partitions": partial(_few_keys, keys=64, partitions=64),
@@ -187,7 +193,8 @@ SCENARIOS = {
     "latency-beside-dense": partial(latency, dense=True),
     "restore": restore,
     "idle": idle,
-    "new-items": new_items,
+    "new-items": partial(endless, event=_with_new_items),
+    "new-ids": partial(endless, event=_with_new_ids, events=640_000, basket="order", id="line"),
 }
 
 

@@ -1,36 +1,23 @@
-"""What the service benchmarks share: workers on new topics, retail baskets, a committed reader."""
+"""What the service benchmarks share: workers on new topics, a sender, a committed reader."""
 
-import json
 import tempfile
 import threading
 import time
 from contextlib import ExitStack, contextmanager
-from functools import cache
 
 import psutil
 
+from tests.benchmarks.service_streams import ORDERS
 from tests.broker.client import wait_for
 from tests.faults.workers import Worker
-from tests.support import read_dat
 
 PATIENCE_SECONDS = 1800
-
-
-@cache
-def retail():
-    baskets = read_dat("retail")
-    return baskets, [json.dumps({"items": basket}).encode() for basket in baskets]
-
-
-def retail_event(number):
-    values = retail()[1]
-    return values[number % len(values)]
 
 
 class Sender:
     """Event number n goes to key n modulo the number of keys."""
 
-    def __init__(self, kafka, topic, keys, event=retail_event, **config):
+    def __init__(self, kafka, topic, keys, event=ORDERS.event, **config):
         self.topic, self.event, self.sent = topic, event, 0
         self.keys = [b"store-%d" % number for number in range(keys)]
         self.producer = kafka.producer(**config)
@@ -80,8 +67,8 @@ class Rig(ExitStack):
 
         wait_for(lambda: all(map(balanced, started)), "the workers to share the partitions")
 
-    def warm_up(self):
-        sender = Sender(self.kafka, self.input, 0)
+    def warm_up(self, event=ORDERS.event):
+        sender = Sender(self.kafka, self.input, 0, event)
         sender.keys = [b"warm-%d" % number for number in range(64)]
         sender.send(6400)
         sender.flush()
