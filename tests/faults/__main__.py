@@ -5,6 +5,7 @@ import time
 
 from tests.broker.client import QUICK_COMPACTION
 from tests.broker.cluster import LONE_VERSION, VERSION, Cluster
+from tests.faults.basket_checker import BasketRules
 from tests.faults.catalogue import FAULTS
 from tests.faults.checker import Rules
 from tests.faults.spread_feed import SPANS_MS
@@ -56,18 +57,20 @@ def run(cluster, rules, faults, events, seed):
 def main():
     parser = argparse.ArgumentParser(description="Disturb workers, and check what they publish.")
     parser.add_argument("--faults", type=int, default=200)
-    parser.add_argument("--events", type=int, default=10_000_000)
+    parser.add_argument("--events", type=int, help="default: 10 million, or 1 with --baskets")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--nodes", type=int, default=1, choices=(1, 3), help="of Kafka")
     parser.add_argument("--kafka", help=f"default: {LONE_VERSION} for one node, else {VERSION}")
+    parser.add_argument("--count-windows", action="store_true", help="in place of time windows")
     parser.add_argument(
-        "--count-windows", action="store_true", help="with each key in one partition, and no times"
+        "--baskets", action="store_true", help="made of lines, repeats, updates and deletes"
     )
     arguments = parser.parse_args()
+    kind, events = (BasketRules, 10**6) if arguments.baskets else (Rules, 10**7)
     version = arguments.kafka or (LONE_VERSION if arguments.nodes == 1 else VERSION)
     with Cluster(arguments.nodes, version) as cluster:
-        rules = Rules() if arguments.count_windows else Rules(window=f"{SPANS_MS[1]}ms")
-        run(cluster, rules, arguments.faults, arguments.events, arguments.seed)
+        rules = kind() if arguments.count_windows else kind(window=f"{SPANS_MS[1]}ms")
+        run(cluster, rules, arguments.faults, arguments.events or events, arguments.seed)
 
 
 if __name__ == "__main__":

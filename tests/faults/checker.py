@@ -46,6 +46,7 @@ class Account:
     limited: bool = False
     revision: int = 0
     horizons: set = field(default_factory=set)  # see TimeChecker
+    models: list = field(default_factory=list)  # see BasketChecker
     partition: int | None = None
     parts: list = field(default_factory=list)  # of the step being read
 

@@ -6,3 +6,4 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.worker.process import warm_up
 
 warm_up(MappingSettings(), WindowSettings())
+warm_up(MappingSettings(), WindowSettings(basket="order"))

@@ -19,8 +19,10 @@ _MINUTE_MS = 60_000
 class SpreadFeed(Feed):
     """`sent` holds only the events that must count, and `times` the time at which each does."""
 
-    def __init__(self, kafka, topic, seed, draw=shop_basket):
+    def __init__(self, kafka, topic, seed, draw=shop_basket, late_events=True):
         super().__init__(kafka, topic, seed, draw)
+        self._odd_kinds = ["out of order"] * 20 + ["fast clock"] * 5 + ["day ahead"]
+        self._odd_kinds += ["late"] * 5 * late_events
         self.times = defaultdict(lambda: array("q"))
         self.newest = defaultdict(lambda: array("q"))  # the highest of `times` so far
         self.oddities = Counter()
@@ -68,7 +70,7 @@ class SpreadFeed(Feed):
         assert producer.flush(180) == 0
 
     def _send_odd(self, producer, partition, key, number):
-        kind = self._rng.choice(["out of order"] * 20 + ["late", "fast clock"] * 5 + ["day ahead"])
+        kind = self._rng.choice(self._odd_kinds)
         self.oddities[kind] += 1
         if kind == "out of order":
             self._produce(producer, partition, key, number, -self._rng.randrange(min(SPANS_MS)))
@@ -82,13 +84,18 @@ class SpreadFeed(Feed):
             producer.produce(self.topic, value, key, partition, timestamp=self._clock)
 
     def _produce(self, producer, partition, key, number, skew, counts_at=None):
+        self._note(key, number, skew, counts_at)
+        value = self._dated(number, self._clock + skew) if skew else self._values[number]
+        producer.produce(self.topic, value, key, partition, timestamp=self._clock)
+
+    def _note(self, key, number, skew, counts_at):
+        """Tick for an event that must count, and return the time at which it does."""
         self._clock += 1
         at = self._clock + (skew if counts_at is None else counts_at)
         self.times[key].append(at)
         self.newest[key].append(max(at, self.newest[key][-1]) if self.newest[key] else at)
         self.sent[key].append(number)
-        value = self._dated(number, self._clock + skew) if skew else self._values[number]
-        producer.produce(self.topic, value, key, partition, timestamp=self._clock)
+        return at
 
     def _dated(self, number, millis):
         return b'{"time": %d, %b' % (millis, self._values[number][1:])

@@ -9,9 +9,12 @@ import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from tests.broker.client import wait_for
+from tests.faults.basket_checker import BasketChecker, BasketRules
+from tests.faults.basket_feed import BasketFeed
 from tests.faults.checker import Checker, Rules, TimeChecker, Violation
 from tests.faults.feed import Feed, shop_basket
 from tests.faults.spread_feed import SpreadFeed
@@ -25,7 +28,8 @@ PATIENCE_SECONDS = 180
 class Trial:
     """Use it in a `with`. Other keywords are the workers' settings.
 
-    With a time window, keys are spread over all partitions, and some events have wrong times.
+    With a time window or `BasketRules`, keys are spread over all partitions, and some events have
+    wrong times.
     """
 
     def __init__(self, kafka, rules=None, *, seed=1, sample=1, draw=shop_basket, **settings):
@@ -46,6 +50,8 @@ class Trial:
             **settings,
         }
         feed, checker = (SpreadFeed, TimeChecker) if rules.span else (Feed, Checker)
+        if isinstance(rules, BasketRules):
+            feed, checker = partial(BasketFeed, late_events=bool(rules.span)), BasketChecker
         self.feed = feed(kafka, self.settings["input"], seed, draw)
         self.checker = checker(self.feed, rules, sample)
         self.workers = []
