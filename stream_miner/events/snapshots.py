@@ -108,7 +108,7 @@ def _decode_standing(stored: _StoredEvents, settings: WindowSettings) -> Standin
     differences = np.array(stored.places)
     places = differences.astype(np.int64).cumsum()
     # The kernels do not check their indexes.
-    in_order = (differences[1:] <= 0).all() and (places >= 0).all()
+    in_order = (differences[1:] <= 0).all() and ((places >= 0) & (places < 2**31)).all()
     if events.labels is None or len(places) != len(events) or not in_order:
         raise MinerError("a snapshot is damaged: its events do not fit their places")
     return StandingEvents(events, places, settings)

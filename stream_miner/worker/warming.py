@@ -28,11 +28,11 @@ _EVENTS = [
 
 
 def warm_up(mapping: MappingSettings, window: WindowSettings) -> None:
+    """The kernels of grouping are slow to compile, so only a window with grouping runs them."""
     _route(mapping, window)
-    # With and without grouping, since a revision may switch it on or off.
-    for grouping in (GroupingSettings(), GroupingSettings(basket="order", id="line")):
-        settings = window.with_grouping(grouping)
-        _mine(_route(MappingSettings(ignore_items=("c",)), settings), settings)
+    if window.grouped:
+        window = window.with_grouping(GroupingSettings(basket="order", id="line"))
+    _mine(_route(MappingSettings(ignore_items=("c",)), window), window)
 
 
 def _route(mapping: MappingSettings, window: WindowSettings) -> RoutedBatch:

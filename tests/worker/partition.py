@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from stream_miner.decoding.records import Event
-from stream_miner.events import snapshots
-from stream_miner.events.progress import Revision
+from stream_miner.events import segments, snapshots
+from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
 from stream_miner.events.stored_settings import encode_settings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
@@ -17,6 +17,7 @@ from stream_miner.worker.mine import key_copy, mined, restoring, stepping
 from stream_miner.worker.mine.arrivals import Arrivals
 from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
+from stream_miner.worker.route.partition import EventBatch, PartitionRouter
 from stream_miner.worker.route.router import Router
 from tests.worker.support import decoded, folded
 
@@ -31,6 +32,17 @@ def micros(second):
 def limit_transactions(monkeypatch, changes):
     for module in (mined, stepping, key_copy):
         monkeypatch.setattr(module, "MAX_CHANGES", changes)
+
+
+def disturb(partition, rng):
+    for _ in range(rng.randrange(3)):
+        partition.commit(closing=rng.random() < 0.2)
+        if rng.random() < 0.3:
+            partition.restart()
+        if rng.random() < 0.3:
+            partition.miner.slow.add("a")
+        if rng.random() < 0.3:
+            partition.background.work()
 
 
 class Held(Executor):
@@ -52,9 +64,11 @@ class Held(Executor):
 
 class Partition:
     def __init__(self, limits=None, background=None, outputs=(), max_bytes=BYTES, **window):
+        """`settings` replaces the window's keywords."""
         self.limits = WorkerSettings(**limits or {})
-        self.revision = Revision(0, encode_settings(WindowSettings(min_count=2, **window)))
-        self.router = Router(MappingSettings(), 1, 10**7, 1)
+        settings = window.pop("settings", None) or WindowSettings(min_count=2, **window)
+        self.revision = Revision(0, encode_settings(settings))
+        self.router = Router(MappingSettings(), None, 10**7, 1)
         self.log, self.snapshots, self.messages, self.dead_letters = [], [], [], []
         self.background = background or Held()
         self.second = 10_000  # the route agent's clock
@@ -75,8 +89,17 @@ class Partition:
             Event(key.encode(), json.dumps(basket).encode(), 0, ()) for key, basket in events
         ]
         times = np.array([micros(second) for second in seconds or [0] * len(events)])
-        baskets = replace(self.router.route([records]).baskets, times=times)
-        offsets, routed_at = (np.full(len(events), n) for n in (len(self.log), micros(self.second)))
+        self._append(replace(self.router.route([records]).baskets, times=times), released)
+
+    def map(self, records, window=None):
+        """As a route agent with these settings, which by default are the newest."""
+        router = PartitionRouter(self.router, RouteProgress(0, 0), 1, 10**7)
+        batch = router.route(EventBatch(0, [records], window or self.revision.window, BEFORE_ALL))
+        self._append(segments.decode([write.value for _, write in batch.segments]).baskets, True)
+
+    def _append(self, baskets, released):
+        offsets = np.full(len(baskets), len(self.log))
+        routed_at = np.full(len(baskets), micros(self.second))
         self.log.append(Arrivals(baskets, offsets, routed_at, released * (len(self.log) + 1)))
 
     def commit(self, closing=False):

@@ -10,29 +10,12 @@ from datetime import timedelta
 import pytest
 
 from stream_miner.events import parts
-from stream_miner.worker.mine import mined, notices
+from stream_miner.worker.mine import notices
 from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 from tests import naive
-from tests.worker.partition import Partition, limit_transactions
+from tests.worker.partition import Partition, disturb
 from tests.worker.support import expected_tables, folded, random_events
-
-
-@pytest.fixture
-def small_budgets(monkeypatch):
-    limit_transactions(monkeypatch, 15)
-    monkeypatch.setattr(mined, "_CHORE_BYTES", 1)
-
-
-def disturb(partition, rng):
-    for _ in range(rng.randrange(3)):
-        partition.commit(closing=rng.random() < 0.2)
-        if rng.random() < 0.3:
-            partition.restart()
-        if rng.random() < 0.3:
-            partition.miner.slow.add("a")
-        if rng.random() < 0.3:
-            partition.background.work()
 
 
 @pytest.mark.parametrize("slide", [None, 1, 7])
