@@ -61,6 +61,9 @@ def test_a_worker_stays_exact_and_calm_as_tokens_expire_and_through_an_outage(
         "check --topic in",
         "produce FILE --topic in",
         "reset --yes",
+        "status",
+        "dead-letters",
+        "forget shop --yes",
     ],
 )
 def test_every_command_names_a_refusal(secure_kafka, server, tmp_path, command, refuser):
