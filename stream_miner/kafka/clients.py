@@ -8,7 +8,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 
-from stream_miner.errors import MinerError, causes
+from stream_miner.errors import InputError, MinerError, causes
 from stream_miner.kafka.connecting import Unreachable, addresses, diagnose, security_options
 from stream_miner.kafka.patches.fetching import fetch_unparsed
 from stream_miner.kafka.patches.network import use_pool
@@ -21,6 +21,7 @@ __all__ = [
     "Unreachable",
     "explain",
     "forbidden",
+    "refused",
     "running",
     "start_admin",
     "start_consumer",
@@ -36,6 +37,16 @@ _RESOURCES = {
     errors.GroupAuthorizationFailedError: "group",
     errors.TransactionalIdAuthorizationFailed: "transactional id",
     errors.ClusterAuthorizationFailedError: "cluster",
+}
+_REFUSALS = {
+    errors.InvalidTransactionTimeout: "--transaction-timeout is more than the broker allows",
+    errors.InvalidSessionTimeoutError: "--session-timeout is outside what the broker allows",
+    errors.MessageSizeTooLargeError: "Kafka refused a record's size: lower --max-record-bytes",
+    errors.RecordListTooLargeError: "Kafka refused a batch's size: lower --max-record-bytes",
+    errors.UnsupportedForMessageFormatError: (
+        "the broker does not take our batches, which are in message format 2 with zstd. Check the "
+        "topics' message.format.version. Azure Event Hubs has no zstd: see docs/brokers.md"
+    ),
 }
 
 
@@ -125,6 +136,15 @@ def forbidden(error: BaseException | None) -> Forbidden | None:
     return None
 
 
+def refused(error: BaseException) -> InputError | None:
+    """The broker's limit behind an error, if that is what it comes from."""
+    for cause in causes(error):
+        if refusal := _REFUSALS.get(type(cause)):
+            return InputError(refusal)
+    return None
+
+
 def explain(error: BaseException) -> MinerError:
-    """An error of aiokafka's as `Forbidden`, which cannot heal, or else as `Unreachable`."""
-    return forbidden(error) or Unreachable(f"a request to Kafka failed: {error!r}")
+    """An error of aiokafka's as a denial or a refusal, which cannot heal, or as `Unreachable`."""
+    lasting = forbidden(error) or refused(error)
+    return lasting or Unreachable(f"a request to Kafka failed: {error!r}")

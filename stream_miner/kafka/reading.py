@@ -12,6 +12,7 @@ from stream_miner.errors import MinerError
 from stream_miner.events.parts import Joiner
 from stream_miner.kafka.clients import Unreachable, running, start_consumer
 from stream_miner.kafka.patches.fetching import KafkaRecord, high_watermarks
+from stream_miner.kafka.patches.network import network_of
 from stream_miner.settings.kafka import KafkaSettings
 
 __all__ = [
@@ -27,7 +28,7 @@ Batches = AsyncGenerator[tuple[TopicPartition, list[KafkaRecord]], None]
 Offsets = Mapping[TopicPartition, int]
 
 PATIENCE_SECONDS = 120.0
-READS_AT_ONCE = 8  # each has a consumer, a connection and some megabytes
+READS_AT_ONCE = 8  # each has a consumer and some megabytes
 
 
 class _SharedRead:
@@ -137,10 +138,9 @@ async def read_assigned(
         if not positions:
             return
         if time.monotonic() - advanced > patience:
-            raise Unreachable(
-                f"cannot read {_name(next(iter(positions)))} to its end: "
-                "its broker is down, or a transaction is still open"
-            )
+            quota = network_of(consumer).throttles.recent()
+            cause = quota or "its broker is down, or a transaction is still open"
+            raise Unreachable(f"cannot read {_name(next(iter(positions)))} to its end: {cause}")
         for partition, fetched in (await consumer.getmany(*positions, timeout_ms=20)).items():
             if records := [each for each in fetched.records if each.offset < ends[partition]]:
                 yield partition, records

@@ -17,7 +17,7 @@ class Replication(NamedTuple):
     config: dict[str, str]
 
 
-_BROKERS_DEFAULT = Replication(-1, {})
+BROKERS_DEFAULT = Replication(-1, {})
 
 
 async def choose_replication(
@@ -30,10 +30,10 @@ async def choose_replication(
     """
     brokers = count_brokers(admin)
     if brokers <= 1 and not asked:
-        return _BROKERS_DEFAULT
+        return BROKERS_DEFAULT
     defaults = await topic_defaults(admin, name, partitions, asked)
     if defaults.error_code == errors.InvalidReplicationFactorError.errno and not asked:
-        return _BROKERS_DEFAULT  # brokers are down, and creating the topic will say so
+        return BROKERS_DEFAULT  # brokers are down, and creating the topic will say so
     factor = asked or max(defaults.replicas, min(brokers, _SAFE_REPLICAS))
     usual = int(defaults.config.get(_IN_SYNC, 1))
     in_sync = min(factor, max(usual, _SAFE_IN_SYNC if factor >= _SAFE_REPLICAS else 1))

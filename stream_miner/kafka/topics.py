@@ -1,8 +1,10 @@
 """Creates topics, and checks that those which exist will not lose what we put in them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Mapping
+import logging
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 from aiokafka import TopicPartition, errors
@@ -12,9 +14,14 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from stream_miner.errors import InputError, MinerError
 from stream_miner.kafka.clients import Forbidden, Unreachable
 from stream_miner.kafka.patches.metadata import describe_topics
-from stream_miner.kafka.replication import choose_replication
+from stream_miner.kafka.replication import BROKERS_DEFAULT, Replication, choose_replication
 
 _SETTLE_SECONDS = 20
+_USUAL_MAX_BYTES = 1_000_000
+_REFUSED_BY_POLICY = (errors.PolicyViolationError.errno, errors.InvalidConfigurationError.errno)
+_NOT_EVERYWHERE = "docs/brokers.md tells where the app cannot run, such as on Azure Event Hubs"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,7 @@ async def ensure(
 ) -> Topic:
     """Create a topic unless it exists, and check it. One that exists keeps its partitions."""
     if name not in await partition_counts(admin, [name]):
-        await create(admin, name, partitions, {**kind.required, **kind.preferred}, replicas)
+        await create(admin, name, partitions, kind, replicas)
     async for _ in _attempts(f"the topic {name} has no leader yet"):
         # Each request goes to any broker, and they learn of a new topic one by one.
         (topic,) = await describe_topics(admin, [name])
@@ -109,30 +116,63 @@ async def ensure(
         if leaders and min(leaders) >= 0 and (config := await _config(admin, name)):
             break
     for setting, value in kind.required.items():
-        if config[setting] != value:
+        if (found := config.get(setting, "unknown")) != value:
             raise InputError(
-                f"the topic {name} has {setting}={config[setting]}, so {kind.loss}: "
-                f"set {setting}={value}"
+                f"the topic {name} has {setting}={found}, so {kind.loss}: set {setting}={value}. "
+                + _NOT_EVERYWHERE
             )
-    return Topic(name, len(leaders), int(config["max.message.bytes"]))
+    return Topic(name, len(leaders), int(config.get("max.message.bytes", _USUAL_MAX_BYTES)))
 
 
 async def create(
-    admin: AIOKafkaAdminClient,
-    name: str,
-    partitions: int,
-    config: Mapping[str, str],
-    replicas: int | None = None,
+    admin: AIOKafkaAdminClient, name: str, partitions: int, kind: Kind, replicas: int | None = None
 ) -> None:
-    """Create a topic, replicated as `choose_replication` says. Losing a race for it is no error."""
+    """Create a topic with all that the broker allows of what is preferred for it.
+
+    Losing a race for it is no error.
+    """
     replication = await choose_replication(admin, name, partitions, replicas)
-    topic = NewTopic(name, partitions, 1, topic_configs={**replication.config, **config})
-    topic.replication_factor = replication.factor  # the constructor refuses the broker's default
-    ((_, code, message),) = (await admin.create_topics([topic])).topic_errors
+    refusals = []
+    for factor, preferred in _offers(replication, kind.preferred, asked=bool(replicas)):
+        topic = NewTopic(name, partitions, 1, topic_configs={**preferred, **kind.required})
+        topic.replication_factor = factor  # the constructor refuses the broker's default
+        ((_, code, message),) = (await admin.create_topics([topic])).topic_errors
+        if code not in _REFUSED_BY_POLICY:
+            break
+        refusals.append(message or errors.for_code(code).message)
+    else:
+        needs = ", ".join(f"{setting}={value}" for setting, value in kind.required.items())
+        raise InputError(
+            f"cannot create the topic {name} with {partitions} partitions"
+            + (f" and --replication-factor {replicas}" if replicas else "")
+            + f": the broker says {refusals[-1]!r}."
+            + (f" It must have {needs}, or {kind.loss}. {_NOT_EVERYWHERE}" if needs else "")
+        )
     if code == errors.InvalidReplicationFactorError.errno and replicas:
         raise InputError(f"cannot create the topic {name}: lower --replication-factor. {message}")
     if code != errors.TopicAlreadyExistsError.errno:
         _check(code, "create", name, message)
+        if refusals:
+            message = "%s has some of the broker's defaults in place of ours, after %r"
+            log.info(message, name, list(dict.fromkeys(refusals)))
+
+
+def _offers(
+    replication: Replication, preferred: Mapping[str, str], asked: bool
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Replicas and optional settings, from the best to the barest. Safety is given up last.
+
+    A refusal names its cause only in words of the vendor's own, so each choice is simply tried.
+    """
+    choices = [replication]
+    if replication.config:
+        choices.append(Replication(replication.factor, {}))
+    if not asked and BROKERS_DEFAULT not in choices:
+        choices.append(BROKERS_DEFAULT)
+    for factor, config in choices:
+        for size in range(len(preferred), -1, -1):
+            for some in combinations(preferred.items(), size):
+                yield factor, {**config, **dict(some)}
 
 
 async def delete(admin: AIOKafkaAdminClient, names: Iterable[str]) -> None:

@@ -20,25 +20,24 @@ async def wipe(kafka: KafkaSettings, confirm: Callable[[list[str]], None]) -> li
     names = [kafka.results, kafka.snapshots, kafka.routed, kafka.progress]
     async with running(start_admin(kafka)) as admin:
         counts = await topics.partition_counts(admin, names)
-    existing = [name for name in names if name in counts]
-    if existing:
-        await _require_stopped(kafka)
-        confirm(existing)
-        await _require_stopped(kafka)
-        async with running(start_admin(kafka)) as admin:
-            for name in existing:
-                await topics.delete(admin, [name])
+        if not (existing := [name for name in names if name in counts]):
+            return []
+        await _require_stopped(admin, kafka)
+    confirm(existing)  # which may take longer than a connection lasts
+    async with running(start_admin(kafka)) as admin:
+        await _require_stopped(admin, kafka)
+        for name in existing:
+            await topics.delete(admin, [name])
     return existing
 
 
-async def _require_stopped(kafka: KafkaSettings) -> None:
-    async with running(start_admin(kafka)) as admin:
-        for group in (f"{kafka.app}-{role}" for role in ("route", "mine", "batch")):
-            if await _has_members(admin, group):
-                raise InputError(
-                    f"the group {group} still has members: stop the app's workers first. "
-                    "One that was killed counts until its session times out"
-                )
+async def _require_stopped(admin: AIOKafkaAdminClient, kafka: KafkaSettings) -> None:
+    for group in (f"{kafka.app}-{role}" for role in ("route", "mine", "batch")):
+        if await _has_members(admin, group):
+            raise InputError(
+                f"the group {group} still has members: stop the app's workers first. "
+                "One that was killed counts until its session times out"
+            )
 
 
 async def _has_members(admin: AIOKafkaAdminClient, group: str, retries: int = _RETRIES) -> bool:

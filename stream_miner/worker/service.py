@@ -172,16 +172,16 @@ class Worker:
     async def _trim(self) -> Rounds:
         """Delete the log that committed snapshots cover."""
         trimmed: dict[TopicPartition, int] = {}
-        while True:
-            floors = {where: stage.committed.floor for where, stage in self._stages().items()}
-            if floors := {w: floor for w, floor in floors.items() if floor > trimmed.get(w, 0)}:
-                try:
-                    async with running(start_admin(self._app.kafka)) as admin:
+        try:
+            async with running(start_admin(self._app.kafka)) as admin:
+                while True:
+                    floors = {w: stage.committed.floor for w, stage in self._stages().items()}
+                    if floors := {w: at for w, at in floors.items() if at > trimmed.get(w, 0)}:
                         await admin.delete_records({w: RecordsToDelete(floors[w]) for w in floors})
-                except Forbidden as error:  # the results stay right, so the worker goes on
-                    raise Unreachable(str(error)) from None
-                trimmed.update(floors)
-            yield
+                        trimmed.update(floors)
+                    yield
+        except Forbidden as error:  # the results stay right, so the worker goes on
+            raise Unreachable(str(error)) from None
 
     def _export(self) -> None:
         stages = self._stages().values()

@@ -70,7 +70,7 @@ class Node:
     def java(self, *arguments):
         options = ["-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         with (self.folder / "log").open("ab") as log:
-            command = ["java", *options, *self.jvm, "-cp", f"{self.jars}/*", *arguments]
+            command = ["java", *options, *self.jvm, "-cp", f"{self.jars}/*:../classes", *arguments]
             return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
 
     def start(self):
@@ -88,7 +88,8 @@ class Node:
 class Cluster(Kafka):
     """Use it in a `with`. `listeners` adds ports, as {name: protocol}.
 
-    A client that starts from `proxy.address` reaches every broker through that proxy.
+    A client that starts from `proxy.address` reaches every broker through that proxy. The brokers
+    find plug-ins in `folder / "classes"`.
     """
 
     def __init__(

@@ -1,11 +1,12 @@
-"""A loopback proxy in front of a broker, which can lose the reply to a commit."""
+"""A loopback proxy in front of a broker, which counts, and can lose the reply to a commit."""
 
 import socket
 import struct
 import threading
+import time
 from contextlib import suppress
 
-END_TRANSACTION = 26
+PRODUCE, ADD_PARTITIONS, END_TRANSACTION = 0, 24, 26
 
 
 class Proxy:
@@ -17,6 +18,16 @@ class Proxy:
         self._sockets = set()
         self._to_lose = []
         self.lost_replies = 0
+        self._clients = set()
+        self.count_afresh()
+
+    def count_afresh(self):
+        self.requests = []  # the API key of each
+        self.opened = []  # the time of each new connection
+        self.most_connections = len(self._clients)
+
+    def most_opened_in_a_second(self):
+        return max(sum(0 <= other - at < 1 for other in self.opened) for at in self.opened)
 
     def start(self):
         for port, target in self._routes.items():
@@ -35,6 +46,9 @@ class Proxy:
         with suppress(OSError):
             while True:
                 client, _ = listener.accept()
+                self.opened.append(time.monotonic())
+                self._clients.add(client)
+                self.most_connections = max(self.most_connections, len(self._clients))
                 threading.Thread(target=self._serve, args=[client, target], daemon=True).start()
 
     def _serve(self, client, target):
@@ -47,6 +61,7 @@ class Proxy:
         threading.Thread(target=self._replies, args=[broker, client, commits], daemon=True).start()
         for frame in _frames(client):
             api, _, correlation = struct.unpack_from(">hhi", frame, 4)
+            self.requests.append(api)
             if api == END_TRANSACTION:
                 commits.add(correlation)
             with suppress(OSError):
@@ -72,6 +87,7 @@ class Proxy:
     def _close(self, *sockets):
         for each in sockets:
             self._sockets.discard(each)
+            self._clients.discard(each)
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
             each.close()

@@ -53,7 +53,7 @@ def test_a_topic_that_would_lose_data_is_refused(kafka, kind, config, fix):
 
 def test_a_refusal_to_create_is_raised(kafka):
     with pytest.raises(MinerError, match=r"cannot create the topic .*no\.such\.setting"):
-        call(kafka, topics.create, kafka.name(), 1, {"no.such.setting": "1"})
+        call(kafka, topics.create, kafka.name(), 1, topics.Kind({"no.such.setting": "1"}, "", {}))
 
 
 def test_a_mistyped_topic_is_refused_and_not_created(secure_kafka):

@@ -5,36 +5,51 @@ A broker works on one request of a connection at a time, so none is sent behind 
 
 import asyncio
 import time
-from collections.abc import Callable
-from typing import Any
+from collections import deque
+from typing import Any, NamedTuple, Protocol
 
 from aiokafka.errors import KafkaError, NodeNotReadyError
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.protocol.group import JoinGroupRequest, SyncGroupRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
 from stream_miner.kafka.patches.login import LoginConnection
+from stream_miner.kafka.patches.pacing import ConnectionPace
+from stream_miner.kafka.patches.throttling import Throttles
 
 _CONNECT_SECONDS = 10.0
 _RECONNECT_SECONDS = 0.1
 _IDLE_MS = 120_000
+WAIT_AT_THE_BROKER = frozenset({FetchRequest, JoinGroupRequest, SyncGroupRequest})
+
+
+class Pool(Protocol):
+    """What the endpoints of one pool share."""
+
+    options: dict[str, Any]  # of a connection
+    pace: ConnectionPace
+    throttles: Throttles
+
+    def report(self, endpoint: "Endpoint", failure: str | None) -> None:
+        """Given the cause of each failure to connect, and None once the address answers."""
+
+
+class _Borrower(NamedTuple):
+    loan: asyncio.Future["_Connection"]
+    since: float
 
 
 class Endpoint:
-    def __init__(
-        self,
-        host: str,
-        port: int,
-        options: dict[str, Any],
-        limit: int,
-        report: Callable[["Endpoint", str | None], None],
-    ) -> None:
-        """`report` is given the cause of each failure to connect, and None once it answers."""
+    def __init__(self, host: str, port: int, limit: int, pool: Pool) -> None:
         self.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         self.answers: bool | None = None  # None until it has been tried
-        self._host, self._port, self._options, self._report = host, port, options, report
+        self._host, self._port, self._pool = host, port, pool
         self._idle: list[_Connection] = []
         self._lent: set[_Connection] = set()
+        self._held: set[_Connection] = set()  # those of the lent that may be long in coming back
         self._turns = asyncio.Semaphore(limit)
-        self._connecting = asyncio.Lock()
+        self._borrowers: deque[_Borrower] = deque()
+        self._opener: asyncio.Task[None] | None = None
         self._reconnect_at = 0.0
         self._closed = False
 
@@ -51,68 +66,120 @@ class Endpoint:
             self._turns.release()
 
     async def send_now(self, request: Any, seconds: float) -> Any:
-        connection = self._take_idle() or await self._connect()
+        connection = await self._borrow()
         connection._request_timeout = seconds
-        self._lent.add(connection)
+        if type(request) in WAIT_AT_THE_BROKER:
+            self._held.add(connection)
         try:
             reply = await connection.send(request)
         except BaseException as error:
             connection.abort()  # its reply may never come
+            self._give_back(connection)
             if isinstance(error, TimeoutError):
                 self.answers = False
                 self._close_idle()  # each of them might cost another timeout
             raise
-        finally:
-            self._lent.discard(connection)
-        self._idle.append(connection)
+        if throttle := getattr(reply, "throttle_time_ms", 0) / 1000:
+            self._pool.throttles.note(self.address, type(request), throttle)
+            self._held.add(connection)  # the broker reads nothing from it meanwhile
+            asyncio.get_running_loop().call_later(throttle, self._give_back, connection)
+        else:
+            self._give_back(connection)
         if not self.answers:
             self.answers = True
-            self._report(self, None)
+            self._pool.report(self, None)
         return reply
 
     async def check(self) -> None:
         """Raises `NodeNotReadyError` unless there is a connection, or one can be made."""
         if not self._lent:
-            self._idle.append(self._take_idle() or await self._connect())
+            self._give_back(await self._borrow())
+
+    def count_open(self) -> int:
+        return len(self._lent) + sum(connection.connected() for connection in self._idle)
 
     def fail(self, cause: str) -> None:
         self.answers = False
-        self._report(self, cause)
+        self._pool.report(self, cause)
 
     def close(self) -> None:
         self._closed = True
+        if self._opener:
+            self._opener.cancel()
+        self._refuse_borrowers()
         self._close_idle()
         for connection in self._lent:
             connection.abort()
 
-    def _take_idle(self) -> "_Connection | None":
-        """The one that was used last, so that those which a burst left over expire."""
+    async def _borrow(self) -> "_Connection":
+        """The idle one that was used last, so that those which a burst left over expire.
+
+        Failing that, the next to come back or to be opened.
+        """
         while self._idle:
             if (connection := self._idle.pop()).connected():
+                self._lent.add(connection)
                 return connection
             connection.abort()
-        return None
+        if self._closed or time.monotonic() < self._reconnect_at:
+            raise self._not_ready()
+        loan = asyncio.get_running_loop().create_future()
+        self._borrowers.append(_Borrower(loan, time.monotonic()))
+        if self._opener is None or self._opener.done():
+            self._opener = asyncio.create_task(self._open_for_borrowers())
+        try:
+            lent: _Connection = await loan
+        except asyncio.CancelledError:
+            if not loan.cancelled() and not loan.exception():
+                self._give_back(loan.result())
+            raise
+        return lent
+
+    def _give_back(self, connection: "_Connection") -> None:
+        self._lent.discard(connection)
+        self._held.discard(connection)
+        if self._closed or not connection.connected():
+            connection.abort()
+        elif self._has_borrowers():
+            self._lent.add(connection)
+            self._borrowers.popleft().loan.set_result(connection)
+        else:
+            self._idle.append(connection)
+
+    def _has_borrowers(self) -> bool:
+        while self._borrowers and self._borrowers[0].loan.cancelled():
+            self._borrowers.popleft()
+        return bool(self._borrowers)
+
+    async def _open_for_borrowers(self) -> None:
+        """One at a time: meanwhile others come back, and most who wait need no new one."""
+        pace = self._pool.pace
+        while self._has_borrowers():
+            delay = pace.delay(self._borrowers[0].since, len(self._lent) > len(self._held))
+            if delay > 0:
+                await asyncio.sleep(min(delay, _RECONNECT_SECONDS))
+                continue
+            attempt = pace.note_attempt()
+            try:
+                self._give_back(await _open(self._host, self._port, self._pool.options))
+            except (OSError, KafkaError, UnicodeError) as error:
+                pace.note_failure(attempt)
+                self._reconnect_at = time.monotonic() + _RECONNECT_SECONDS
+                self.fail(repr(error))
+                self._refuse_borrowers()
+            except Exception as error:
+                self._refuse_borrowers(error)
+
+    def _refuse_borrowers(self, error: Exception | None = None) -> None:
+        while self._has_borrowers():
+            self._borrowers.popleft().loan.set_exception(error or self._not_ready())
+
+    def _not_ready(self) -> Any:
+        return NodeNotReadyError(f"no connection to {self.address}")
 
     def _close_idle(self) -> None:
         while self._idle:
             self._idle.pop().abort()
-
-    async def _connect(self) -> "_Connection":
-        # One at a time: meanwhile others come back, and most who wait here need no new one.
-        async with self._connecting:
-            if connection := self._take_idle():
-                return connection
-            if not self._closed and time.monotonic() >= self._reconnect_at:
-                try:
-                    connection = await _open(self._host, self._port, self._options)
-                except (OSError, KafkaError, UnicodeError) as error:
-                    self._reconnect_at = time.monotonic() + _RECONNECT_SECONDS
-                    self.fail(repr(error))
-                else:
-                    if not self._closed:
-                        return connection
-                    connection.abort()
-            raise NodeNotReadyError(f"no connection to {self.address}")
 
 
 async def try_once(host: str, port: int, options: dict[str, Any]) -> None:

@@ -6,35 +6,25 @@ costs more than decoding its JSON, and the record has left the processor's cache
 
 import copy
 import logging
-import struct
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain
 from types import FunctionType
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
 from aiokafka.record import MemoryRecords
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
-from aiokafka.record.default_records import _DefaultRecordBatchPy
+from aiokafka.record.legacy_records import LegacyRecordBatch
 
-from stream_miner.decoding.records import Record
+from stream_miner.kafka.patches.parsing import KafkaRecord as KafkaRecord
+from stream_miner.kafka.patches.parsing import parse
 from stream_miner.kafka.process import RepeatFilter
-
-_AT_ONCE = 256  # records
-_BATCH_START = struct.Struct(">qi")
 
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # aiokafka has debug lines for every fetch
 log.addFilter(RepeatFilter())
-
-
-class KafkaRecord(Record, Protocol):
-    @property
-    def offset(self) -> int: ...
-    @property
-    def headers(self) -> Sequence[tuple[str, Any]]: ...
 
 
 class Fetched(NamedTuple):
@@ -91,9 +81,10 @@ class _Unparsed(fetcher.FetchResult):  # type: ignore[misc]
         self._partition_records = fetch._records_iterator = None
         if not batches:
             return None
-        records = chain.from_iterable(_parse(batches, start, reply.data))
+        first = max(start, getattr(batches[0], "base_offset", start))
+        records = chain.from_iterable(parse(self._topic_partition, batches, start, reply.data))
         end = fetch.next_fetch_offset
-        return Fetched(records, len(reply.data), end - max(start, batches[0].base_offset), end)
+        return Fetched(records, len(reply.data), end - first, end)
 
 
 def _with_our_names(method: Any) -> FunctionType:
@@ -112,6 +103,8 @@ class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
 
 
 def _is_committed_data(fetch: Any, batch: Any) -> bool:
+    if type(batch) is LegacyRecordBatch:  # message formats 0 and 1 have no transactions
+        return True
     fetch._consume_aborted_up_to(batch.base_offset)
     if batch.is_control_batch:
         marker = next(batch, None)  # compaction can leave none, at which aiokafka would raise
@@ -119,46 +112,3 @@ def _is_committed_data(fetch: Any, batch: Any) -> bool:
             fetch._aborted_producers.discard(batch.producer_id)
         return False
     return not (batch.is_transactional and batch.producer_id in fetch._aborted_producers)
-
-
-def _parse(batches: list[Any], start: int, data: bytes) -> Iterator[list[KafkaRecord]]:
-    sent = _as_sent(data)
-    batches.reverse()
-    while batches:
-        batch = batches.pop()  # which frees what it decompresses to
-        records = chain(batch)  # a batch refuses a second iter(), which islice would call
-        try:
-            while part := list(islice(records, _AT_ONCE)):
-                yield part if part[0].offset >= start else _from(start, part)
-                start = max(start, part[-1].offset + 1)
-        except UnicodeDecodeError:
-            raw = next(raw for offset, raw in sent if offset == batch.base_offset)
-            yield _from(start, _with_any_header_names(raw))
-
-
-def _from(start: int, records: list[KafkaRecord]) -> list[KafkaRecord]:
-    return [record for record in records if record.offset >= start]
-
-
-def _as_sent(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Each batch's first offset and bytes."""
-    at = 0
-    while True:
-        offset, length = _BATCH_START.unpack_from(data, at)
-        yield offset, data[at : (at := at + _BATCH_START.size + length)]
-
-
-def _with_any_header_names(raw: bytes) -> list[KafkaRecord]:
-    """Kafka takes a header's name that is not UTF-8. Its own client reads that with U+FFFD."""
-    batch = iter(_DefaultRecordBatchPy(raw))  # the parser in Python, whose buffer can be swapped
-    batch._buffer = _Forgiving(batch._buffer)
-    return [next(batch) for _ in range(batch._num_records)]
-
-
-class _Forgiving(bytearray):
-    def __getitem__(self, index: Any) -> Any:
-        found = super().__getitem__(index)
-        return _Forgiving(found) if isinstance(index, slice) else found
-
-    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
-        return super().decode(encoding, errors)

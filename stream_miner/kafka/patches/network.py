@@ -12,18 +12,19 @@ from typing import Any
 
 from aiokafka import AIOKafkaClient, errors
 from aiokafka.protocol.fetch import FetchRequest
-from aiokafka.protocol.group import HeartbeatRequest, JoinGroupRequest, SyncGroupRequest
+from aiokafka.protocol.group import HeartbeatRequest
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.protocol.transaction import AddPartitionsToTxnRequest
 
-from stream_miner.kafka.patches.connections import Endpoint
+from stream_miner.kafka.patches.connections import WAIT_AT_THE_BROKER, Endpoint
 from stream_miner.kafka.patches.pool import ConnectionPool, best_first
 
 _MISSING_SECONDS = 2.0  # brokers learn of a new topic one by one, so it may only seem missing
 _REFRESH_SECONDS, _FRUITLESS_REFRESH_SECONDS = 0.1, 0.5  # the least time between two
 _UNKNOWN_TOPIC = errors.UnknownTopicOrPartitionError.errno
 # These wait at the broker, or must not wait here. A consumer has one of each under way at most.
-_NEVER_QUEUED = frozenset({FetchRequest, JoinGroupRequest, SyncGroupRequest, HeartbeatRequest})
+_NEVER_QUEUED = WAIT_AT_THE_BROKER | {HeartbeatRequest}
 
 
 def network_of(client: Any) -> "Network":
@@ -48,14 +49,21 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
     def attach(self, pool: ConnectionPool) -> None:
         self.on_missing: Callable[[set[str]], None] = lambda names: None
         self._pool, self._attached = pool, True
+        self.throttles = pool.throttles
+        self._transactional = False
         self._seconds = self._request_timeout_ms / 1000
         self._missing_since: dict[str, float] = {}
         self._refreshed: list[str] | None = []  # the topics that were last asked about
         self._refresh_at = 0.0
 
+    def mark_transactional(self) -> None:
+        self._transactional = True
+        self._pool.pace.writers += 1
+
     def detach(self) -> None:
         if self._attached:
             self._attached = False
+            self._pool.pace.writers -= self._transactional
             self._pool.leave()
 
     async def close(self) -> None:
@@ -91,9 +99,7 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
         if kind is MetadataRequest:
             request._allow_auto_topic_creation = False
         try:
-            endpoint = self._endpoint(node_id)
-            send = endpoint.send_now if kind in _NEVER_QUEUED else endpoint.send
-            reply = await send(request, self._seconds)
+            reply = await self._send_to(self._endpoint(node_id), request)
         except (errors.NodeNotReadyError, errors.KafkaConnectionError, TimeoutError) as error:
             self.force_metadata_update()
             if isinstance(error, TimeoutError):
@@ -105,6 +111,17 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
                 if any(code == _UNKNOWN_TOPIC for _, code in partitions):
                     self.force_metadata_update()
         return reply
+
+    async def _send_to(self, endpoint: Endpoint, request: Any) -> Any:
+        kind = type(request)
+        # A transaction waits out a quota before it begins: once open, it might time out.
+        if not (self._transactional and kind is ProduceRequest):
+            await self.throttles.wait(kind, endpoint.address)
+        send = endpoint.send_now if kind in _NEVER_QUEUED else endpoint.send
+        if kind is FetchRequest and self._attached:
+            # A consumer usually stops with a fetch under way, which would cost the connection.
+            return await asyncio.shield(self._pool.start(send(request, self._seconds)))
+        return await send(request, self._seconds)
 
     def _endpoint(self, node_id: int) -> Endpoint:
         broker = self.cluster.broker_metadata(node_id)

@@ -15,6 +15,8 @@ from aiokafka.errors import KafkaConnectionError, KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
 
 from stream_miner.kafka.patches.connections import Endpoint
+from stream_miner.kafka.patches.pacing import ConnectionPace
+from stream_miner.kafka.patches.throttling import Throttles
 from stream_miner.monitoring import silence
 
 CONNECTIONS = 256  # divided among the brokers; each consumer may add a few
@@ -38,7 +40,8 @@ class ConnectionPool:
     _in_use: ClassVar[dict[Hashable, "ConnectionPool"]] = {}
 
     def __init__(self, key: Hashable, addresses: list[str], options: dict[str, Any]) -> None:
-        self._key, self._options = key, options
+        self._key, self.options = key, options
+        self.pace, self.throttles = ConnectionPace(self._count_open), Throttles()
         self._users = 0
         self._endpoints: dict[tuple[str, int], Endpoint] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -68,8 +71,11 @@ class ConnectionPool:
     def endpoint(self, host: str, port: int, brokers: int) -> Endpoint:
         if (host, port) not in self._endpoints:
             limit = max(_FEWEST_A_BROKER, min(_MOST_A_BROKER, CONNECTIONS // brokers))
-            self._endpoints[host, port] = Endpoint(host, port, self._options, limit, self._report)
+            self._endpoints[host, port] = Endpoint(host, port, limit, self)
         return self._endpoints[host, port]
+
+    def _count_open(self) -> int:
+        return sum(endpoint.count_open() for endpoint in self._endpoints.values())
 
     async def ask_any(self, endpoints: Iterable[Endpoint], request: Any, seconds: float) -> Any:
         """The first reply. The next is asked as soon as one fails or is slow to answer."""
@@ -77,7 +83,7 @@ class ConnectionPool:
         asked: set[asyncio.Task[Any]] = set()
         while unasked or asked:
             if unasked:
-                asked.add(self._start(unasked.pop(0).send(request, seconds)))
+                asked.add(self.start(unasked.pop(0).send(request, seconds)))
             patience = _HEDGE_SECONDS if unasked else None
             done, asked = await asyncio.wait(asked, timeout=patience, return_when="FIRST_COMPLETED")
             for task in done:
@@ -85,13 +91,13 @@ class ConnectionPool:
                     return task.result()
         raise KafkaConnectionError("no broker answers")
 
-    def _report(self, endpoint: Endpoint, failure: str | None) -> None:
+    def report(self, endpoint: Endpoint, failure: str | None) -> None:
         if failure is None:
             silence.note_answer(endpoint.address)
             if not self._reached:
                 self._reached = True
                 for each in self.configured:
-                    self._start(self._keep_probing(each))
+                    self.start(self._keep_probing(each))
         elif self._reached:  # until then, the error that the start ends with says it all
             silence.note_silence(endpoint.address, failure, configured=endpoint in self.configured)
 
@@ -108,7 +114,8 @@ class ConnectionPool:
                 endpoint.fail(f"nothing came for {PROBE_SECONDS:g} s")
             await asyncio.sleep(PROBE_INTERVAL)
 
-    def _start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """A task that lasts no longer than the pool."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -16,6 +16,7 @@ def fail_plainly(producer: AIOKafkaProducer) -> None:
     if transactional:
         transactions.__class__ = _Transactions
         transactions.accumulator = accumulator
+        network_of(producer).mark_transactional()
 
     def fail_if_waiting(missing: set[str]) -> None:
         if awaited := missing & {where.topic for where in accumulator._batches}:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
+from stream_miner.kafka.patches.network import network_of
 from stream_miner.kafka.reading import high_watermarks
 from stream_miner.kafka.runtime.partition import Partition
 
@@ -32,6 +33,7 @@ class Stalls:
         self._readable: dict[TopicPartition, int] = {}  # last stable offsets
         self._presumed: dict[TopicPartition, int] = {}  # positions, until a restore finds them
         self._waits: dict[TopicPartition, _Wait] = {}
+        self._quota: str | None = None
 
     def note_end(self, where: TopicPartition, end: int) -> None:
         self._ends[where] = max(end, self._ends.get(where, 0))
@@ -47,6 +49,7 @@ class Stalls:
 
     async def measure(self, consumer: AIOKafkaConsumer, partitions: list[Partition]) -> None:
         """Where a broker does not answer, what was known before stands."""
+        self._quota = network_of(consumer).throttles.recent()
         places = [partition.where for partition in partitions]
         with suppress(errors.KafkaError, TimeoutError):
             async with asyncio.timeout(_REPLY_SECONDS):
@@ -81,4 +84,4 @@ class Stalls:
         readable = self._readable.get(partition.where)
         if partition.stage and readable is not None and readable == partition.position:
             return "a producer has left a transaction open there, and nothing after it can be read"
-        return partition.activity
+        return f"{partition.activity}, and {self._quota}" if self._quota else partition.activity

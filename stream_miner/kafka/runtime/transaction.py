@@ -5,26 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka.protocol.produce import ProduceRequest
 
-from stream_miner.errors import InputError, MinerError, causes
+from stream_miner.errors import MinerError
 from stream_miner.events.parts import Write
-from stream_miner.kafka.clients import Unreachable, forbidden, start_producer, stop
+from stream_miner.kafka.clients import Unreachable, forbidden, refused, start_producer, stop
+from stream_miner.kafka.patches.network import network_of
 from stream_miner.kafka.runtime.stage import Writes
 from stream_miner.settings.kafka import KafkaSettings
-
-_REFUSALS = {
-    errors.InvalidTransactionTimeout: "--transaction-timeout is more than the broker allows",
-    errors.InvalidSessionTimeoutError: "--session-timeout is outside what the broker allows",
-    errors.MessageSizeTooLargeError: "Kafka refused a record's size: lower --max-record-bytes",
-    errors.RecordListTooLargeError: "Kafka refused a batch's size: lower --max-record-bytes",
-}
 
 
 def fatal_error(error: Exception) -> Exception | None:
     """What to end the process with, or None if starting afresh may help."""
-    for cause in causes(error):
-        if refusal := _REFUSALS.get(type(cause)):
-            return InputError(refusal)
+    if refusal := refused(error):
+        return refusal
     if isinstance(error, MinerError):
         return None if isinstance(error, Unreachable) else error
     return forbidden(error) or (None if isinstance(error, errors.KafkaError | OSError) else error)
@@ -50,6 +44,7 @@ class Transactor:
 
     async def commit(self, writes: Writes) -> None:
         """If this raises, the outcome is unknown."""
+        await network_of(self.producer).throttles.wait(ProduceRequest)
         async with asyncio.timeout(self.timeout):  # aiokafka would wait for a dead broker for ever
             await self.begin()
             deliveries = await self.send(writes)

@@ -1,0 +1,66 @@
+"""Finds batches that would decompress to more than a worker can hold, without holding them.
+
+Kafka limits only a batch's compressed size, and zstd can turn a megabyte into thirty gigabytes.
+"""
+
+import mmap
+import struct
+from collections.abc import Iterator
+
+import cramjam
+
+MOST_BYTES = 256 * 2**20
+
+_START = struct.Struct(">qi4xb4xh")  # first offset, length, format, attributes
+_BEFORE_LENGTH, _HEADER_BYTES = 12, 61
+_CODEC_BITS, _ZSTD = 7, 4
+# Each codec, and the most by which it can inflate. Snappy's 22 times is no danger.
+_CODECS = {1: (cramjam.gzip, 1032), 3: (cramjam.lz4, 255), _ZSTD: (cramjam.zstd, 2**15)}
+_ZSTD_MAGIC, _ZSTD_BLOCK_BYTES, _ZSTD_RUN = b"\x28\xb5\x2f\xfd", 2**17, 1
+
+
+def as_sent(data: bytes) -> Iterator[tuple[int, int, memoryview]]:
+    """The first offset, codec and bytes of each whole batch of message format 2 in a fetch."""
+    at, view = 0, memoryview(data)
+    while at + _HEADER_BYTES <= len(data):
+        offset, length, version, attributes = _START.unpack_from(data, at)
+        start, at = at, at + _BEFORE_LENGTH + length
+        if version >= 2 and at <= len(data):
+            yield offset, attributes & _CODEC_BITS, view[start:at]
+
+
+def oversized_batches(data: bytes) -> dict[int, bytes]:
+    """The bytes of each batch of a fetch that is past the limit, by its first offset."""
+    return {
+        offset: bytes(batch)
+        for offset, codec, batch in as_sent(data)
+        if codec in _CODECS and _is_oversized(codec, batch[_HEADER_BYTES:])
+    }
+
+
+def _is_oversized(codec: int, records: memoryview) -> bool:
+    library, most_times = _CODECS[codec]
+    if len(records) * most_times <= MOST_BYTES or (codec == _ZSTD and _has_few_blocks(records)):
+        return False
+    with mmap.mmap(-1, MOST_BYTES) as room:  # only what is written takes memory
+        try:
+            library.decompress_into(records, room)
+        except cramjam.DecompressionError as error:
+            return "failed to write whole buffer" in str(error)
+    return False
+
+
+def _has_few_blocks(frame: memoryview) -> bool:
+    """Whether this is one zstd frame (RFC 8878) with too few blocks to pass the limit."""
+    if frame[:4] != _ZSTD_MAGIC:
+        return False
+    flags = frame[4]
+    single_segment, checksum = flags >> 5 & 1, flags & 4
+    size_bytes = (single_segment, 2, 4, 8)[flags >> 6]
+    at = 5 + (1 - single_segment) + (0, 1, 2, 4)[flags & 3] + size_bytes
+    for _ in range(MOST_BYTES // _ZSTD_BLOCK_BYTES):
+        header = int.from_bytes(frame[at : at + 3], "little")
+        at += 3 + (1 if header >> 1 & 3 == _ZSTD_RUN else header >> 3)
+        if header & 1:  # the last block
+            return at + checksum == len(frame)
+    return False
