@@ -36,9 +36,9 @@ async def run_worker(
     logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a late timer is no matter here
     metrics = WorkerMetrics()
     decoder = decoder_for(decoding, mapping)  # so that a bad schema file creates no topics
-    async with http.serving(metrics, serving):
-        async with running(start_admin(kafka)) as admin:
-            app = await deploy(admin, kafka, settings, window)
+    # The admin client stays, so that its connections do, for the worker's clients to share.
+    async with http.serving(metrics, serving), running(start_admin(kafka)) as admin:
+        app = await deploy(admin, kafka, settings, window)
         # Not in the loop's own threads: a signal would have to wait for the compiler.
         compiling = ThreadPoolExecutor(1).submit(warm_up, mapping, app.config.revision.window)
         await asyncio.wrap_future(compiling)
