@@ -2,7 +2,8 @@
 
 Python packages start from the same lists of strings as `batch.mine`, except rusket, which is
 handed its matrix for free. C programs read the file, and so do we when compared with them.
-"x" is a peer's time over ours on all cores.
+"x" is a peer's time over ours on one thread, as the peers have. For "pyfim x", our itemsets are
+iterated into tuples, as pyfim's are. For "arrays x" they are not, so that is no like-for-like ratio.
 """
 
 import argparse
@@ -126,7 +127,12 @@ def measure(row, task, baskets, programs):
     result, times = ours(partial(batch.mine, baskets, **settings), expected, "ours")
     peers = python_peers(baskets, row, kind, count_only, result)
     line = {"data": str(row), "task": task, "itemsets": expected, **times, **peers}
-    line["Python x"] = min(peers.values()) / times["ours ms"]
+    alone = times["ours, 1 thread ms"]
+    if not count_only:
+        line["arrays x"] = min(peers.values()) / alone
+        _, alone = timed(lambda: list(batch.mine(baskets, threads=1, **settings)))
+        line["iterated ms"] = alone
+    line["pyfim x"] = peers["pyfim ms"] / alone
     if programs:
         path = data_file(f"fimi/{row.data}.dat")
         line |= ours(partial(from_file, path, row, kind, count_only), expected, "from file")[1]
@@ -134,7 +140,7 @@ def measure(row, task, baskets, programs):
             milliseconds = program(command, path, row, len(baskets), expected)
             line[f"{name} ms"] = milliseconds or "wrong"
             if milliseconds:
-                line[f"{name} x"] = milliseconds / line["from file ms"]
+                line[f"{name} x"] = milliseconds / line["from file, 1 thread ms"]
     return line
 
 
@@ -168,7 +174,7 @@ def main(argv):
         if of_task := [line for line in lines if line["task"] == task]:
             print_table(of_task)
             print()
-    for ratio in ("Python x", "LCM x", "negFIN x"):
+    for ratio in ("pyfim x", "arrays x", "LCM x", "negFIN x"):
         if ratios := [line[ratio] for line in lines if ratio in line]:
             print(f"{ratio}: geometric mean {geometric_mean(ratios):.2f}, least {min(ratios):.2f}")
     save(lines, options.json)

@@ -17,7 +17,7 @@ def bars(axes, title, values, unit, log=False):
     axes.set(
         title=title,
         xlabel=unit,
-        xlim=(1 if log else 0, max(values.values()) * (2 if log else 1.15)),
+        xlim=(0.5 if log else 0, max(values.values()) * (2 if log else 1.15)),
     )
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
@@ -33,13 +33,13 @@ def main(argv):
         for name in ("window", "batch", "service")
     )
     figure, axes = plt.subplots(1, 3, figsize=(15, 5), layout="constrained")
-    slides = {row["row"]: row["slide x"] for row in window}
-    bars(axes[0], "A delta for every transaction", slides, "times as fast as Moment", log=True)
+    slides = {row["row"]: row["add x"] for row in window}
+    bars(axes[0], "Window.add, one basket at a time", slides, "times as fast as Moment", log=True)
     ratios = defaultdict(list)
     for row in batch:
-        ratios[row["data"]].append(row["Python x"])
+        ratios[row["data"]].append(row["pyfim x"])
     means = {data: geometric_mean(each) for data, each in ratios.items()}
-    bars(axes[1], "Batch mining, mean of the tasks", means, "times the fastest Python package")
+    bars(axes[1], "Batch mining on one thread, mean of the tasks", means, "times as fast as pyfim")
     rates = {
         name: figures["events_per_second"] / 1000
         for name, figures in service.items()
