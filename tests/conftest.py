@@ -1,8 +1,12 @@
 """Fixtures for all tests."""
 
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("tests.naive")
+# A run that a shell puts in the background ignores Ctrl-C, and so would every program it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

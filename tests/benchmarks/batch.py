@@ -3,7 +3,7 @@
 Python packages start from the same lists of strings as `batch.mine`, except rusket, which is
 handed its matrix for free. C programs read the file, and so do we when compared with them.
 "x" is a peer's time over ours on one thread, as the peers have. For "pyfim x", our itemsets are
-iterated into tuples, as pyfim's are. For "arrays x" they are not, so that is no like-for-like ratio.
+iterated into tuples, as pyfim's are. For "arrays x" they are not, so that is not like for like.
 """
 
 import argparse
