@@ -69,7 +69,7 @@ def _sample_topic(
 
     if not source.topic or not kafka.brokers:
         raise InputError("check needs a FILE, or --brokers and --topic")
-    mapper = Mapper(files, span=span, decoder=decoder_for(decoding, files, once=True))
+    mapper = Mapper(files, span=span, decoder=decoder_for(decoding, once=True))
     placed = asyncio.run(sample_topic(kafka, source.topic, source.sample))
     sample = Sample()
     if placed:

@@ -13,27 +13,23 @@ from stream_miner.decoding.schema_decoders import (
 from stream_miner.decoding.shape import WHOLE
 from stream_miner.errors import InputError
 from stream_miner.settings.decoding import DecodingSettings
-from stream_miner.settings.mapping import MappingSettings
 
 _EXTRA = ("fastavro", "grpc_tools", "google", "google.protobuf", "google.type")
 
 
-def decoder_for(
-    settings: DecodingSettings, mapping: MappingSettings, once: bool = False
-) -> Decoder:
+def decoder_for(settings: DecodingSettings, once: bool = False) -> Decoder:
     """`once` is for a command that will not try the same records again."""
-    reads_keys = mapping.key is None or "record_key" in repr(mapping)
     if settings.value_schema:
         _require_extra("--value-schema")
         return FileSchemaDecoder(_schema_in(Path(settings.value_schema), settings.message_type))
     if not settings.schema_registry:
-        return JsonOrFramedDecoder(reads_keys)
+        return JsonOrFramedDecoder()
     _require_extra("--schema-registry")
 
     from stream_miner.decoding.registry.client import RegistryClient
     from stream_miner.decoding.registry.schemas import RegistrySchemas
 
-    return FramedDecoder(RegistrySchemas(RegistryClient(settings), once), reads_keys)
+    return FramedDecoder(RegistrySchemas(RegistryClient(settings), once))
 
 
 def compile_kernels(settings: DecodingSettings) -> None:

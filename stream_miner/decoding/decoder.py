@@ -1,4 +1,4 @@
-"""What the mapper asks of a decoder. A new format is one more class with these two methods."""
+"""What the mapper asks of a decoder. A new format is one more class with these methods."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -27,6 +27,9 @@ class Decoder(Protocol):
         A record that can never be decoded, or has no value, gets None and is rejected. It never
         affects another. A decoder that also decodes keys returns records that hold them as UTF-8.
         """
+
+    def with_keys(self) -> "Decoder":
+        """A decoder that decodes the records' keys too, if this format has encoded keys."""
 
     def narrowed(self, shape: Shape) -> "Decoder | None":
         """A faster decoder that skips what the shape lacks, or None if this format has none.

@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -15,6 +15,9 @@ from stream_miner.decoding.shape import WHOLE, Shape, can_narrow, type_of
 class JsonDecoder:
     def __init__(self, shape: Shape = WHOLE) -> None:
         self._decode = msgspec.json.Decoder(type_of(shape)).decode
+
+    def with_keys(self) -> Self:
+        return self
 
     def narrowed(self, shape: Shape) -> "JsonDecoder | None":
         return JsonDecoder(shape) if can_narrow(shape) else None

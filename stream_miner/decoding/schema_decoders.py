@@ -1,7 +1,7 @@
 """The decoders for events with schemas: named in each record, or given in a file."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -21,10 +21,15 @@ class FramedDecoder:
     Keys are left alone unless the mapping `reads_keys`, so that they cannot spoil an event.
     """
 
-    def __init__(self, schemas: WriterSchemas | None, reads_keys: bool, shape: Shape = WHOLE):
+    def __init__(
+        self, schemas: WriterSchemas | None, reads_keys: bool = False, shape: Shape = WHOLE
+    ):
         self._schemas, self._reads_keys = schemas, reads_keys
         self._values, self._keys = FramedReader(schemas, shape), FramedReader(schemas, WHOLE)
         self._unframed = JsonDecoder(shape)
+
+    def with_keys(self) -> "FramedDecoder":
+        return FramedDecoder(self._schemas, reads_keys=True)
 
     def narrowed(self, shape: Shape) -> "FramedDecoder | None":
         return FramedDecoder(self._schemas, self._reads_keys, shape) if can_narrow(shape) else None
@@ -69,9 +74,12 @@ class FramedDecoder:
 class JsonOrFramedDecoder:
     """JSON, with a registry's framing or without. Bare JSON pays nothing for that."""
 
-    def __init__(self, reads_keys: bool, shape: Shape = WHOLE) -> None:
+    def __init__(self, reads_keys: bool = False, shape: Shape = WHOLE) -> None:
         self._reads_keys = reads_keys
         self._bare, self._framed = JsonDecoder(shape), FramedDecoder(None, reads_keys, shape)
+
+    def with_keys(self) -> "JsonOrFramedDecoder":
+        return JsonOrFramedDecoder(reads_keys=True)
 
     def narrowed(self, shape: Shape) -> "JsonOrFramedDecoder | None":
         return JsonOrFramedDecoder(self._reads_keys, shape) if can_narrow(shape) else None
@@ -90,6 +98,9 @@ class FileSchemaDecoder:
 
     def __init__(self, schema: BinarySchema, shape: Shape = WHOLE) -> None:
         self._schema, self._bodies = schema, BinaryBodies(schema, shape)
+
+    def with_keys(self) -> Self:
+        return self
 
     def narrowed(self, shape: Shape) -> "FileSchemaDecoder | None":
         return FileSchemaDecoder(self._schema, shape) if can_narrow(shape) else None

@@ -41,6 +41,8 @@ class Mapper:
         self.settings = settings
         self._span = span
         self._decoder = decoder or JsonDecoder()
+        if settings.key is None or "record_key" in repr(settings):
+            self._decoder = self._decoder.with_keys()
         self._steps = MappingSteps(settings, span, key_field, self._decoder)
 
     def documents(self, records: Sequence[Record]) -> list[Any]:

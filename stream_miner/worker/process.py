@@ -35,7 +35,7 @@ async def run_worker(
     """Work until cancelled. The process must then end."""
     logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a late timer is no matter here
     metrics = WorkerMetrics()
-    decoder = decoder_for(decoding, mapping)  # so that a bad schema file creates no topics
+    decoder = decoder_for(decoding)  # so that a bad schema file creates no topics
     # The admin client stays, so that its connections do, for the worker's clients to share.
     async with http.serving(metrics, serving), running(start_admin(kafka)) as admin:
         app = await deploy(admin, kafka, settings, window)

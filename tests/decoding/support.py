@@ -13,7 +13,7 @@ from tests.decoding.orders import skus
 
 def mapper(decoding, once=True, **mapping):
     settings = MappingSettings(**{"items": "lines[].sku", **mapping})
-    return Mapper(settings, decoder=decoder_for(DecodingSettings(**decoding), settings, once))
+    return Mapper(settings, decoder=decoder_for(DecodingSettings(**decoding), once))
 
 
 def events(values):

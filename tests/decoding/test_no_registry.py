@@ -6,8 +6,13 @@ import sys
 
 import pytest
 
+from stream_miner.decoding.choosing import decoder_for
 from stream_miner.decoding.records import Event
 from stream_miner.errors import InputError
+from stream_miner.settings.decoding import DecodingSettings
+from stream_miner.settings.grouping import GroupingSettings
+from stream_miner.settings.mapping import MappingSettings
+from stream_miner.worker.route.router import Router
 from tests.decoding.orders import AVRO_ORDER, as_message, avro_body, random_orders, write_protos
 from tests.decoding.support import events, expected_rows, mapper, reasons
 from tests.reading import rows
@@ -30,6 +35,15 @@ def test_the_key_of_bare_json_is_left_as_it_is():
     key, value = FRAME + b'"a"', json.dumps(ORDERS[0]).encode()
     mapped = mapper({}).map([Event(key, FRAME + value), Event(key, value)])
     assert [row[0] for row in rows(mapped.baskets)] == ["a", key.decode()]
+
+
+def test_keys_are_decoded_for_a_revision_that_takes_its_ids_from_them():
+    router = Router(MappingSettings(key="store"), None, 10_000, 5, decoder_for(DecodingSettings()))
+    grouping = GroupingSettings(id="from_json(record_key()).line")
+    keys = [FRAME + b'{"line": %d}' % line for line in (1, 2, 1)]
+    records = [Event(key, FRAME + b'{"store": "a", "items": ["tea"]}') for key in keys]
+    first, second, again = router.route([records], None, 0, grouping).baskets.labels
+    assert first == again != second
 
 
 def test_framed_avro_names_the_option_that_it_needs():

@@ -112,7 +112,7 @@ def test_keys_are_decoded_for_windows_expressions_and_tombstones(decoding, seria
     by_name = mapper(decoding, key="from_json(record_key()).name").map(records[2:4])
     assert [row[0] for row in rows(by_name.baskets)] == ["a", "a"]
 
-    decoder = decoder_for(DecodingSettings(**decoding), MappingSettings(), once=True)
+    decoder = decoder_for(DecodingSettings(**decoding), once=True)
     tombstones = decoder.decode([Event(key, None) for key in keys])
     assert [each.key.decode() for each in tombstones.records] == list(keys.values())
     assert [each.value for each in tombstones.records] == [None] * len(keys)
@@ -207,7 +207,7 @@ def test_a_tombstone_withdraws_the_event_with_its_decoded_key(decoding, serializ
 
 def test_the_wrong_registry_stops_the_worker(decoding):
     mapping = MappingSettings()
-    router = Router(mapping, None, 1000, 5, decoder_for(DecodingSettings(**decoding), mapping))
+    router = Router(mapping, None, 1000, 5, decoder_for(DecodingSettings(**decoding)))
     with pytest.raises(InputError, match=r"5 events in a row .* unknown_schema: .* has no schema"):
         wait_for(lambda: _routes(router, events([b"\0\x7f\0\0\0\x02a"] * 5)))
 

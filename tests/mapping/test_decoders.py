@@ -17,6 +17,9 @@ SETTINGS = MappingSettings(key="shop", items="lines[].sku", where="shop != 'test
 class WordsDecoder:
     available = True
 
+    def with_keys(self):
+        return self
+
     def narrowed(self, shape):
         return None
 
