@@ -77,7 +77,7 @@ class Window:
             columns[_BASKET] = [basket]
         if id is not None:
             columns[_ID] = [id]
-        if self._are_records([items]):
+        if self._grouped and self._are_records([items]):
             return self._windows.step(self._read([items], columns))
         return self._windows.step(self._pack([items], columns).baskets)
 

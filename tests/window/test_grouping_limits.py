@@ -116,6 +116,14 @@ def test_whole_baskets_join_no_session_even_after_a_load():
     assert baskets_in(windows) == [["a"], ["b"], ["c"], ["d", "e"]]
 
 
+def test_a_basket_that_lost_items_to_the_limit_never_counts():
+    events = [Event(item, 0, "wide") for item in "abcde"] + [Event("x", 0, "narrow")]
+    old = windows_with(events, basket="b", max_items=2)
+    new = Windows(replace(old.settings, max_items=9))
+    new.load(old.export("k"), remine=True)
+    assert baskets_in(new) == [["x"]]
+
+
 def test_damaged_places_are_refused():
     windows = windows_with([Event("a", 0, 1), Event("b", 1, 2)], basket="b")
     state = windows.export("k")

@@ -75,9 +75,22 @@ class GroupedSlots(Slots):
             if len(places) != len(events) or (np.diff(places, append=0) > 0).any():
                 raise MinerError(f"the stored events of the key {state.key!r} are out of order")
             if not (self._settings.timed and NO_TIME in events.times):
-                return events, places
+                return self._without_cut_baskets(standing)
         window = self._with_times(replace(state.window, labels=None))
         return window, np.arange(len(window))[::-1]
+
+    def _without_cut_baskets(self, standing: StandingEvents) -> tuple[Baskets, Longs]:
+        """Without ids, a basket over --max-items keeps only some of its items.
+
+        A higher limit must not make those count, so such a basket leaves.
+        """
+        events, places, old = standing.events, standing.places, standing.grouping
+        limit = self._settings.max_items
+        if old.id or not isinstance(old, WindowSettings) or old.max_items >= limit:
+            return events, places
+        cut = places[np.diff(events.offsets) > old.max_items]
+        rows = np.flatnonzero(~np.isin(places, cut))
+        return events.take(rows), places[rows]
 
     def _make_blank(self, slots: list[int]) -> None:
         super()._make_blank(slots)
