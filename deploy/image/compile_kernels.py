@@ -15,6 +15,7 @@ from stream_miner.worker import warming as worker
 
 worker.warm_up(MappingSettings(), WindowSettings())
 worker.warm_up(MappingSettings(items="lines[].sku"), WindowSettings(window="1h", containing=["a"]))
+worker.warm_up(MappingSettings(), WindowSettings(basket="order", id="line"))
 compile_kernels(DecodingSettings(value_schema="any.avsc"))
 batch.warm_up(ResultSettings(consequent=["a"]))
 view.warm_up()

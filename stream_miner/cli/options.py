@@ -64,7 +64,7 @@ def command(function: Callable[..., None]) -> click.Command:
     for name, parameter in parameters.items():
         if isinstance(parameter.annotation, type) and issubclass(parameter.annotation, Settings):
             group = groups[name] = parameter.annotation
-            taken = {param.name for param in params}
+            taken = {param.name for param in params} | group.NOT_OFFERED
             params += [SettingOption(group, new) for new in fields(group) if new.name not in taken]
         else:
             params.append(click.Argument([name], required=parameter.default is parameter.empty))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from stream_miner.errors import InputError
 
@@ -37,6 +37,8 @@ def flag_of(name: str) -> str:
 @dataclass(frozen=True)
 class Settings:
     """A frozen group of settings that parses and checks its values when it is made."""
+
+    NOT_OFFERED: ClassVar[frozenset[str]] = frozenset()  # inherited fields that get no flag
 
     def __post_init__(self) -> None:
         for declared in fields(self):

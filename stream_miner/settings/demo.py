@@ -1,10 +1,11 @@
 """How fast and how long the demo's shop runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import timedelta
 
 from stream_miner.settings import declare
 from stream_miner.settings.declare import Settings, setting, switch, whole
+from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.window import WindowSettings
 
 SHOP_WINDOW = 2000  # baskets: a window of this size sees each of the shop's crazes rise and fall
@@ -25,6 +26,10 @@ class DemoSettings(Settings):
 
 @dataclass(frozen=True)
 class DemoWindow(WindowSettings):
+    """The shop sells whole baskets, whatever a shared configuration file says of real events."""
+
+    NOT_OFFERED = frozenset(each.name for each in fields(GroupingSettings))
+
     window: int | timedelta = field(
         default=SHOP_WINDOW, metadata=WindowSettings.__dataclass_fields__["window"].metadata
     )

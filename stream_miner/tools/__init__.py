@@ -1,1 +1,1 @@
-"""The work of the commands `check`, `produce`, `replay` and `reset`."""
+"""The work of the commands `check`, `produce` and `replay`, and of the operator's commands."""

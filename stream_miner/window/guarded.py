@@ -133,7 +133,7 @@ class GuardedWindow:
         if batch.labels is not None and NO_TIME in batch.times and self._labelled.grouped_by_time:
             return None  # the error is raised in its own step's turn
         batch = self._prepare_for(batch)
-        if self._uses != uses or (self._ahead and self._ahead.worn_out):
+        if self._uses != uses or (self._ahead and self._ahead.holds_too_much):
             self._caught_up()
         settings, size = self._windows.settings, self._windows.status().size[0]
         if settings.timed and size + len(batch) > settings.max_window_size:

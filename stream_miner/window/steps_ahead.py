@@ -38,7 +38,7 @@ class StepsAhead:
         self._plan = np.array([self._state.seq]), _Offer(0, iter(()), [])
 
     @property
-    def worn_out(self) -> bool:
+    def holds_too_much(self) -> bool:
         """Whether it keeps so many baskets that exporting the key again would cost less."""
         return self.rows > 3 * self._exported + 10_000
 

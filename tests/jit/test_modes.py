@@ -43,10 +43,12 @@ def test_reading_past_an_end_is_caught_in_these_modes_only():
         assert element_past(np.arange(3), 2) == 2
 
 
+@pytest.mark.timeout(1200)
 def test_no_kernel_reads_or_writes_out_of_bounds():
     """One process for all, since each kernel is compiled again."""
     rerun(
         "tests/window/test_windows.py",
+        "tests/window/test_grouping.py",
         "tests/jit/test_damaged_input.py",
         "tests/columns",
         NUMBA_BOUNDSCHECK="1",

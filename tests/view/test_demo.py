@@ -69,3 +69,8 @@ def test_it_ends_quietly_when_its_reader_goes():
         process.stdout.close()
         process.wait(60)
         assert "Error" not in process.stderr.read()
+
+
+def test_it_passes_over_the_grouping_that_is_set_for_real_events():
+    result = run("demo", "--events", 300, "--port", 0, env={"STREAM_MINER_BASKET": "order"})
+    assert result.returncode == 0 and json.loads(result.stdout.splitlines()[0])["size"] > 0
