@@ -97,6 +97,10 @@ def test_an_app_that_the_first_release_stored(app):
     refused = run("forget", *app.flags(), "north", "--yes")
     assert refused.returncode == 2 and "upgrade its workers" in refused.stderr
 
+    app.kafka.admin.delete_topics([app.settings.routed])[app.settings.routed].result()
+    broken = run("status", *app.flags())
+    assert broken.returncode == 2 and f"no topic {app.settings.routed}" in broken.stderr
+
 
 def test_an_app_that_does_not_exist_is_named_and_not_created(app):
     for command in ("status", "tail", "view"):

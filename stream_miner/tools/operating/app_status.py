@@ -118,6 +118,7 @@ async def _input_lags(
 async def _lags(
     app: StoredApp, topic: str, positions: dict[int, int], checkpoints: dict[int, Checkpoint[Any]]
 ) -> list[PartitionLag]:
+    await app.require(topic)
     partitions = [TopicPartition(topic, number) for number in positions]
     firsts = await app.consumer.beginning_offsets(partitions)
     ends = await high_watermarks(app.consumer, partitions)

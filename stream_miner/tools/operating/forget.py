@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import cache
 
 import msgspec
 from aiokafka import TopicPartition
@@ -58,12 +59,11 @@ async def find_key(kafka: KafkaSettings, key: str) -> None:
 
 
 async def forget_key(kafka: KafkaSettings, key: str, waiting: Callable[[], None]) -> Forgetting:
-    """`waiting` is called once the request is stored."""
+    """`waiting` is called once, if there are workers to wait for."""
     async with open_app(kafka) as app:
         number = partition_of(key, app.config.routed_partitions)
         offset = await _request(kafka, key, number)
-        waiting()
-        forgotten = await _await_workers(app, number, offset)
+        forgotten = await _await_workers(app, number, offset, cache(waiting))
         has_results = await _has_results(app, number)
         deleted = has_results and await _delete_result(kafka, key, number)
         return Forgetting(key, forgotten, deleted, _retained(app, has_results))
@@ -101,7 +101,9 @@ async def _request(kafka: KafkaSettings, key: str, number: int) -> int:
             raise Unreachable("Kafka has not confirmed the request: run this again") from None
 
 
-async def _await_workers(app: StoredApp, number: int, offset: int) -> bool:
+async def _await_workers(
+    app: StoredApp, number: int, offset: int, waiting: Callable[[], None]
+) -> bool:
     """False as soon as no worker is left to wait for."""
     while True:
         has_workers = await members_of(app.admin, f"{app.kafka.app}-mine")
@@ -110,6 +112,7 @@ async def _await_workers(app: StoredApp, number: int, offset: int) -> bool:
             return True
         if not has_workers:
             return False
+        waiting()
         await asyncio.sleep(_POLL_SECONDS)
 
 

@@ -22,7 +22,7 @@ from stream_miner.tools.operating.stored_keys import (
 )
 from stream_miner.tools.operating.times import seconds_since, spell_timestamp
 
-_CLOCK_SKEW_MILLIS = 60_000  # between workers, should the key have moved since its snapshot
+_CLOCK_SKEW_MILLIS = 60_000  # between workers
 
 
 class KeyStatus(msgspec.Struct):
@@ -51,12 +51,12 @@ async def key_status(app: StoredApp, key: str) -> KeyStatus:
         (checkpoint.record.floor, checkpoint.record.position) if checkpoint else (0, 0)
     )
     stored = await snapshot_of(app, key)
-    logged = await find_in_log(app, key, max(floor, stored.snapshot.position if stored else 0))
+    logged = await find_in_log(app, key, floor, stored.snapshot.position if stored else 0)
     status = KeyStatus(key, number, msgspec.json.decode(app.config.revision.settings)["window"])
     status.newer_events = logged.baskets
     status.forget_pending = logged.request is not None and logged.request >= position
     if stored is not None:
-        await _describe_window(status, app, stored)
+        await _describe_window(status, app, stored, logged.first_routed)
     elif logged.baskets:
         status.why_empty = (
             "it has no window: its events have yet to be mined, were refused by --max-keys, "
@@ -67,13 +67,16 @@ async def key_status(app: StoredApp, key: str) -> KeyStatus:
     return status
 
 
-async def _describe_window(status: KeyStatus, app: StoredApp, stored: StoredSnapshot) -> None:
+async def _describe_window(
+    status: KeyStatus, app: StoredApp, stored: StoredSnapshot, routed: int | None
+) -> None:
     state, timestamp = stored.snapshot.state, stored.timestamp
     status.seq, status.size, status.total = state.seq, len(state.window), state.total
     status.min_count, status.limited = state.min_count, state.limited
     status.time = None if state.time == NO_TIME else spell_times(np.array([state.time]))[0]
     status.newer_events += len(state.waiting)
-    if status.newer_events and (newest := await _last_message(app, status.key, timestamp)):
+    # Even a basket that lies before the snapshot in the log may have been merged after it.
+    if routed and (newest := await _last_message(app, status.key, max(routed, timestamp))):
         message, sent = newest
         if message.seq > state.seq:
             timestamp = sent
@@ -110,7 +113,9 @@ def _why_empty(status: KeyStatus, snapshot: Snapshot) -> str:
     if isinstance(settings.window, int):
         most = min(most, settings.window)
     if most < settings.least_count:
-        return f"--min-count is {settings.least_count}, and its window holds at most {most}"
+        return (
+            f"--min-count is {settings.least_count}, and its window has no more than {most} so far"
+        )
     if status.limited:
         return f"--max-itemsets or --max-table-size has raised min_count to {status.min_count}"
     is_current = status.seq == state.seq and status.newer_events == len(state.waiting)

@@ -58,9 +58,18 @@ class StoredApp:
     config: AppConfig
     settings_records: ProgressRecords  # those of partition 0, when the app was opened
 
-    def read(self, partitions: list[TopicPartition], starts: Offsets | None = None) -> Batches:
-        """One at a time. A start that has been deleted stands for the oldest record."""
-        return _read_stable(self.consumer, partitions, starts)
+    async def require(self, topic: str) -> None:
+        """A consumer would wait long for the offsets of a topic that is missing or denied."""
+        await topics.require(self.admin, topic, "it has been deleted")
+
+    async def read(
+        self, partitions: list[TopicPartition], starts: Offsets | None = None
+    ) -> Batches:
+        """One topic, and one read at a time. A deleted start stands for the oldest record."""
+        await self.require(partitions[0].topic)
+        async with aclosing(_read_stable(self.consumer, partitions, starts)) as batches:
+            async for batch in batches:
+                yield batch
 
     async def checkpoints(self, wanted: Iterable[tuple[str, int]]) -> ProgressRecords:
         """The records of these kinds and partitions, such as ("mine", 3), where there are any.

@@ -27,7 +27,10 @@ class StoredSnapshot(NamedTuple):
 
 
 class LoggedKey(NamedTuple):
-    baskets: int  # since the last request to forget it
+    """What the log holds of a key, after the last request to forget it."""
+
+    baskets: int
+    first_routed: int | None  # a timestamp, even if that basket is not counted
     request: int | None  # the offset of that request
 
 
@@ -64,20 +67,24 @@ async def parts_named(app: StoredApp, where: TopicPartition, name: str) -> tuple
     return joiner, timestamp
 
 
-async def find_in_log(app: StoredApp, key: str, start: int) -> LoggedKey:
+async def find_in_log(app: StoredApp, key: str, floor: int, counted_from: int = 0) -> LoggedKey:
     where = TopicPartition(app.kafka.routed, partition_of(key, app.config.routed_partitions))
-    count, request, spelt = 0, None, key.encode()
-    async for _, records in app.read([where], {where: start}):
+    count, first, request, spelt = 0, None, None, key.encode()
+    async for _, records in app.read([where], {where: floor}):
         for each in forget_requests_in(records):
             if each.key == key:
-                count, request = 0, each.offset
-        later = (each.value or b"" for each in records if request is None or each.offset > request)
+                count, first, request = 0, None, each.offset
+        later = (each for each in records if request is None or each.offset > request)
         # A segment spells out each of its keys.
-        if values := [value for value in later if spelt in value]:
-            baskets = segments.decode(values).baskets
-            if key in (keys := baskets.keys.to_list()):
-                count += int(np.count_nonzero(baskets.key_numbers == keys.index(key)))
-    return LoggedKey(count, request)
+        if likely := [each for each in later if spelt in (each.value or b"")]:
+            decoded = segments.decode([each.value or b"" for each in likely])
+            if key in (keys := decoded.baskets.keys.to_list()):
+                places = np.array([(each.offset, each.timestamp) for each in likely])
+                own = decoded.baskets.key_numbers == keys.index(key)
+                offsets, timestamps = np.repeat(places, decoded.rows, axis=0)[own].T
+                count += int(np.count_nonzero(offsets >= counted_from))
+                first = first or int(timestamps[0])
+    return LoggedKey(count, first, request)
 
 
 async def unknown_key(app: StoredApp, key: str) -> InputError:
