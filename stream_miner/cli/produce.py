@@ -21,12 +21,10 @@ def produce(file: str, target: ProduceSettings, kafka: KafkaSettings, files: Fil
 
     from stream_miner.cli.progress import progress_bar
     from stream_miner.files.reading import read_all, read_file
-    from stream_miner.kafka.process import prepare_process
     from stream_miner.tools.produce import load
 
     if not target.topic or not kafka.brokers:
         raise InputError("produce needs --brokers and --topic")
-    prepare_process()
     sent = 0
     with progress_bar("reading") as report:
         chunks = None
