@@ -1,5 +1,6 @@
 """Bytes that released workers have stored. They must stay readable."""
 
+import msgspec
 import pytest
 
 from stream_miner.errors import MinerError
@@ -7,6 +8,9 @@ from stream_miner.events import snapshots
 from stream_miner.events.stored_settings import decode_settings, differences, encode_settings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import Windows
+from stream_miner.worker.salting import toggle_salt
+from tests.naive_baskets import Event
+from tests.window.grouped import batch_of
 
 SNAPSHOT_1 = bytes.fromhex(
     "01de0011a36b6579a16ba8706f736974696f6e09a87265766973696f6e01a873657474696e6773d99b7b22636f"
@@ -31,6 +35,26 @@ SNAPSHOT_2 = bytes.fromhex(
     "6e677468223a312c226d696e5f737570706f7274223a22302e30222c226e6f5f75706461746573223a66616c73"
     "652c22736c696465223a332c2277696e646f77223a347da677696e646f77c417534d0100016b02020001610001"
     "62010202010201020101a777616974696e67c40b534d0100016b0801000163"
+)
+# Lines 1 to 4 are a, b, b and c, of the orders 1, 2, 1 and 3. The withdrawal of line 2 waits.
+GROUPED_SNAPSHOT = bytes.fromhex(
+    "02de0013a36b6579a16ba373657104a474696d65cf0005af3107a40000a96d696e5f636f756e7402a76c696d69"
+    "746564c2a5746f74616c01a6646967657374cf85c2821831b72a0fa6636c6f73656401a9616e6e6f756e636564"
+    "c3ab7461626c655f627974657301a8706f736974696f6e01a47365656ecb3ff0000000000000a8726573746174"
+    "6564cb41dace3ff03a50cea76368616e676564c3a772656c6561736501a873657474696e6773da01337b226261"
+    "736b6574223a226f72646572222c226261736b65745f6576657279223a6e756c6c2c226261736b65745f676170"
+    "223a6e756c6c2c22636f6e7461696e696e67223a5b5d2c2264656c6574655f7768656e223a2264656c65746564"
+    "222c226964223a226c696e65222c226d61785f6261736b65745f73697a65223a6e756c6c2c226d61785f697465"
+    "6d73223a31303030302c226d61785f6974656d73657473223a3130303030302c226d61785f7461626c655f7369"
+    "7a65223a35302c226d61785f77696e646f775f73697a65223a31303030303030302c226d696e5f636f756e7422"
+    "3a322c226d696e5f6c656e677468223a312c226d696e5f737570706f7274223a22302e30222c226e6f5f757064"
+    "61746573223a66616c73652c22736c696465223a342c2277696e646f77223a347da677696e646f77c41f534d01"
+    "00016b8080a0faa0ccd7050200016100016201000102010001000163a777616974696e67c431534d020200016b"
+    "8080a0faa0ccd70507ffffffffffffffffffffffffffffffff745ddcd6368eb98864194be13af8e4ae00a87374"
+    "616e64696e6782a66576656e7473c497534d020200016b8080a0faa0ccd705067cf0d0df6e3d9a02f0c161dde2"
+    "de23fc0ba32eae77a734b08ecaaaa363a8a9630100016101000ae2fe34952c8c183cbbf63139ef87d0db010001"
+    "62010006030e22a72f14173a1a12809fbb8e6e31745ddcd6368eb98864194be13af8e4ae010201000695adcae4"
+    "3516b68ec5fdfa476ef15a443b7606b26f0f06379621fb3bba965e2501000163a6706c61636573940200ffff"
 )
 
 
@@ -57,6 +81,28 @@ def test_a_stored_snapshot(stored, version, release, failed_audit):
     assert windows.itemsets("k").digest() == state.digest
 
 
+def test_a_stored_snapshot_with_events_goes_on_with_those_that_are_mapped_today():
+    snapshot = snapshots.decode(GROUPED_SNAPSHOT)
+    assert snapshots.encode(snapshot) == GROUPED_SNAPSHOT
+    assert snapshot.state.window.to_lists() == [["a", "b"], ["b"], ["c"]]
+    assert snapshot.state.standing.places.tolist() == [2, 2, 1, 0]
+    windows = Windows(snapshot.settings)
+    windows.load(snapshot.state)
+    later = batch_of([Event(["d"], 0, basket=3, id=5), Event(["e"], 0, basket=1, id=1)])
+    toggle_salt(later, snapshot.settings)
+    windows.append(later)
+    windows.step(flush=True)
+    assert list(map(sorted, windows.export("k").window.to_lists())) == [["b", "e"], ["c", "d"]]
+
+
+@pytest.mark.parametrize("places", [[2, 0, -1], [2, 0, 1, -3], [1, 0, -1, -1], [2**40, 0, 0, 0]])
+def test_events_that_do_not_fit_their_places_are_refused(places):
+    stored = msgspec.msgpack.decode(GROUPED_SNAPSHOT[1:])
+    stored["standing"]["places"] = places
+    with pytest.raises(MinerError, match="damaged"):
+        snapshots.decode(b"\x02" + msgspec.msgpack.encode(stored))
+
+
 def test_later_and_damaged_formats_are_refused():
     with pytest.raises(MinerError, match=r"format 3.*upgrade"):
         snapshots.decode(b"\x03" + SNAPSHOT_2[1:])
@@ -73,6 +119,8 @@ def test_later_and_damaged_formats_are_refused():
         {"min_count": 1},
         {"min_support": "1/3", "window": "1.5ms", "containing": ["b", 7], "no_updates": True},
         {"min_support": "1e-9", "window": "36h", "slide": 5},
+        {"basket": ["a", "b"], "basket_gap": "1.5s", "basket_every": "1d", "max_basket_size": 3},
+        {"id": "line", "delete_when": "op == 'd'", "max_items": 7},
     ],
 )
 def test_settings_come_back_with_the_same_meaning(given):
@@ -90,4 +138,9 @@ def test_only_values_in_force_can_differ():
     ]
     assert differences(decode_settings("{}"), WindowSettings(max_table_size=7)) == [
         "--max-table-size: stored 50, given 7"
+    ]
+    assert not differences(decode_settings("{}"), WindowSettings(max_basket_size=7))
+    assert differences(decode_settings("{}"), WindowSettings(id="line", max_basket_size=7)) == [
+        "--id: stored unset, given line",
+        "--max-basket-size: stored unset, given 7",
     ]

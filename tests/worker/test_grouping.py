@@ -13,10 +13,12 @@ from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.worker.route.router import Router
 from tests import naive
+from tests.batch_worker.apps import read_results
 from tests.naive_baskets import TAKEN, Model
-from tests.support import ROOT
+from tests.support import ROOT, run
 from tests.window.grouped import COMBINATIONS, random_events, random_rules, settings_for
 from tests.worker.partition import EPOCH, Partition, disturb
+from tests.worker.support import folded
 
 ORDERS = {"basket": "order"}
 BY_ID = {"id": "line", "delete_when": "deleted"}
@@ -148,6 +150,24 @@ def test_a_withdrawal_without_a_time_does_not_move_a_time_window():
     assert baskets_in(partition) == ["b"]
 
 
+@pytest.mark.parametrize("slow", [False, True])
+def test_a_key_that_was_restated_empty_begins_again_with_a_reset(slow):
+    partition = Partition(**BY_ID)
+    for deleted in (False, True):
+        partition.map([record(items="a", line=line, deleted=deleted) for line in (1, 2)])
+        partition.drain()
+    if slow:
+        partition.miner.slow.add("k")
+    partition.revise(window=9, **BY_ID)
+    partition.drain()
+    partition.restart()
+    partition.map([record(items="b", line=line) for line in (1, 2)])
+    partition.drain()
+    heads = [(each["seq"], each["size"], each["reset"]) for each in partition.messages]
+    assert heads == [(2, 2, True), (4, 0, False), (4, 0, True), (6, 2, True)]
+    assert partition.tables() == {"k": {("b",): 2}}
+
+
 def test_letters_that_are_sent_again_join_their_baskets_and_withdraw_their_events():
     partition = Partition({"max_keys": 1, "key_ttl": timedelta(seconds=10)}, **ORDERS, **BY_ID)
     partition.map([record("first", items="a", order=1, line=1)])
@@ -189,3 +209,26 @@ def test_warming_leaves_no_kernel_to_compile():
     printed = subprocess.check_output([sys.executable, "-c", _NEWLY_COMPILED], cwd=ROOT, text=True)
     warmed, *others = printed.split()
     assert int(warmed) > 20 and not others
+
+
+def test_grouping_needs_a_higher_revision_which_a_running_worker_maps_by(app):
+    first = app.start("--min-count", 2)
+    app.send([("k", ["a"])] * 2)
+    app.settles(10_000)
+    refused = app.start("--min-count", 2, "--basket", "order")
+    assert refused.ended() == 2 and "--basket: stored unset, given order" in refused.log()
+
+    second = app.start("--min-count", 2, "--basket", "order", "--revision", 1)
+    app.until(lambda: "settings of revision 1" in first.log(), "the first worker to adopt it")
+    app.await_balance([first, second])
+    second.stop()
+    app.workers.append(first)  # so that `until` watches this one
+    lines = [{"order": order, "items": [item]} for item in "bc" for order in (1, 2)]
+    app.kafka.produce(app.input, [("k", line) for line in lines])
+    expected = {"k": {("a",): 2, ("b", "c"): 2}}
+    app.until(lambda: folded(app.messages()) == expected, "the lines to make orders")
+    first.stop()
+    audit = run("batch", "--once", *app.flags())
+    assert audit.returncode == 0, audit.stderr
+    (result,) = read_results(app.kafka, app.settings.app).values()
+    assert (result["audit"]["passed"], result["seq"], result["size"]) == (True, 6, 4)

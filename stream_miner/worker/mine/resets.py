@@ -9,6 +9,7 @@ from stream_miner.window.changes import Changes
 from stream_miner.window.windows import KeyState, Windows
 from stream_miner.worker.mine.intake import report_dropped
 from stream_miner.worker.mine.key_copy import KeyCopy
+from stream_miner.worker.mine.listing import list_table
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.redating import redated
 from stream_miner.worker.mine.relabelling import regroups, relabelled, rows_to_keep
@@ -99,7 +100,7 @@ def _listing(slow: SlowKeys, windows: Windows, key: str) -> Changes | None:
         return None
 
     def search(keys: list[str], seconds: float | None) -> Changes:
-        return windows.restate(keys, seconds=seconds)
+        return list_table(windows, key, seconds)
 
     listing = slow.limits.alone(windows, key, search)
     return None if listing is None or listing.unfinished else listing
