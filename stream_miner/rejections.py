@@ -33,6 +33,7 @@ REASONS: tuple[Reason, ...] = get_args(Reason)
 AFTER_MAPPING: tuple[Reason, ...] = ("too_many_keys", "window_full")
 
 HEADER_PREFIX = "stream-miner-"  # of the headers that say why a dead letter was refused
+REPLAYED = (HEADER_PREFIX + "replayed", b"true")  # on a dead letter that was sent again
 
 # These events get no dead letter: nothing is wrong with them, or a second try would end the same.
 LEFT_OUT = ("filtered", "skipped", "tombstone", "late")

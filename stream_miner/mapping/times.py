@@ -110,11 +110,6 @@ def retimed_notice(count: int, key: str) -> str:
     )
 
 
-def as_span(span: timedelta | bool | None) -> timedelta | None:
-    """For callers that say only whether the window is a time window: it then retimes nothing."""
-    return timedelta(days=365_000) if span is True else span or None
-
-
 def spell_times(micros: Longs) -> list[str]:
     """ISO 8601 in UTC, with a fraction only where there is one."""
     texts = np.datetime_as_string(micros.view("datetime64[us]")).tolist()

@@ -40,7 +40,7 @@ class LocalService:
         limits = WorkerSettings(max_key_output=0)
         size = limits.max_record_bytes
         agents = self._agents = Agents("stream-miner", self._metrics)
-        router = Router(self._mapping, None, size, limits.max_bad_events)
+        router = Router(self._mapping, size, limits.max_bad_events)
         agents.routers[0] = PartitionRouter(router, RouteProgress(0, 0), 1, size)
         self._miner = Miner(Revision(0, encode_settings(self._window)), limits, size)
         agents.windows[0] = PartitionWindows(0, self._miner, self._miner.progress(), {})

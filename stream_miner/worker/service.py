@@ -50,7 +50,7 @@ class Worker:
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
         name, topic, count = app.kafka.app, app.config.input, app.config.routed_partitions
-        router = Router(mapping, None, app.value_bytes, app.settings.max_bad_events, decoder)
+        router = Router(mapping, app.value_bytes, app.settings.max_bad_events, decoder)
         routing, mining = (
             partial(SchemaWaitingStage, SchemaWaits(), context, router, self._mapping),
             partial(MineStage, context),

@@ -36,7 +36,7 @@ def warm_up(mapping: MappingSettings, window: WindowSettings) -> None:
 
 
 def _route(mapping: MappingSettings, window: WindowSettings) -> RoutedBatch:
-    router = Router(mapping, None, _BYTES, len(_EVENTS) + 1)
+    router = Router(mapping, _BYTES, len(_EVENTS) + 1)
     partition = PartitionRouter(router, RouteProgress(0, 0), 1, _BYTES)
     return partition.route(EventBatch(0, [_EVENTS], window, BEFORE_ALL))
 

@@ -38,7 +38,7 @@ def test_the_key_of_bare_json_is_left_as_it_is():
 
 
 def test_keys_are_decoded_for_a_revision_that_takes_its_ids_from_them():
-    router = Router(MappingSettings(key="store"), None, 10_000, 5, decoder_for(DecodingSettings()))
+    router = Router(MappingSettings(key="store"), 10_000, 5, decoder_for(DecodingSettings()))
     grouping = GroupingSettings(id="from_json(record_key()).line")
     keys = [FRAME + b'{"line": %d}' % line for line in (1, 2, 1)]
     records = [Event(key, FRAME + b'{"store": "a", "items": ["tea"]}') for key in keys]

@@ -207,7 +207,7 @@ def test_a_tombstone_withdraws_the_event_with_its_decoded_key(decoding, serializ
 
 def test_the_wrong_registry_stops_the_worker(decoding):
     mapping = MappingSettings()
-    router = Router(mapping, None, 1000, 5, decoder_for(DecodingSettings(**decoding)))
+    router = Router(mapping, 1000, 5, decoder_for(DecodingSettings(**decoding)))
     with pytest.raises(InputError, match=r"5 events in a row .* unknown_schema: .* has no schema"):
         wait_for(lambda: _routes(router, events([b"\0\x7f\0\0\0\x02a"] * 5)))
 

@@ -47,7 +47,7 @@ def test_a_mapping_applies_to_another_format_as_to_json():
 
 def test_an_outage_is_neither_a_dead_letter_nor_an_exit():
     decoder, records = WordsDecoder(), [Event(None, b"s:a b")]
-    router = Router(SETTINGS, None, 1000, 1, decoder)
+    router = Router(SETTINGS, 1000, 1, decoder)
     decoder.available = False
     with pytest.raises(DecoderUnavailableError) as raised:
         router.route([records])

@@ -68,7 +68,7 @@ class Partition:
         self.limits = WorkerSettings(**limits or {})
         settings = window.pop("settings", None) or WindowSettings(min_count=2, **window)
         self.revision = Revision(0, encode_settings(settings))
-        self.router = Router(MappingSettings(), None, 10**7, 1)
+        self.router = Router(MappingSettings(), 10**7, 1)
         self.log, self.snapshots, self.messages, self.dead_letters = [], [], [], []
         self.background = background or Held()
         self.second = 10_000  # the route agent's clock

@@ -143,7 +143,7 @@ def test_events_wait_until_their_key_has_switched_to_grouping(small_budgets, res
 
 def test_a_withdrawal_without_a_time_does_not_move_a_time_window():
     partition = Partition(window="1m", **BY_ID)
-    partition.router = Router(MappingSettings(time="at"), None, 10**7, 1)
+    partition.router = Router(MappingSettings(time="at"), 10**7, 1)
     partition.map([record(items=item, line=item, at=EPOCH) for item in "ab"])
     partition.map([record(line="a", deleted=True)])
     partition.drain()

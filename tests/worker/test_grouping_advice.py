@@ -20,13 +20,13 @@ def line(n, **more):
 def route(make, **options):
     """Four thousand events over 400 seconds."""
     now, metrics = 0, WorkerMetrics()
-    router = Router(MappingSettings(**options), None, 10_000, 100, watch=MappingWatch(lambda: now))
+    router = Router(MappingSettings(**options), 10_000, 100, watch=MappingWatch(lambda: now))
     for now in range(400):
         router.route([[make(10 * now + n) for n in range(10)]]).tally(metrics)
 
 
 def test_the_stored_grouping_replaces_the_workers_own():
-    router = Router(MappingSettings(items="sku", basket="absent"), None, 10_000, 9)
+    router = Router(MappingSettings(items="sku", basket="absent"), 10_000, 9)
     assert router.route([[line(1)]]).rejects[0][1] == "no_basket"
     assert router.route([[line(1)]], grouping=GroupingSettings()).baskets.labels is None
     (label,) = router.route([[line(1)]], grouping=GroupingSettings(id="n")).baskets.labels
@@ -45,11 +45,11 @@ def test_order_lines_are_named_until_they_are_grouped(caplog):
 
 def test_a_run_of_bad_events_ends_with_the_proposal():
     with pytest.raises(InputError, match="give --basket order --items sku"):
-        Router(MappingSettings(), None, 10_000, 100).route([list(map(line, range(100)))])
+        Router(MappingSettings(), 10_000, 100).route([list(map(line, range(100)))])
 
 
 def test_withdrawals_do_not_hide_a_run_of_bad_events():
-    router = Router(MappingSettings(id="n", delete_when="sku == `0`"), None, 10_000, 50)
+    router = Router(MappingSettings(id="n", delete_when="sku == `0`"), 10_000, 50)
     with pytest.raises(InputError, match="50 events in a row"):
         router.route([list(map(line, range(100)))])
 

@@ -20,7 +20,7 @@ class Stream:
     def __init__(self):
         self.now, self.metrics, self._numbers = 0.0, WorkerMetrics(), count()
         watch = MappingWatch(lambda: self.now)
-        self._router = Router(MappingSettings(where="!skip"), None, 10_000, 1, watch=watch)
+        self._router = Router(MappingSettings(where="!skip"), 10_000, 1, watch=watch)
 
     def send(self, make, events, rate):
         """In a batch each second. Returns every mistake that was named after any batch."""

@@ -48,7 +48,7 @@ class Pipeline:
     def __init__(self, partitions, **window):
         self.input = [[] for _ in range(partitions)]
         self.revision = Revision(0, encode_settings(WindowSettings(min_count=1, **window)))
-        router = Router(MappingSettings(), None, 100_000, 1)
+        router = Router(MappingSettings(), 100_000, 1)
         self.routers = [
             PartitionRouter(router, RouteProgress(0, 0), TARGETS, BYTES) for _ in self.input
         ]

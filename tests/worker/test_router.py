@@ -7,9 +7,12 @@ from aiokafka.partitioner import murmur2
 from stream_miner.decoding.records import Event
 from stream_miner.errors import InputError
 from stream_miner.events import segments
+from stream_miner.events.progress import BEFORE_ALL, RouteProgress
+from stream_miner.rejections import REPLAYED
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.worker.local import LocalService
+from stream_miner.worker.route.partition import EventBatch, PartitionRouter
 from stream_miner.worker.route.router import Router
 from tests.reading import HOUR, rows
 from tests.worker.support import decoded, expected_tables, folded, random_events
@@ -21,9 +24,10 @@ def records_of(events):
 
 def test_each_key_goes_to_one_partition_in_order():
     events = random_events(1, 500, keys=[str(n) for n in range(40)])
-    routed = Router(MappingSettings(), 5, 1000, 1).route([records_of(events)])
+    router = PartitionRouter(Router(MappingSettings(), 1000, 1), RouteProgress(0, 0), 5, 1000)
+    routed = router.route(EventBatch(0, [records_of(events)], WindowSettings(), BEFORE_ALL))
     for partition in range(5):
-        t = segments.decode([s for p, s in routed.segments if p == partition]).baskets
+        t = segments.decode([w.value for p, w in routed.segments if p == partition]).baskets
         found = list(zip(map(t.keys.at, t.key_numbers), t.to_lists(), strict=True))
         assert found == [e for e in events if (murmur2(e[0].encode()) & 2**31 - 1) % 5 == partition]
 
@@ -32,9 +36,15 @@ def test_what_could_not_be_published_is_refused():
     plain, escaped = ["x" * 400], ["a" + "\x01" * 100 + "b"]
     events = [("k", plain), ("k", escaped), ("k" * 100, []), ("k", [*plain, "y" * 200])]
     records = records_of(events)
-    routed = Router(MappingSettings(), 1, 1000, 9).route([records[:2], records[2:]])
+    routed = Router(MappingSettings(), 1000, 9).route([records[:2], records[2:]])
     assert [reject[:2] for reject in routed.rejects] == [(r, "too_large") for r in records[1:]]
-    assert segments.decode([routed.segments[0][1]]).baskets.to_lists() == [plain]
+    assert routed.baskets.to_lists() == [plain]
+
+
+def test_replayed_letters_that_are_still_bad_do_not_stop_the_work():
+    records = [Event(None, b"{", headers=[REPLAYED])] * 5
+    routed = Router(MappingSettings(), 1000, max_bad_events=3).route([records], bad_run=2)
+    assert (len(routed.rejects), routed.bad_run) == (5, 2)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +63,7 @@ def test_what_could_not_be_published_is_refused():
 )
 def test_only_a_run_of_bad_events_stops_the_work(before, pattern, after):
     records = [Event(None, {"g": b'["p"]', "b": b"{", "t": None}[kind]) for kind in pattern]
-    router = Router(MappingSettings(), 1, 1000, max_bad_events=3)
+    router = Router(MappingSettings(), 1000, max_bad_events=3)
     if after is None:
         with pytest.raises(InputError, match=r"3 events in a row are bad.*bad_json"):
             router.route([records], None, before)
@@ -63,7 +73,7 @@ def test_only_a_run_of_bad_events_stops_the_work(before, pattern, after):
 
 def test_with_no_partition_count_the_baskets_come_back_in_order():
     events = random_events(3, 300)
-    records, router = records_of(events), Router(MappingSettings(), None, 1000, 1)
+    records, router = records_of(events), Router(MappingSettings(), 1000, 1)
     routed = router.route([records[:100], [], records[100:]])
     assert [(key, items) for key, _, items in rows(routed.baskets)] == events
     assert router.route([[Event(None, None)]]).baskets is None
@@ -71,7 +81,7 @@ def test_with_no_partition_count_the_baskets_come_back_in_order():
 
 def test_a_value_that_decompressed_to_a_huge_size_is_not_decoded():
     huge = Event(None, b'{"items": [], "x": "%s"}' % (b"x" * 2**24))
-    routed = Router(MappingSettings(), None, 1000, 9).route([[huge], records_of([("k", ["a"])])])
+    routed = Router(MappingSettings(), 1000, 9).route([[huge], records_of([("k", ["a"])])])
     assert [(record is huge, reason) for record, reason, _ in routed.rejects] == [
         (True, "too_large")
     ]
@@ -79,7 +89,7 @@ def test_a_value_that_decompressed_to_a_huge_size_is_not_decoded():
 
 
 def test_a_letter_that_is_refused_again_loses_its_old_notes_and_stays_mapped():
-    router = Router(MappingSettings(items="lines"), None, 1000, 9)
+    router = Router(MappingSettings(items="lines"), 1000, 9)
     own, value = [("trace", b"1")], b'{"items": ["a"], "time": "2999-01-01"}'
     headers = [*own, ("stream-miner-reason", b"window_full"), ("stream-miner-part", b"1")]
     for _ in range(3):

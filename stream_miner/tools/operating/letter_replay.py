@@ -16,7 +16,8 @@ from stream_miner.kafka import topics
 from stream_miner.kafka.clients import forbidden, start_producer
 from stream_miner.kafka.reading import read_compacted
 from stream_miner.kafka.runtime.transaction import Transactor
-from stream_miner.tools.operating.letters import REPLAYED, Letter, State, read_letters
+from stream_miner.rejections import REPLAYED
+from stream_miner.tools.operating.letters import Letter, State, read_letters
 from stream_miner.tools.operating.stored_app import StoredApp
 
 LETTERS_AT_ONCE = 1000

@@ -10,11 +10,10 @@ from stream_miner.events.progress import ReplayProgress, TopicOffsets
 from stream_miner.kafka import topics
 from stream_miner.kafka.patches.fetching import KafkaRecord
 from stream_miner.mapping.resent import without_notes
-from stream_miner.rejections import HEADER_PREFIX
+from stream_miner.rejections import HEADER_PREFIX, REPLAYED
 from stream_miner.tools.operating.stored_app import StoredApp
 
 # A worker takes this for one of the event's own headers, and so keeps it in a second letter.
-REPLAYED = (HEADER_PREFIX + "replayed", b"true")
 
 State = Literal["waiting", "refused_again", "replayed", "not_replayable"]
 

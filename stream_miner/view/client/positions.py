@@ -1,11 +1,11 @@
 """How far a reader has come in each partition of one topic."""
 
-import time
 from datetime import timedelta
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from stream_miner.kafka.reading import high_watermarks
+from stream_miner.kafka.starting_offsets import starting_offsets
 
 
 class ReadPositions:
@@ -26,7 +26,7 @@ class ReadPositions:
         consumer.assign(partitions)
         starts = await consumer.beginning_offsets(partitions)
         if not self.offsets:
-            starts |= await self._later_starts(consumer, partitions)
+            starts |= await starting_offsets(consumer, partitions, self._start)
             self._first_ends = await high_watermarks(consumer, partitions)
         self.offsets = starts | self.offsets
         for partition, offset in self.offsets.items():
@@ -48,15 +48,3 @@ class ReadPositions:
             max(0, (consumer.highwater(each) or self._first_ends.get(each, 0)) - offset)
             for each, offset in self.offsets.items()
         )
-
-    async def _later_starts(
-        self, consumer: AIOKafkaConsumer, partitions: list[TopicPartition]
-    ) -> dict[TopicPartition, int]:
-        if self._start == "beginning":
-            return {}
-        starts = dict(await consumer.end_offsets(partitions))
-        if isinstance(self._start, timedelta):
-            millis = max(0, int((time.time() - self._start.total_seconds()) * 1000))
-            found = await consumer.offsets_for_times(dict.fromkeys(partitions, millis))
-            starts |= {partition: first.offset for partition, first in found.items() if first}
-        return starts

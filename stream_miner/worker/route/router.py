@@ -12,15 +12,12 @@ from stream_miner.columns.packing import new_numbering
 from stream_miner.decoding.decoder import Decoder
 from stream_miner.decoding.records import Event, Record, Reject
 from stream_miner.errors import InputError
-from stream_miner.events import segments
-from stream_miner.events.partitioning import partitions_of
 from stream_miner.jit.dialect import Longs
 from stream_miner.mapping.mapped import Mapped
 from stream_miner.mapping.mapper import Mapper
 from stream_miner.mapping.resent import without_notes
-from stream_miner.mapping.times import as_span
 from stream_miner.monitoring.metrics import WorkerMetrics
-from stream_miner.rejections import Reason
+from stream_miner.rejections import REPLAYED, Reason
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.worker.route.advice import GroupingAdvice
@@ -33,7 +30,6 @@ R = TypeVar("R", bound=Record)
 
 class Routed(NamedTuple, Generic[R]):
     baskets: Baskets | None  # in the records' order; None if there are none
-    segments: list[tuple[int, bytes]]  # with their partitions
     rejects: list[tuple[R | Event, Reason, str]]  # each record with a reason and its detail
     began: int  # the first record's timestamp
     events: int
@@ -60,7 +56,6 @@ class Router:
     def __init__(
         self,
         mapping: MappingSettings,
-        partitions: int | None,
         max_bytes: int,
         max_bad_events: int,
         decoder: Decoder | None = None,
@@ -71,7 +66,6 @@ class Router:
                 mapping.with_grouping(grouping or mapping), span, decoder=decoder
             )
         )
-        self._partitions = partitions
         self._max_bytes = max_bytes
         self._max_bad_events = max_bad_events
         self._watch, self._retimed_log = watch or MappingWatch(), RetimedLog()
@@ -80,17 +74,16 @@ class Router:
     def route(
         self,
         chunks: Iterable[Sequence[R]],
-        span: timedelta | bool | None = None,
+        span: timedelta | None = None,
         bad_run: int = 0,
         grouping: GroupingSettings | None = None,
-        timed: bool = False,
     ) -> Routed[R]:
         """`span` is the time window's, if it is one. A `grouping` replaces the mapping's own.
 
         Each chunk is done with before the next is asked for. A record that may be too large to
         decode must come in a chunk of its own, as a `Slice` gives it.
         """
-        mapper, numbering = self._mapper(as_span(span or timed), grouping), new_numbering()
+        mapper, numbering = self._mapper(span, grouping), new_numbering()
         parts = []
         rejects: list[tuple[R | Event, Reason, str]] = []
         began = events = filtered = skipped = tombstones = retimed = 0
@@ -101,7 +94,11 @@ class Router:
             else:
                 mapped = without_oversized(mapper.map(records, numbering), self._max_bytes)
                 self._advice.look_at(mapper, records, mapped)
-            bad_run = self._bad_run(bad_run, _good_records(mapped), mapped.rejects)
+            # Replayed dead letters that are still bad say nothing of the mapping.
+            fresh = [
+                each for each in mapped.rejects if REPLAYED not in records[each.record].headers
+            ]
+            bad_run = self._bad_run(bad_run, _good_records(mapped), fresh)
             parts.append(mapped.baskets)
             for index, reason, detail in mapped.rejects:
                 rejects.append((without_notes(records[index]) or records[index], reason, detail))
@@ -114,10 +111,9 @@ class Router:
                 retimed += int(mapped.retimed.sum())
                 retimed_key = mapped.retimed_key()
         baskets = Baskets.concat(parts) if any(parts) else None
-        packed = self._segments(baskets, self._partitions) if baskets and self._partitions else []
         report = partial(self._report, Evidence.of(baskets) if baskets else None, retimed_key)
         counts = events, filtered, skipped, tombstones, retimed
-        return Routed(baskets, packed, rejects, began, *counts, bad_run, report)
+        return Routed(baskets, rejects, began, *counts, bad_run, report)
 
     def _report(
         self, evidence: Evidence | None, key: str, routed: Routed[Any], metrics: WorkerMetrics
@@ -127,12 +123,6 @@ class Router:
         filtered = routed.filtered + (evidence.withdrawals if evidence and self._has_where else 0)
         self._watch.observe(evidence, filtered, routed.skipped, metrics)
         self._advice.tell()
-
-    def _segments(self, baskets: Baskets, partitions: int) -> list[tuple[int, bytes]]:
-        targets = partitions_of(baskets.keys, partitions)[baskets.key_numbers]
-        rows = np.argsort(targets.astype(np.uint16), kind="stable")  # a radix sort, at 16 bits
-        # A segment may run over by one basket, which `without_oversized` bounds.
-        return segments.encode_groups(baskets, rows, targets[rows], self._max_bytes // 4)
 
     def _bad_run(self, run: int, good: Longs, rejects: list[Reject]) -> int:
         """Extend the run of bad events. A wrong mapping must stop, not empty the topic."""
