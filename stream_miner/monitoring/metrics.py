@@ -30,7 +30,9 @@ class WorkerMetrics(Metrics):
             reason=(*LEFT_OUT, *REASONS, OTHER),
         )
         self.transactions = self.one(
-            Counter, "transactions_total", "Transactions that windows have taken."
+            Counter,
+            "transactions_total",
+            "Baskets that windows have taken; events, where they are grouped.",
         )
         self.retimed = self.one(
             Counter,
@@ -117,9 +119,7 @@ class WorkerMetrics(Metrics):
         )
         self.expired_keys = self.one(Counter, "keys_expired_total", "Keys dropped by --key-ttl.")
         self.itemsets = self.one(Gauge, "itemsets", "Itemsets in all tables.")
-        self.window_transactions = self.one(
-            Gauge, "window_transactions", "Transactions in all windows."
-        )
+        self.window_transactions = self.one(Gauge, "window_transactions", "Baskets in all windows.")
         self.window_memory = self.one(Gauge, "window_memory_bytes", "Memory held by all windows.")
         self.snapshots = self.one(Counter, "snapshots_total", "Snapshots of keys committed.")
         self.snapshot_age = self.one(

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from stream_miner.decoding.choosing import compile_kernels, decoder_for
 from stream_miner.kafka.clients import running, start_admin
+from stream_miner.mapping.mapper import Mapper
 from stream_miner.monitoring import http
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.settings.decoding import DecodingSettings
@@ -35,7 +36,9 @@ async def run_worker(
     """Work until cancelled. The process must then end."""
     logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a late timer is no matter here
     metrics = WorkerMetrics()
-    decoder = decoder_for(decoding)  # so that a bad schema file creates no topics
+    # Before anything is stored: running workers would adopt a revision with a bad --basket.
+    decoder = decoder_for(decoding)
+    Mapper(mapping)
     # The admin client stays, so that its connections do, for the worker's clients to share.
     async with http.serving(metrics, serving), running(start_admin(kafka)) as admin:
         app = await deploy(admin, kafka, settings, window)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from datetime import timedelta
 from random import Random
 
@@ -232,3 +233,19 @@ def test_grouping_needs_a_higher_revision_which_a_running_worker_maps_by(app):
     assert audit.returncode == 0, audit.stderr
     (result,) = read_results(app.kafka, app.settings.app).values()
     assert (result["audit"]["passed"], result["seq"], result["size"]) == (True, 6, 4)
+
+
+def test_a_bad_expression_is_refused_before_it_is_stored(app):
+    worker = app.start("--basket", "order[")
+    assert worker.ended() == 2 and "not JMESPath" in worker.log()
+    assert not app.kafka.partitions(app.settings.progress)
+
+
+@pytest.mark.parametrize("ids", [{}, BY_ID])
+def test_a_snapshot_is_due_after_a_windows_worth_of_events(ids):
+    partition, due = Partition(window=10, **ORDERS, **ids), []
+    for orders in (range(10), range(10, 15), range(15, 20)):
+        partition.map([record(items=i, order=n, line=f"{n}{i}") for n in orders for i in "abc"])
+        partition.commit()
+        due.append(partition.miner.schedule.to_snapshot(time.time() + 11, closing=False))
+    assert due == [[], [], ["k"]]

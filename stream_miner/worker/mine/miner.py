@@ -69,8 +69,8 @@ class Miner(PartitionState):
         self.has_work = bool(
             ready or self.retired or self._free(self.unmined) or self.slow.finished()
         )
-        self.may_be_blind = self.may_be_blind and bool(self.retired)
-        self.accepting = not (ready or self.may_be_blind or self.slow.needs_backpressure())
+        self.input_waits = self.input_waits and bool(self.retired)
+        self.accepting = not (ready or self.input_waits or self.slow.needs_backpressure())
 
     def due(self, closing: bool) -> bool:
         """Whether there is something to commit even without input."""

@@ -36,7 +36,7 @@ def switch(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: f
 
     windows = state.windows
     stored = redated(stored, windows.settings, state.last_arrival)
-    state.may_be_blind |= regroups(old.settings, windows.settings)
+    state.input_waits |= regroups(old.settings, windows.settings)
     kept = rows_to_keep(stored.waiting, windows.settings)
     waiting = stored.waiting if kept is None else stored.waiting.take(kept)
     waiting = relabelled(waiting, windows.settings)

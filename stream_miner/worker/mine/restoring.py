@@ -67,7 +67,7 @@ def load_snapshots(miner: Miner, stored: Joiner) -> Loaded:
         origin = snapshot.revision, snapshot.version
         if origin not in loaded:
             loaded[origin] = LoadedKeys(Windows(snapshot.settings), {})
-            miner.may_be_blind |= regroups(snapshot.settings, miner.windows.settings)
+            miner.input_waits |= regroups(snapshot.settings, miner.windows.settings)
         _load(miner, snapshot, loaded[origin].windows)
         end = snapshot.position, snapshot.release
         loaded[origin].ends[key] = shared_ends.setdefault(end, end)
@@ -86,7 +86,7 @@ def _load(miner: Miner, snapshot: snapshots.Snapshot, windows: Windows) -> None:
     if snapshot.unmined or snapshot.version == 1:
         miner.unmined.add(key)
     if snapshot.version == 1 and snapshot.settings.timed:
-        miner.may_be_blind = True
+        miner.input_waits = True
     if snapshot.failed_audit:
         miner.audits.failed[key] = snapshot.failed_audit
 

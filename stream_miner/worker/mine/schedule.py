@@ -102,12 +102,11 @@ class KeySchedule:
         self._set(self.rows(keys), restated=when, changed=False)
 
     def stored(self, snapshot: Snapshot, parts: int, now: float) -> None:
-        extent, size = snapshot.settings.window, len(snapshot.state.window)
         self._set(
             self._rows[snapshot.state.key],
             parts=parts,
             uncovered=0,
-            turnover=extent if isinstance(extent, int) else max(size, _LEAST_TURNOVER),
+            turnover=_turnover(snapshot),
             first_offset=_COVERED,
             stale_since=_NEVER,
             stored=now,
@@ -169,6 +168,15 @@ class KeySchedule:
     def _oldest(self, rows: Longs, by: str) -> list[str]:
         order = np.argsort(self._columns[by][rows])[:_MOST_AT_ONCE]
         return [self._keys[row] for row in rows[order].tolist()]
+
+
+def _turnover(snapshot: Snapshot) -> int:
+    """A window's worth of events. Without ids they are not kept, so each item counts as one."""
+    extent, state = snapshot.settings.window, snapshot.state
+    worth = extent if isinstance(extent, int) else max(len(state.window), _LEAST_TURNOVER)
+    if standing := state.standing:
+        return max(worth, len(standing.events if snapshot.settings.id else standing.events.items))
+    return worth
 
 
 def _chosen(keys: Sequence[str], flags: Flags) -> list[str]:

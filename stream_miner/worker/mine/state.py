@@ -39,9 +39,9 @@ class PartitionState:
         self.retired: dict[str, Windows] = {}
         # Keys whose window has changed without a search. Their next message must be a reset.
         self.unmined: set[str] = set()
-        # Whether a retired key is a time window of format 1, which a fast clock may have emptied.
-        # It would drop good baskets as late, so input waits until the switch has mended it.
-        self.may_be_blind = False
+        # Whether input waits until all retired keys have switched. A time window of format 1 that a
+        # fast clock has emptied would drop it as late, and one with other grouping drops labels.
+        self.input_waits = False
         self.limited: set[str] = set()  # keys that the log has called so
         self.schedule = KeySchedule(settings)
         self.encoder = OutputEncoder(max_bytes, outputs)
