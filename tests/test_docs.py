@@ -1,0 +1,92 @@
+"""The manual's links, flags and source paths lead to things that exist."""
+
+import os
+import re
+from fnmatch import fnmatch
+from functools import cache
+
+import pytest
+
+from stream_miner.cli.main import COMMANDS, program
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCE_FOLDERS = ("stream_miner", "batch", "tests", "deploy", "docs")
+
+FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")
+FENCED = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
+
+FLAGS_OF_OTHER_PROGRAMS = {
+    "curl": "--data-urlencode",
+    "docker": "--build --build-arg --scale --volumes",
+    "kafka-transactions.sh": "--partition",
+    "kubectl": "--from-env-file --from-file",
+    "micromamba": "--channel --prefix",
+    "protoc": "--descriptor_set_out --include_imports",
+    "uv": "--extra --no-annotate --no-dev --no-emit-project --no-hashes",
+}
+# Files that the reader is to write, and the folders of the public data sets.
+NOT_IN_THE_SOURCE = {"advisor.py", "orders.toml", "fimi/", "named/"}
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them of headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def resolves(link, page):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@cache
+def known_flags():
+    commands = [program, *(program.get_command(None, name) for name in COMMANDS)]
+    flags = {flag for command in commands for param in command.params for flag in param.opts}
+    for script in (*ROOT.glob("tests/benchmarks/*.py"), ROOT / "tests/faults/__main__.py"):
+        flags.update(FLAG.findall(script.read_text(encoding="utf-8")))
+    return flags | {"--help", *" ".join(FLAGS_OF_OTHER_PROGRAMS.values()).split()}
+
+
+@cache
+def source_paths():
+    """Each starts with a slash, and a folder's ends with one."""
+    paths = [f"/{path.name}" for path in ROOT.iterdir()]
+    for top in SOURCE_FOLDERS:
+        for folder, _, files in os.walk(ROOT / top):
+            relative = os.path.relpath(folder, ROOT)
+            # A checkout keeps the caches of packages that have moved.
+            if files and "__pycache__" not in relative:
+                paths += [f"/{relative}/{name}" for name in ("", *files)]
+    return paths
+
+
+@each_page
+def test_links_and_their_anchors_resolve(page):
+    links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page))
+    assert [link for link in links if not resolves(link, page)] == []
+
+
+@each_page
+def test_flags_exist(page):
+    assert set(FLAG.findall(page.read_text(encoding="utf-8"))) - known_flags() == set()
+
+
+@each_page
+def test_source_paths_exist(page):
+    """A page may leave out the folders that a path begins with."""
+    named = re.findall(r"`(\w[\w./*-]*(?:/|\.(?:py|yml|yaml|json|toml|md)))`", prose(page))
+    missing = [
+        name
+        for name in set(named) - NOT_IN_THE_SOURCE
+        if not any(fnmatch(path, f"*/{name}") for path in source_paths())
+    ]
+    assert missing == []
