@@ -32,7 +32,7 @@ class SnapshotReader:
             await self._read(consumer)
 
     async def _read(self, consumer: AIOKafkaConsumer) -> bool:
-        # This end lies before any open transaction, so a dead worker's holds nothing up.
+        # This end lies before any open transaction, so one of a dead worker holds nothing up.
         ends = await consumer.end_offsets([self._partition])
         unread = ends[self._partition] - self._starts.get(self._partition, 0)
         if unread < 0:

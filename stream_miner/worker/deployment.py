@@ -206,7 +206,7 @@ async def _ensure_outputs(
 
 
 async def _id_of(admin: AIOKafkaAdminClient, topic: str) -> str:
-    """Each request goes to any broker, and they learn of a new topic one by one."""
+    """A request may go to any broker, and brokers learn of a new topic one by one."""
     for _ in range(_ATTEMPTS):
         if found := await topics.describe(admin, topic):
             return found.id

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 async def require_own_output(admin: AIOKafkaAdminClient, kafka: KafkaSettings, output: str) -> None:
-    """It can see the apps whose progress topics this user may read."""
+    """Only the apps whose progress topics this user may read can be checked."""
     names = set(await admin.list_topics())
     apps = {name.removesuffix("-progress") for name in names if name.endswith("-progress")}
     others = [app for app in apps - {kafka.app} if all(app + s in names for s in _STATE_SUFFIXES)]

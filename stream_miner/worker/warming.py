@@ -1,4 +1,4 @@
-"""Runs every kernel once. One that compiled later would hold up its partition for seconds."""
+"""Runs every kernel once. Compiling one later would hold up its partition for seconds."""
 
 from dataclasses import replace
 

@@ -46,7 +46,7 @@ class Endpoint:
         self._host, self._port, self._pool = host, port, pool
         self._idle: list[_Connection] = []
         self._lent: set[_Connection] = set()
-        self._held: set[_Connection] = set()  # those of the lent that may be long in coming back
+        self._held: set[_Connection] = set()  # borrowed ones that may be long in coming back
         self._turns = asyncio.Semaphore(limit)
         self._borrowers: deque[_Borrower] = deque()
         self._opener: asyncio.Task[None] | None = None

@@ -78,7 +78,7 @@ class ConnectionPool:
         return sum(endpoint.count_open() for endpoint in self._endpoints.values())
 
     async def ask_any(self, endpoints: Iterable[Endpoint], request: Any, seconds: float) -> Any:
-        """The first reply. The next is asked as soon as one fails or is slow to answer."""
+        """The first reply. Another broker is asked as soon as one fails or is slow to answer."""
         unasked = best_first(endpoints)
         asked: set[asyncio.Task[Any]] = set()
         while unasked or asked:

@@ -1,4 +1,4 @@
-"""Keeps to a broker's quotas, and tells of them. aiokafka ignores a reply's throttle time.
+"""Keeps to a broker's quotas, and reports them. aiokafka ignores a reply's throttle time.
 
 The broker enforces that time on one connection only, which a pool would otherwise just avoid.
 """

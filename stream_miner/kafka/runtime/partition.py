@@ -1,7 +1,7 @@
 """The commit protocol, for one assigned partition of either agent.
 
 Fence the last owner, restore, then cut and commit in turns. After any error the memory and the
-producer are dropped together and it all starts again: nothing is aborted and carried on with.
+producer are dropped together, and it all starts again. Work never goes on after an abort.
 """
 
 import asyncio
@@ -153,7 +153,7 @@ class Partition:
             return await Transactor.start(role.kafka, name, timeout, role.batch_bytes)
 
     async def _wait_for_other_fences(self) -> None:
-        """Queue behind them: restores that then begin together share their reads of progress."""
+        """Restores that begin together, after all fences, share their reads of progress."""
         async with self._owner.fencing:
             pass
 

@@ -48,7 +48,7 @@ class Stalls:
             known.pop(where, None)
 
     async def measure(self, consumer: AIOKafkaConsumer, partitions: list[Partition]) -> None:
-        """Where a broker does not answer, what was known before stands."""
+        """Where a broker does not answer, the last known offsets are kept."""
         self._quota = network_of(consumer).throttles.recent()
         places = [partition.where for partition in partitions]
         with suppress(errors.KafkaError, TimeoutError):

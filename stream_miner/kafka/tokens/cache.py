@@ -20,7 +20,7 @@ from stream_miner.settings.kafka import KafkaSettings
 
 PAUSE_SECONDS = 1.0  # the least time between two fetches
 FETCH_SECONDS = 10.0  # how long a connection waits for a fetch, if there is no token
-_RENEWAL_SECONDS = 0.5  # and if there still is one
+_RENEWAL_SECONDS = 0.5  # and how long, if the last token is still valid
 _MARGIN_SECONDS = 5.0  # a token is not used this close to its expiry, or in its last tenth
 
 log = logging.getLogger(__name__)

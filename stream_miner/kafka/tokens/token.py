@@ -26,7 +26,7 @@ class Token:
 
 
 class CredentialsRefused(InputError):
-    """The token server knows no such client. Unlike other failures, waiting does not mend it."""
+    """The token server knows no such client. Unlike other failures, this one will last."""
 
 
 def is_token(text: object) -> TypeGuard[str]:

@@ -1,6 +1,6 @@
 """Sends dead letters back to the input, exactly once.
 
-Each transaction holds some letters and a record of how far that is. All replays of an app have one
+Each transaction holds some letters and the replay's progress record. All replays of an app have one
 transactional id, so the latest to start shuts out any other before it reads that record.
 """
 
@@ -22,8 +22,8 @@ from stream_miner.tools.operating.stored_app import StoredApp
 
 LETTERS_AT_ONCE = 1000
 _BYTES_AT_ONCE = 8 * 2**20
-_COMMIT_SECONDS = 15  # so long can a replay that is killed hold up the input's readers
-_LARGEST_REQUEST = 2**30  # it is for the input topic to refuse a record
+_COMMIT_SECONDS = 15  # a replay that is killed holds up the input's readers for this long
+_LARGEST_REQUEST = 2**30  # so that only the input's own limit refuses a record
 _PART_BYTES = 3000  # which any app's topics take
 
 

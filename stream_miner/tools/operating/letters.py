@@ -34,7 +34,7 @@ class Letter(NamedTuple):
     timestamp: int  # when it was refused
 
     def marks(self, progress: ReplayProgress) -> dict[str, TopicOffsets]:
-        """Those that tell how far letters like this one have been replayed."""
+        """The offsets, by reason, up to which letters like this one have been replayed."""
         return (
             progress.later_refusals if REPLAYED in self.event.headers else progress.first_refusals
         )
@@ -50,7 +50,7 @@ class Letter(NamedTuple):
 
 
 async def read_letters(app: StoredApp) -> AsyncIterator[Letter]:
-    """Those that have been committed by now, in each partition's order."""
+    """The letters that have been committed by now, in each partition's order."""
     found = await topics.describe(app.admin, app.kafka.dead_letters)
     if found is None:
         return

@@ -1,6 +1,6 @@
 """Keeps the evidence when a table that is mined afresh differs from the one that was published.
 
-The reset that follows mends the table and its digest, so the batch worker's audit would pass.
+The reset that follows corrects the table and its digest, which would hide the fault from the audit.
 """
 
 import logging

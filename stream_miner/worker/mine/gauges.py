@@ -10,7 +10,7 @@ from stream_miner.worker.mine.miner import Miner
 
 
 class Gauges(NamedTuple):
-    """But for the last, each is summed into the metric of its name."""
+    """Each field except the last is summed over partitions into the metric of its name."""
 
     keys: int = 0
     limited_keys: int = 0

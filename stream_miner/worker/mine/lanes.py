@@ -11,7 +11,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-USUAL_LANE = 2  # of about 2 s. Those before it clear keys that were only thought slow
+USUAL_LANE = 2  # of about 2 s. The shorter lanes soon find the keys that are not really slow
 
 
 def seconds_in(lane: int) -> float:

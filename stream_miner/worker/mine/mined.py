@@ -14,7 +14,7 @@ from stream_miner.worker.mine.publishing import Published
 MAX_CHANGES = 100_000  # one with very long names counts as several
 MAX_BYTES = 24 * 2**20
 
-# A transaction's share for each chore: snapshots, restatements, and moves to a new revision.
+# What one commit may spend on each of: snapshots, restatements, and moves to a new revision.
 _CHORE_SECONDS = 0.05
 _CHORE_BYTES = 4 * 2**20
 
@@ -26,7 +26,7 @@ def floods(published: Published) -> bool:
 
 @dataclass
 class Mined:
-    """What one transaction is to hold."""
+    """What one Kafka transaction is to hold."""
 
     published: list[Published] = field(default_factory=list)
     snapshots: list[Write] = field(default_factory=list)

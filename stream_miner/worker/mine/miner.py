@@ -57,7 +57,7 @@ class Miner(PartitionState):
             self.accepting = self.accepting and not self.retired  # most switch in one transaction
 
     def plan(self, active: Iterable[str]) -> None:
-        """Note which keys have steps to come, and so what the next transaction is for.
+        """Note which keys have steps to come, and so what the next commit has to do.
 
         `active` holds all keys that may have some.
         """
@@ -172,7 +172,7 @@ class Miner(PartitionState):
         return [key for key in keys if key not in running and key not in retired]
 
     def _storable(self, keys: Iterable[str]) -> list[str]:
-        """Not those whose copy is ahead, since the original is long out of date."""
+        """Leaves out keys whose background copy is ahead: their own window is out of date."""
         return [key for key in keys if key in self.windows and key not in self.slow.ahead]
 
     def _to_snapshot(self, now: float, closing: bool) -> list[str]:

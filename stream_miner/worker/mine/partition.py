@@ -41,7 +41,7 @@ class MinedBatch(NamedTuple):
 
 
 class _Barrier(NamedTuple):
-    """What was held up to `last` waits only for input that could be read before `ends`."""
+    """Baskets held up to the watermark `last` wait only for the input that lies before `ends`."""
 
     ends: InputEnds
     last: Watermark

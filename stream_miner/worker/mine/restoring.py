@@ -36,7 +36,7 @@ Loaded = dict[tuple[int, int], LoadedKeys]  # several, since a restart can come 
 
 async def read_snapshots(kafka: KafkaSettings, partition: int, keys: int) -> Joiner:
     where = TopicPartition(kafka.snapshots, partition)
-    # Compaction may remove a tombstone between our reading of a snapshot and of it.
+    # Compaction may remove a tombstone after we have read the snapshot that it deletes.
     for _ in range(3):
         stored = StoredSnapshots()
         async with aclosing(read_partitions(kafka, [where])) as batches:

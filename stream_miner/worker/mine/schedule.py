@@ -1,6 +1,6 @@
 """When each key of a partition is due for a snapshot, a restatement, expiry or its next step.
 
-Each fact is a column in numpy, so that a key costs few bytes and a look at all keys no Python.
+Each fact is a column in numpy, so a key takes few bytes, and a scan of all keys is vectorised.
 """
 
 from collections.abc import Collection, Sequence

@@ -27,7 +27,7 @@ class _Turn(NamedTuple):
 
 
 class SlowKeys:
-    """What a copy has done counts only once it is collected into a transaction."""
+    """The steps that a copy has taken count only once they are collected into a commit."""
 
     def __init__(self, state: PartitionState, lanes: Lanes | None) -> None:
         """Without lanes, no key is ever slow."""
@@ -40,7 +40,7 @@ class SlowKeys:
         self._state, self._abandoned = state, False
 
     def add(self, key: str, exceeded: float = ALONE) -> None:
-        """Take a key whose search has exceeded so many seconds, or that fills the transactions."""
+        """Take a key whose search has exceeded so many seconds, or whose steps fill a commit."""
         if exceeded < ALONE:
             self.keys[key] = 0  # it has not had a fair try yet
         elif self.lanes:

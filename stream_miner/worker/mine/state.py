@@ -42,7 +42,7 @@ class PartitionState:
         # Whether input waits until all retired keys have switched. A time window of format 1 that a
         # fast clock has emptied would drop it as late, and one with other grouping drops labels.
         self.input_waits = False
-        self.limited: set[str] = set()  # keys that the log has called so
+        self.limited: set[str] = set()  # keys that the log has named as limited
         self.schedule = KeySchedule(settings)
         self.encoder = OutputEncoder(max_bytes, outputs)
         self.audits = Audits()

@@ -12,7 +12,7 @@ from stream_miner.worker.mine.state import PartitionState
 from stream_miner.worker.mine.time_limits import ALONE
 
 _SECONDS = 0.4  # after which no more steps begin in one transaction
-_MOST_PACED_BASKETS = 500_000  # past this, a step is better than the memory that waiting takes
+_MOST_PACED_BASKETS = 500_000  # past this a paced key steps anyway, to bound its memory
 
 
 def held_by_pace(state: PartitionState, keys: list[str], now: float) -> set[str]:
@@ -27,7 +27,7 @@ def held_by_pace(state: PartitionState, keys: list[str], now: float) -> set[str]
 def step(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined, now: float) -> None:
     """Step the keys, as far as the transaction has room and time."""
     windows, deadline = state.windows, time.monotonic() + _SECONDS
-    # The room is their own, or a slow key that fills every transaction would shut them out.
+    # These keys have a budget of their own: a slow key could use up a shared one at every commit.
     changes_left, full_at = MAX_CHANGES, mined.size + MAX_BYTES
 
     def search(batch: list[str], seconds: float | None) -> Changes:

@@ -1,4 +1,4 @@
-"""Tells the log, once each, of grouping options that the events lack or that do not suit them."""
+"""Logs, once each, the grouping options that the events call for or that do not suit them."""
 
 import logging
 import threading
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class GroupingAdvice:
-    """The agent's thread looks at the events, and the event loop tells."""
+    """The agent's thread looks at the events, and the event loop logs the advice."""
 
     def __init__(self) -> None:
         self._proposer, self._lock = Proposer(_EVENTS_TO_PROPOSE_FROM), threading.Lock()

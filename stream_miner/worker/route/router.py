@@ -142,6 +142,6 @@ class Router:
 
 
 def _good_records(mapped: Mapped) -> Longs:
-    """Those that show the mapping to work. A withdrawal does not, as it needs so little of it."""
+    """The records that show that the mapping works. A withdrawal uses too little of it to tell."""
     labels = mapped.baskets.labels
     return mapped.sources if labels is None else mapped.sources[~labels["withdraws"]]

@@ -25,7 +25,7 @@ _PERIOD_EVENTS = 250_000
 _PERIOD_SECONDS = 300.0
 _QUIET_SECONDS = 15.0
 _FEWEST_EVENTS = 100  # in a period
-_FIRST_LOOK_SECONDS = 10.0  # the mistakes that need no patience are named this soon after a start
+_FIRST_LOOK_SECONDS = 10.0  # mistakes that a few events prove are named this soon after a start
 _NEARLY_ALL = 0.9
 _EVENTS_A_BASKET = 100  # a key with more events than this in one batch is hardly one basket's
 
@@ -127,7 +127,7 @@ class MappingWatch:
         if is_over:
             self._counts, self._events, self._is_first_period = Counts(), 0, False
         elif self._events >= ENOUGH and self._timer is None:
-            with suppress(RuntimeError):  # with no event loop, the next batch is the next look
+            with suppress(RuntimeError):  # with no event loop for a timer, the next batch is judged
                 loop = asyncio.get_running_loop()
                 self._timer = loop.call_later(_FIRST_LOOK_SECONDS, self._on_timer, metrics)
 
