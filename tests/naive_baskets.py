@@ -13,12 +13,14 @@ time window on before it has any other effect. The finer points:
 - Sessions that are joined take the earlier place, and the other stays empty. When a session loses
   its bridge, the part that is earlier in time keeps the place, and the other part begins anew.
 - A basket over `max_items` does not count, like one over `max_basket_size`. It keeps its place.
+  So it is with one over `max_bytes` as JSON, but only in a window.
 - `max_window_size` refuses an event that would begin one basket too many in a time window. With
   ids, it also refuses a new one that would join a basket, in either kind of window, while that many
   events stand. An event whose time pushes a basket out is not refused.
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -47,6 +49,7 @@ class Model:
     max_basket_size: Any = None
     max_items: int = 10_000
     max_window_size: int = 10_000_000
+    max_bytes: int = 393_750
 
     seq: int = 0
     time: Any = None  # the newest
@@ -65,7 +68,10 @@ class Model:
             (sorted({item for event in events for item in event.items}), _earliest(events))
             for _, events in sorted(self.places.items())
         ]
-        return [(items, time) for items, time in found if len(items) <= most]
+        return [(items, time) for items, time in found if len(items) <= most and self._fits(items)]
+
+    def _fits(self, items):
+        return not (self.length or self.span) or sum(map(json_bytes, items)) <= self.max_bytes
 
     @property
     def size(self):
@@ -157,6 +163,12 @@ class Model:
         if self._places_for(event):
             return self.by_id and sum(map(len, held)) >= self.max_window_size
         return bool(self.span) and len(held) >= self.max_window_size
+
+
+@cache
+def json_bytes(item):
+    """With quotes and a comma. A change message spells every control character as \\u00XX."""
+    return 3 + sum(6 if c < " " else 2 if c in '"\\' else len(c.encode()) for c in str(item))
 
 
 def _earliest(events):

@@ -9,9 +9,11 @@ from datetime import timedelta
 import numpy as np
 
 from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.json_text import quoted_lists
 from stream_miner.events.snapshots import Snapshot
 from stream_miner.jit.dialect import Longs, Records
 from stream_miner.settings.window import WindowSettings
+from stream_miner.window.grouping.rules import MAX_BASKET_BYTES
 
 _MICROSECOND = timedelta(microseconds=1)
 _ALONE = np.uint64(2**64 - 1)  # both words of the basket value of an event that joins no other
@@ -60,10 +62,14 @@ def _basket_numbers(
 
 
 def _unions(events: Baskets, numbers: Longs, most: int) -> Baskets:
-    """The distinct items of each basket that has at most so many."""
+    """The distinct items of each basket that has at most so many, and fits in a message."""
     names = max(events.names.size, 1)
     pairs = np.sort(np.repeat(numbers, np.diff(events.offsets)) * names + events.items)
     owners, items = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], names)
     sizes = np.bincount(owners, minlength=numbers.max() + 1)
-    offsets = np.append(0, sizes[sizes <= most].cumsum())
-    return Baskets.unkeyed(events.names, items[sizes[owners] <= most].astype(np.int32), offsets)
+    each = np.arange(events.names.size, dtype=np.int32)
+    _, ends = quoted_lists(*events.names, each, np.arange(len(each) + 1), each)
+    widths = np.bincount(owners, (np.diff(ends) + 1)[items], len(sizes))  # with a comma each
+    counts = (sizes <= most) & (widths <= MAX_BASKET_BYTES)
+    offsets = np.append(0, sizes[counts].cumsum())
+    return Baskets.unkeyed(events.names, items[counts[owners]].astype(np.int32), offsets)

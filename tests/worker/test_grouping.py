@@ -235,6 +235,22 @@ def test_grouping_needs_a_higher_revision_which_a_running_worker_maps_by(app):
     assert (result["audit"]["passed"], result["seq"], result["size"]) == (True, 6, 4)
 
 
+@pytest.mark.parametrize("cure", [("--max-items", 50, "--revision", 1), ()], ids=["items", "bytes"])
+def test_an_itemset_too_large_for_a_record_names_its_key_and_either_cure_works(app, cure):
+    options, small = ("--min-count", 2, "--basket", "order"), ("--max-record-bytes", 4096)
+    stuck = app.start(*options, *small)
+    items = sorted(Random(number).randbytes(50).hex() for number in range(200))
+    lines = [{"order": order, "items": [item]} for item in items for order in (1, 2)]
+    lines += [{"order": order, "items": ["tea"]} for order in (3, 4)]
+    app.kafka.produce(app.input, [("k", line) for line in lines])
+    assert stuck.ended() == 1 and "Traceback" not in stuck.log()
+    assert "an itemset of the key 'k' needs" in stuck.log() and "--max-items" in stuck.log()
+
+    app.start(*options, *(cure and (*small, *cure)))
+    expected = {("tea",): 2} | ({} if cure else {tuple(items): 2})
+    app.until(lambda: folded(app.messages()) == {"k": expected}, "the worker to go on")
+
+
 def test_a_bad_expression_is_refused_before_it_is_stored(app):
     worker = app.start("--basket", "order[")
     assert worker.ended() == 2 and "not JMESPath" in worker.log()

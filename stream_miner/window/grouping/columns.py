@@ -2,7 +2,12 @@
 
 from stream_miner.jit.dialect import Ints, copy, hot, inline, subroutine
 from stream_miner.jit.hash_tables import ABSENT
-from stream_miner.window.grouping.contents import ItemUnion, all_collected, collect
+from stream_miner.window.grouping.contents import (
+    ItemUnion,
+    all_collected,
+    collect,
+    is_within_limits,
+)
 from stream_miner.window.grouping.index import BasketIndex, BasketRecord
 from stream_miner.window.store.bvtable import BVTable, add_column, reserve
 from stream_miner.window.store.policy import schedule_departure
@@ -28,7 +33,7 @@ def _queue_basket(
 ) -> None:
     table, most = window.table, index.rules.max_basket_size
     items = union.items[: collect(index, basket, union, most) if basket.events else 0]
-    counts, basket.changed = basket.events > 0 and len(items) <= most, False
+    counts, basket.changed = basket.events > 0 and is_within_limits(union, items, most), False
     if basket.column != ABSENT:
         column = basket.column - table.base
         old = table.items[table.offsets[column] : table.offsets[column + 1]]

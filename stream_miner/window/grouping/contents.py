@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stream_miner.jit.dialect import Ints, Longs, hot, inline, subroutine
+from stream_miner.columns.dictionary import Dictionary, text_of
+from stream_miner.jit.dialect import Ints, Longs, grown, hot, inline, subroutine
 from stream_miner.jit.hash_tables import ABSENT
 from stream_miner.jit.structs import struct
 from stream_miner.window.grouping.event_log import (
@@ -19,6 +20,9 @@ from stream_miner.window.grouping.index import (
     next_member,
     standing_from,
 )
+from stream_miner.window.grouping.rules import MAX_BASKET_BYTES
+
+_QUOTE, _BACKSLASH, _SPACE = b'"\\ '
 
 
 @struct
@@ -29,11 +33,39 @@ class ItemUnion:
     stamps: Longs  # by item: the last collection that held it
     stamp: int
 
+    # A file's names are never measured, so its baskets may have any number of bytes.
+    widths: Longs  # by item: the bytes that it takes in a change message
+    measured: int  # items
+    widest: int
+
 
 @subroutine
 def fit_union(union: ItemUnion, names: int) -> None:
     if names >= len(union.stamps):
         union.items, union.stamps = np.empty(2 * names + 1, np.int32), np.zeros(2 * names, np.int64)
+
+
+@subroutine
+def measure_names(union: ItemUnion, names: Dictionary) -> None:
+    """Find the widths of the names that are new."""
+    if names.size > len(union.widths):
+        union.widths = grown(union.widths, names.size)
+    for item in range(union.measured, names.size):
+        width = 3  # two quotes and a comma
+        for byte in text_of(names, item):
+            width += 1 + 5 * (byte < _SPACE) + ((byte == _QUOTE) | (byte == _BACKSLASH))
+        union.widths[item], union.widest = width, max(union.widest, width)
+    union.measured = names.size
+
+
+@inline
+def is_within_limits(union: ItemUnion, items: Ints, most: int) -> bool:
+    """Whether a basket of these items counts."""
+    width = 0
+    if len(items) * union.widest > MAX_BASKET_BYTES:
+        for item in items:
+            width += union.widths[np.uint64(item)]
+    return len(items) <= most and width <= MAX_BASKET_BYTES
 
 
 @hot
@@ -68,7 +100,7 @@ def add_counting_baskets(target: EventLog, index: BasketIndex, union: ItemUnion)
     for basket in index.baskets[: index.size]:
         if basket.events:
             items = union.items[: collect(index, basket, union, index.rules.max_basket_size)]
-            if len(items) <= index.rules.max_basket_size:
+            if is_within_limits(union, items, index.rules.max_basket_size):
                 reserve_rows(target, 1, len(items))
                 added = add_row(target, index.log.rows[basket.founder], items)
                 added.time, added.place = earliest_time(index, basket), basket.founder

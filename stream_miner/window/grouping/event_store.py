@@ -109,7 +109,7 @@ def _compact(store: WindowStore, events: EventStore, slot: int) -> None:
 @kernel_with_gil
 def memory_of_events(events: EventStore, slots: Ints) -> int:
     """The bytes in the arrays of these slots, and in those that all slots share."""
-    memory = 12 * len(events.union.stamps)
+    memory = 12 * len(events.union.stamps) + events.union.widths.nbytes
     for slot in slots:
         memory += events.logs[slot].rows.nbytes + events.logs[slot].items.nbytes
         for index in (events.indexes[slot], events.scouts[slot]):

@@ -6,6 +6,11 @@ from typing import NamedTuple
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.window import WindowSettings
 
+# Of a basket's names in a change message, each with its quotes and a comma. An itemset cannot be
+# split, so it must fit in a record. This is what one event may have at the default record size. It
+# does not follow --max-record-bytes, because a table must not depend on which worker mines it.
+MAX_BASKET_BYTES = 393_750
+
 _NO_LIMIT = 2**62
 
 

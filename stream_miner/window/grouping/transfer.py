@@ -5,7 +5,12 @@ import numpy as np
 from stream_miner.columns.baskets import NO_TIME
 from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Ints, hot, kernel_with_gil, subroutine
-from stream_miner.window.grouping.contents import add_counting_baskets, fit_union, standing_log
+from stream_miner.window.grouping.contents import (
+    add_counting_baskets,
+    fit_union,
+    measure_names,
+    standing_log,
+)
 from stream_miner.window.grouping.event_log import (
     WITHDRAWAL,
     EventColumns,
@@ -71,6 +76,7 @@ def _renumbered(
         _sweep(store, events)
     numbers, (rows, items) = number_names(store, names), columns
     fit_union(events.union, store.names.size)
+    measure_names(events.union, store.names)
     renumbered = items.copy()
     visit_items(renumbered, numbers, True)
     return rows, renumbered
@@ -83,6 +89,7 @@ def _sweep(store: WindowStore, events: EventStore) -> None:
         visit_items(log.items[: log.items_used], numbers, False)
         occurrences += log.items_used
     sweep(store, numbers, occurrences)
+    events.union.measured = events.union.widest = 0  # the items have new numbers
     for log in events.logs:
         visit_items(log.items[: log.items_used], numbers, True)
 

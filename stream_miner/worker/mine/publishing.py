@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import cramjam
 import numpy as np
 
+from stream_miner.errors import MinerError
 from stream_miner.events.messages import encode
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
@@ -84,8 +86,21 @@ class OutputEncoder:
         messages = self._change_messages.messages(changes, settings, replaced) if changes else []
         others = [(output, output.messages(changes, settings, replaced)) for output in self._others]
         size = sum([len(value) for _, value in messages])
+        if size > self._change_messages.max_bytes:
+            self._require_room(messages, settings)
         size += sum(len(key) + len(value or b"") for _, each in others for key, value in each)
         limited = {changes.keys[row] for row in np.flatnonzero(changes.reports["limited"]).tolist()}
         return Published(
             messages, others, size, changes.added, changes.updated, changes.removed, limited
         )
+
+    def _require_room(self, messages: list[tuple[str, bytes]], settings: WindowSettings) -> None:
+        """An itemset cannot be split. Kafka goes by the size of a record once it is compressed."""
+        record_bytes = self._change_messages.max_bytes * 8 // 7  # see Deployment.value_bytes
+        for key, value in messages:
+            if len(value) > record_bytes and len(cramjam.zstd.compress(value)) > record_bytes:
+                other_cure = ", or lower --max-items with a higher --revision" * settings.grouped
+                raise MinerError(
+                    f"an itemset of the key {key!r} needs a record of {len(value)} bytes. Raise "
+                    f"--max-record-bytes, and the topics' max.message.bytes if need be{other_cure}"
+                )
