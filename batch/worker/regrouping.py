@@ -9,7 +9,7 @@ from datetime import timedelta
 import numpy as np
 
 from stream_miner.columns.baskets import Baskets
-from stream_miner.columns.json_text import quoted_lists
+from stream_miner.columns.quoting import quoted_widths
 from stream_miner.events.snapshots import Snapshot
 from stream_miner.jit.dialect import Longs, Records
 from stream_miner.settings.window import WindowSettings
@@ -67,9 +67,7 @@ def _unions(events: Baskets, numbers: Longs, most: int) -> Baskets:
     pairs = np.sort(np.repeat(numbers, np.diff(events.offsets)) * names + events.items)
     owners, items = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], names)
     sizes = np.bincount(owners, minlength=numbers.max() + 1)
-    each = np.arange(events.names.size, dtype=np.int32)
-    _, ends = quoted_lists(*events.names, each, np.arange(len(each) + 1), each)
-    widths = np.bincount(owners, (np.diff(ends) + 1)[items], len(sizes))  # with a comma each
+    widths = np.bincount(owners, quoted_widths(events.names)[items], len(sizes))
     counts = (sizes <= most) & (widths <= MAX_BASKET_BYTES)
     offsets = np.append(0, sizes[counts].cumsum())
     return Baskets.unkeyed(events.names, items[counts[owners]].astype(np.int32), offsets)

@@ -12,7 +12,7 @@ from stream_miner.settings.worker import ResetSettings
 def reset(settings: ResetSettings, kafka: KafkaSettings) -> None:
     """Wipe an app's windows, progress and stored settings.
 
-    Its next worker starts from the oldest input. The input, the output and the dead letters stay.
+    Its next worker starts at --input-start. The input, the output and the dead letters stay.
     """
     import asyncio
 

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from stream_miner.columns.baskets import NO_TIME, renumber
-from stream_miner.columns.json_text import literal, put, put_integer, quoted_lists
+from stream_miner.columns.json_text import literal, put, put_integer
+from stream_miner.columns.quoting import quoted
 from stream_miner.columns.texts import Texts
 from stream_miner.events.message_schema import ChangeMessage, Filters, ItemsetChange
 from stream_miner.jit.dialect import (
@@ -59,8 +60,7 @@ def encode(
     items = changes.itemsets(renumber(numbers, len(changes.offsets) - 1)).quoted_items()
     instants = changes.reports["time"].astype("datetime64[us]").astype("datetime64[ms]")
     times = instants.astype(f"S{_TIME_ROOM}").view(np.uint8)
-    each = np.arange(len(changes.keys), dtype=np.int32)
-    keys = quoted_lists(*Texts.of(changes.keys), each, np.arange(len(each) + 1), each)
+    keys = (*quoted(Texts.of(changes.keys)),)
     steps = changes.reports, keys, times
     rows = changes.changes, numbers, (*items,)
     filters = _filters_field(Filters.of(settings)) if settings else (_NOTHING, _NOTHING)

@@ -43,13 +43,16 @@ class WindowSettings(GroupingSettings, Thresholds):
     slide: int | None = setting(
         None,
         whole(1),
-        "End a step after every N baskets of a key. "
+        "End a step after every N baskets of a key, or N events where they are grouped. "
         "Default: each commit in the worker, 100 in replay.",
         "N",
     )
     no_updates: bool = setting(False, switch, "Report only itemsets that come or go.")
     max_window_size: int = setting(
-        10_000_000, _baskets, "Refuse events that would take a time window past N.", "N"
+        10_000_000,
+        _baskets,
+        "Refuse events that would take a time window past N baskets, or any window past N ids.",
+        "N",
     )
     max_basket_size: int | None = _as_for_baskets("max_basket_size")
     max_items: int = _as_for_baskets("max_items")

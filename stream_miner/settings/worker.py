@@ -47,7 +47,9 @@ class WorkerSettings(Settings):
         1000, whole(1), "Stop when an input partition has N bad events in a row.", "N"
     )
     skip_lost_input: bool = setting(
-        False, switch, "Go on from the oldest event if retention has deleted unread input."
+        False,
+        switch,
+        "Go on from the oldest event if unread input was deleted, or its topic made again.",
     )
     max_record_bytes: int = setting(
         900_000, whole(4096, 2**27), "Split what is written into records of at most N bytes.", "N"

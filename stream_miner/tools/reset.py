@@ -1,4 +1,4 @@
-"""Wipes an app's state, so that its next worker starts from the oldest input."""
+"""Wipes an app's state, so that its next worker starts afresh."""
 
 from collections.abc import Callable
 

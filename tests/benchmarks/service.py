@@ -144,6 +144,28 @@ def restore(kafka, scale, *, keys=1000):
         }
 
 
+def unique_keys(kafka, scale):
+    """Memory when every event has a key of its own, before and after a restart."""
+    events = int(1_000_000 * scale)
+    with Rig(kafka, **LARGE_WINDOWS) as rig:
+        rig.start()
+        sender = Sender(kafka, rig.input, events, linger_ms=100)
+        sender.send(events)
+        sender.flush()
+        rig.await_more(events)
+        time.sleep(3)
+        (worker,), megabytes = rig.workers, rig.megabytes()
+        assert worker.metric("mapping_mistakes", mistake="unique_keys") or scale < 1
+        worker.kill()
+        rig.start()
+        assert rig.workers[0].metric("keys") == events
+        return {
+            "events": events,
+            "megabytes": megabytes,
+            "megabytes_after_restore": rig.megabytes(),
+        }
+
+
 def idle(kafka, scale):
     with Rig(kafka, **LARGE_WINDOWS) as rig:
         rig.start()
@@ -192,6 +214,7 @@ SCENARIOS = {
     "latency": latency,
     "latency-beside-dense": partial(latency, dense=True),
     "restore": restore,
+    "unique-keys": unique_keys,
     "idle": idle,
     "new-items": partial(endless, event=_with_new_items),
     "new-ids": partial(endless, event=_with_new_ids, events=640_000, basket="order", id="line"),

@@ -1,6 +1,9 @@
 import json
+import signal
+import subprocess
 import time
 
+import psutil
 import pytest
 
 from stream_miner.decoding.records import Event
@@ -9,8 +12,9 @@ from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.tools.check.report import report_on
 from stream_miner.tools.check.samples import Sample
+from tests.broker.client import wait_for
 from tests.reading import HOUR
-from tests.support import run
+from tests.support import PROGRAM, run
 
 
 def warnings(make, **options):
@@ -148,3 +152,20 @@ def test_a_missing_topic_is_not_created(kafka):
     result = run("check", "--brokers", kafka.address, "--topic", topic)
     assert (result.returncode, kafka.partitions(topic)) == (2, 0)
     assert f"no topic {topic}" in result.stderr
+
+
+def test_ctrl_c_ends_a_trial_that_would_take_days(tmp_path):
+    hard = [[item for item in range(40) if item != lacking] for lacking in range(40)]
+    for name, baskets in (("easy", hard[:3]), ("hard", hard)):
+        (tmp_path / f"{name}.jsonl").write_text("".join(f"{basket}\n" for basket in baskets))
+    limits = ["--max-itemsets", "100000000", "--max-table-size", "100000", "--containing", "a"]
+    assert run("check", tmp_path / "easy.jsonl", *limits).returncode == 0  # so that none compiles
+    with subprocess.Popen([*PROGRAM, "check", tmp_path / "hard.jsonl", *limits]) as process:
+        try:
+            used = psutil.Process(process.pid).cpu_times
+            wait_for(lambda: process.poll() is not None or used().user > 3, "the search")
+            assert process.poll() is None
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 1  # as click exits on Ctrl-C
+        finally:
+            process.kill()

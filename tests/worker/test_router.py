@@ -33,7 +33,7 @@ def test_each_key_goes_to_one_partition_in_order():
 
 
 def test_what_could_not_be_published_is_refused():
-    plain, escaped = ["x" * 400], ["a" + "\x01" * 100 + "b"]
+    plain, escaped = ["x" * 400], ["a" + "\n" * 100 + "b"]
     events = [("k", plain), ("k", escaped), ("k" * 100, []), ("k", [*plain, "y" * 200])]
     records = records_of(events)
     routed = Router(MappingSettings(), 1000, 9).route([records[:2], records[2:]])

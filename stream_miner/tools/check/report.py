@@ -43,7 +43,7 @@ class Report:
             yield "records", f"{self.records:,}; {left_out}{tombstones}"
         if self.events is not None:
             yield "events", f"{self.events:,} taken, of which {self.withdrawals:,} are withdrawals"
-        yield "transactions", f"{self.transactions:,}"
+        yield "baskets", f"{self.transactions:,}"
         for each in self.examples:
             more = len(each.items) - _ITEMS_SHOWN
             items = ", ".join(each.items[:_ITEMS_SHOWN]) + (f" and {more} more" * (more > 0))
@@ -56,7 +56,7 @@ class Report:
             yield "basket sizes", ", ".join(f"{k} {v:,}" for k, v in self.basket_sizes.items())
             yield "times", " to ".join(self.times or ["none"])
         for trial in self.thresholds[:1]:
-            yield "window", f"{trial.size:,} transactions of the busiest key, {trial.key!r}"
+            yield "window", f"{trial.size:,} baskets of the busiest key, {trial.key!r}"
         for trial in self.thresholds:
             threshold = f"at --min-support {trial.min_support:g} (count {trial.min_count:,})"
             limit = ", held down by --max-itemsets" if trial.limited else ""

@@ -1,9 +1,9 @@
 """Refuses the events that are too large to decode, or whose itemsets could not be published."""
 
-import msgspec
 import numpy as np
 
 from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.quoting import quoted_widths
 from stream_miner.decoding.records import Reject
 from stream_miner.mapping.mapped import Mapped
 
@@ -34,10 +34,7 @@ def _oversized(baskets: Baskets, max_bytes: int) -> list[int]:
     if longest_name * int(np.diff(baskets.offsets).max()) <= most_items and longest_key <= most_key:
         return []
     baskets = baskets.take(np.arange(len(baskets)))  # without the names of earlier chunks
-    names, keys = (
-        np.array([len(msgspec.json.encode(text)) + 1 for text in texts.to_list()], np.int64)
-        for texts in (baskets.names, baskets.keys)
-    )
+    names, keys = quoted_widths(baskets.names), quoted_widths(baskets.keys)
     sizes = np.diff(np.concatenate([[0], np.cumsum(names[baskets.items])])[baskets.offsets])
     rows = np.flatnonzero((sizes > most_items) | (keys[baskets.key_numbers] > most_key))
     return list(rows.tolist())
