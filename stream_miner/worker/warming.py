@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from stream_miner.columns.baskets import Baskets
 from stream_miner.decoding.records import Event
 from stream_miner.events import snapshots
 from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
@@ -49,6 +50,7 @@ def _mine(batch: RoutedBatch, window: WindowSettings) -> None:
     stored = snapshots.encode(snapshots.Snapshot(windows.export("key"), window, 1))
     assert batch.routed.baskets
     waiting = batch.routed.baskets.take(np.arange(3))
+    Baskets.concat([batch.routed.baskets, waiting.take(np.arange(0))])  # of two numberings
     windows.load(replace(snapshots.decode(stored).state, waiting=waiting))
     windows.step(mute=True, until={"key": len(_EVENTS) + 1})
     skip_to(miner, "key", windows.export("key").seq + 1)

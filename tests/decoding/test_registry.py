@@ -112,7 +112,7 @@ def test_keys_are_decoded_for_windows_expressions_and_tombstones(decoding, seria
     by_name = mapper(decoding, key="from_json(record_key()).name").map(records[2:4])
     assert [row[0] for row in rows(by_name.baskets)] == ["a", "a"]
 
-    decoder = decoder_for(DecodingSettings(**decoding), once=True)
+    decoder = decoder_for(DecodingSettings(**decoding), once=True).with_keys()
     tombstones = decoder.decode([Event(key, None) for key in keys])
     assert [each.key.decode() for each in tombstones.records] == list(keys.values())
     assert [each.value for each in tombstones.records] == [None] * len(keys)
