@@ -8,6 +8,7 @@ import numpy as np
 
 from stream_miner.columns.dictionary import new_dictionary, number_of
 from stream_miner.columns.texts import Texts, take_runs
+from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, kernel_with_gil
 
 NO_TIME = -(2**63)
@@ -85,6 +86,7 @@ class Baskets:
 @kernel_with_gil
 def renumber(numbers: Ints, limit: int) -> Ints:
     """Renumber in place, from zero and in order of first use. Returns the old numbers."""
+    thread = give_up_gil(len(numbers))
     new_plus_one = np.zeros(limit, np.int32)
     old = np.empty(min(limit, len(numbers)), np.int32)
     used = 0
@@ -94,6 +96,7 @@ def renumber(numbers: Ints, limit: int) -> Ints:
             used += 1
             new_plus_one[number] = used
         numbers[index] = new_plus_one[number] - 1
+    regain_gil(thread)
     return old[:used]
 
 
@@ -125,9 +128,11 @@ def _merge(columns: Sequence[tuple[Texts, Ints]]) -> tuple[Texts, Ints]:
 @kernel_with_gil
 def distinct(utf8: Bytes, offsets: Longs) -> tuple[Bytes, Longs, Ints]:
     """The distinct texts in order of first use, and each text's number among them."""
+    thread = give_up_gil(len(offsets))
     dictionary = new_dictionary()
     numbers = np.empty(len(offsets) - 1, np.int32)
     for index in range(len(numbers)):
         numbers[index] = number_of(dictionary, utf8[offsets[index] : offsets[index + 1]])
+    regain_gil(thread)
     ends = dictionary.offsets[: dictionary.size + 1]
     return dictionary.utf8[: ends[-1]], ends, numbers

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.jit.bits import ZERO, mix
+from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, Words, copy, inline, kernel_with_gil
 
 T = TypeVar("T", bound=np.generic)
@@ -63,12 +64,14 @@ class Texts(NamedTuple):
 @kernel_with_gil
 def take_runs(values: NDArray[T], offsets: Longs, numbers: Ints) -> tuple[NDArray[T], Longs]:
     """Gather the runs `values[offsets[n]:offsets[n + 1]]`."""
+    thread = give_up_gil(len(numbers))
     ends = np.zeros(len(numbers) + 1, np.int64)
     for index, number in enumerate(numbers):
         ends[index + 1] = ends[index] + offsets[number + 1] - offsets[number]
     taken = np.empty(ends[-1], values.dtype)
     for index, number in enumerate(numbers):
         copy(taken[ends[index] :], values[offsets[number] :], ends[index + 1] - ends[index])
+    regain_gil(thread)
     return taken, ends
 
 

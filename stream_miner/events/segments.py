@@ -199,11 +199,15 @@ def _decode(
         if at > end:
             break
         segment += 1
+    # The merge may hold these for long, so they must not keep the spare room with them.
+    key_numbers, items = key_numbers[:row].copy(), items[:item].copy()
+    offsets = offsets[: row + 1].copy()
+    stamps = times[:row].copy(), merge_times[:row].copy(), labels[:row]
     regain_gil(thread)
     return (
-        (keys.utf8[: keys.offsets[keys.size]], keys.offsets[: keys.size + 1], key_numbers[:row]),
-        (names.utf8[: names.offsets[names.size]], names.offsets[: names.size + 1], items[:item]),
-        offsets[: row + 1],
-        (times[:row], merge_times[:row], labels[:row]),
+        (keys.utf8[: keys.offsets[keys.size]], keys.offsets[: keys.size + 1], key_numbers),
+        (names.utf8[: names.offsets[names.size]], names.offsets[: names.size + 1], items),
+        offsets,
+        stamps,
         rows[:segment],
     )

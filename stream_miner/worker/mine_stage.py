@@ -20,9 +20,11 @@ from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.outputs import writes_of
 from stream_miner.worker.mine.partition import PartitionWindows, SegmentBatch
-from stream_miner.worker.watermarks import InputEnds
+from stream_miner.worker.watermarks import InputEnds, unrouted
 
 _GAUGE_SECONDS = 2.0
+_BACKLOG_EVENTS = 20_000
+_BACKLOG_RELEASE_SECONDS = 3.0
 _OUTPUT_RETRY_SECONDS = 1.0
 
 
@@ -36,6 +38,7 @@ class MineStage:
         self.committed = self.miner.progress()
         self._windows = PartitionWindows(partition, self.miner, self.committed, {})
         self.gauges = Gauges()
+        self._cut_at = 0.0
         self.held = 0  # baskets that wait in the merge
         self.merged_to = 0  # the windows have taken all of the log before this offset
         self._gauged_at, self._gauges_stale = 0.0, False
@@ -90,7 +93,7 @@ class MineStage:
         miner = self.miner
         self._note_gauges()
         if self.held and not closing:
-            if self._windows.can_release(self._poller.latest.ends.topic_id, self._routed.newest):
+            if self._is_release_due():
                 return True
             self._routed.wake_at_next(self._wake)
         # The clock is saved now and then, or restarts would keep a quiet key from ever expiring.
@@ -98,7 +101,16 @@ class MineStage:
         patience = 0 if closing else self._app.settings.snapshot_interval.total_seconds()
         return unsaved > patience or miner.due(closing) or self._summaries.due(miner, closing)
 
+    def _is_release_due(self) -> bool:
+        """In a backlog the watermark creeps, and a step for each advance would slow the drain."""
+        ends, routed = self._poller.latest.ends, self._routed.newest
+        is_recent = time.monotonic() - self._cut_at < _BACKLOG_RELEASE_SECONDS
+        if is_recent and unrouted(ends, routed) > _BACKLOG_EVENTS:
+            return False
+        return self._windows.can_release(ends.topic_id, routed)
+
     async def cut(self, taken: Slice, closing: bool) -> Cut:
+        self._cut_at = time.monotonic()
         ends = None if closing else await self._await_output()
         batch = SegmentBatch(self._partition, taken, ends, dict(self._routed.newest))
         mined, progress, pages, oldest = await self._agents.mine(batch)

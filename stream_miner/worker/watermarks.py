@@ -1,6 +1,6 @@
 """How far in time the input has been routed: what the merge of its partitions waits for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from stream_miner.events.progress import AFTER_ALL, BEFORE_ALL, RouteProgress, Watermark
@@ -26,14 +26,24 @@ def watermarks_behind(ends: InputEnds, routed: Checkpointed) -> list[Watermark]:
 
     A partition that has been is left out, and so holds nobody back.
     """
-    behind = []
+    return [
+        Watermark(progress.merge_time, partition)
+        for partition, end, progress in _against_ends(ends, routed)
+        if progress.position < end
+    ]
+
+
+def unrouted(ends: InputEnds, routed: Checkpointed) -> int:
+    """About how many events are still to be routed."""
+    return sum(max(0, end - progress.position) for _, end, progress in _against_ends(ends, routed))
+
+
+def _against_ends(
+    ends: InputEnds, routed: Checkpointed
+) -> Iterator[tuple[int, int, RouteProgress]]:
     for partition, end in enumerate(ends.offsets):
         progress = routed.get(partition, _UNREAD)
-        if progress.topic_id not in ("", ends.topic_id):
-            progress = _UNREAD
-        if progress.position < end:
-            behind.append(Watermark(progress.merge_time, partition))
-    return behind
+        yield partition, end, progress if progress.topic_id in ("", ends.topic_id) else _UNREAD
 
 
 def routed_watermark(ends: InputEnds, routed: Checkpointed) -> Watermark:

@@ -80,11 +80,11 @@ class Group(Membership):
         for where, partition in self.partitions.items():
             if partition.backlog is not None and where in self.assigned:
                 partition.backlog.end = await self.consumer.position(where)  # does not wait
-        if fetched and not any(map(self._has_more, fetched)):
+        if fetched and not any(map(self.has_more, fetched)):
             # Caught up. A fetch for every few records would cost more than the records do.
             await asyncio.sleep(self.interval() / 5)
 
-    def _has_more(self, where: TopicPartition) -> bool:
+    def has_more(self, where: TopicPartition) -> bool:
         backlog = self.partitions[where].backlog
         if backlog is None or where not in self.assigned:
             return False

@@ -26,6 +26,7 @@ from stream_miner.settings.worker import WorkerSettings
 
 _LONGEST_BACKOFF = 5.0
 _MARKER_PATIENCE = 1.0  # a position that moved past markers alone is committed after this
+_FILL_PATIENCE = 1.0
 _FETCHING = "its broker sends no records"
 _WAITING = "it waits for another partition, or for work that it has already taken"
 
@@ -54,6 +55,7 @@ class Owner(Protocol):
     fencing: asyncio.Semaphore
 
     def interval(self) -> float: ...
+    def has_more(self, where: TopicPartition) -> bool: ...
     def steer(self, partition: "Partition", seek: bool = False) -> None: ...
     async def first_offset(self, where: TopicPartition) -> int: ...
     async def high_watermark(self, where: TopicPartition) -> int: ...
@@ -185,6 +187,8 @@ class Partition:
             if stage.has_work() or (accepting and self.backlog.full):
                 return True
             delay = self._time_to_tick(last)
+            if delay is None and accepting and self._is_filling(last):
+                delay = self._owner.interval()
             if delay is None:
                 moved = self.backlog.end != self.position and time.time() - last > _MARKER_PATIENCE
                 if (accepting and (self.backlog or moved)) or stage.due(closing=False):
@@ -193,6 +197,10 @@ class Partition:
                 async with asyncio.timeout(delay):
                     await self._woken.wait()
         return not self._error and stage.due(closing=True)
+
+    def _is_filling(self, last: float) -> bool:
+        """While catching up, a full backlog is worth waiting for: it takes fewer transactions."""
+        return time.time() - last < _FILL_PATIENCE and self._owner.has_more(self.where)
 
     def _time_to_tick(self, last: float) -> float | None:
         """Seconds until the first tick after the last commit, or None once that has passed.
