@@ -41,10 +41,10 @@ def test_a_position_past_the_end_of_the_log_is_one():
         restored_position(150, end_before=100, end_after=100)
 
 
-@pytest.mark.parametrize(("has_more", "commits"), [(False, True), (True, False)])
-def test_a_partition_that_is_catching_up_waits_for_a_full_backlog(monkeypatch, has_more, commits):
+@pytest.mark.parametrize(("behind", "commits"), [(0, True), (2000, True), (50_000, False)])
+def test_a_partition_that_is_catching_up_waits_for_a_full_backlog(monkeypatch, behind, commits):
     monkeypatch.setattr("stream_miner.kafka.runtime.partition._FILL_PATIENCE", 3600)
-    owner = Mock(interval=lambda: 0.01, has_more=lambda _: has_more)
+    owner = Mock(interval=lambda: 0.01, unfetched=lambda _: behind)
     partition = Partition(TopicPartition("orders", 0), SimpleNamespace(phase=0), owner)
     partition.position, partition.backlog = 0, Backlog(0)
     partition.receive(Fetched(iter(()), 100, 1, 1))

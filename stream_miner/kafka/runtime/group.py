@@ -80,15 +80,15 @@ class Group(Membership):
         for where, partition in self.partitions.items():
             if partition.backlog is not None and where in self.assigned:
                 partition.backlog.end = await self.consumer.position(where)  # does not wait
-        if fetched and not any(map(self.has_more, fetched)):
+        if fetched and not any(map(self.unfetched, fetched)):
             # Caught up. A fetch for every few records would cost more than the records do.
             await asyncio.sleep(self.interval() / 5)
 
-    def has_more(self, where: TopicPartition) -> bool:
+    def unfetched(self, where: TopicPartition) -> int:
         backlog = self.partitions[where].backlog
         if backlog is None or where not in self.assigned:
-            return False
-        return backlog.end < (self.consumer.last_stable_offset(where) or 0)
+            return 0
+        return max(0, (self.consumer.last_stable_offset(where) or 0) - backlog.end)
 
     async def _watch(self) -> None:
         while True:

@@ -27,6 +27,7 @@ from stream_miner.settings.worker import WorkerSettings
 _LONGEST_BACKOFF = 5.0
 _MARKER_PATIENCE = 1.0  # a position that moved past markers alone is committed after this
 _FILL_PATIENCE = 1.0
+_FAR_BEHIND = 10_000  # records. A live partition is always a few behind, and must not wait
 _FETCHING = "its broker sends no records"
 _WAITING = "it waits for another partition, or for work that it has already taken"
 
@@ -55,7 +56,7 @@ class Owner(Protocol):
     fencing: asyncio.Semaphore
 
     def interval(self) -> float: ...
-    def has_more(self, where: TopicPartition) -> bool: ...
+    def unfetched(self, where: TopicPartition) -> int: ...
     def steer(self, partition: "Partition", seek: bool = False) -> None: ...
     async def first_offset(self, where: TopicPartition) -> int: ...
     async def high_watermark(self, where: TopicPartition) -> int: ...
@@ -200,7 +201,8 @@ class Partition:
 
     def _is_filling(self, last: float) -> bool:
         """While catching up, a full backlog is worth waiting for: it takes fewer transactions."""
-        return time.time() - last < _FILL_PATIENCE and self._owner.has_more(self.where)
+        is_behind = self._owner.unfetched(self.where) > _FAR_BEHIND
+        return is_behind and time.time() - last < _FILL_PATIENCE
 
     def _time_to_tick(self, last: float) -> float | None:
         """Seconds until the first tick after the last commit, or None once that has passed.
