@@ -9,16 +9,12 @@ from statistics import geometric_mean
 import matplotlib.pyplot as plt
 
 
-def bars(axes, title, values, unit, log=False):
-    drawn = axes.barh(list(values), list(values.values()), color="#2f6f9f", log=log)
+def bars(axes, title, values, unit):
+    drawn = axes.barh(list(values), list(values.values()), color="#2f6f9f")
     axes.bar_label(
         drawn, fmt=lambda value: f"{value:.0f}" if value >= 10 else f"{value:.1f}", padding=3
     )
-    axes.set(
-        title=title,
-        xlabel=unit,
-        xlim=(0.5 if log else 0, max(values.values()) * (2 if log else 1.15)),
-    )
+    axes.set(title=title, xlabel=unit, xlim=(0, max(values.values()) * 1.15))
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -34,7 +30,7 @@ def main(argv):
     )
     figure, axes = plt.subplots(1, 3, figsize=(15, 5), layout="constrained")
     slides = {row["row"]: row["add x"] for row in window}
-    bars(axes[0], "Window.add, one basket at a time", slides, "times as fast as Moment", log=True)
+    bars(axes[0], "Window.add, one basket at a time", slides, "times as fast as Moment")
     ratios = defaultdict(list)
     for row in batch:
         ratios[row["data"]].append(row["pyfim x"])
