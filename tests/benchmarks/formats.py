@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import time
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
@@ -43,23 +42,14 @@ def drain(kafka, values, events, **settings):
         first.flush()
         rig.await_more(first.sent)
 
-        transactional = {"transactional_id": kafka.name(), "transaction_timeout_ms": 900_000}
-        sender = Sender(kafka, rig.input, KEYS, event, linger_ms=100, **transactional)
-        sender.producer.begin_transaction()
-        sender.send(events)
-        sender.flush()
-        with rig.reading() as arrivals:
-            cpu, started = rig.cpu_seconds(), time.monotonic()
-            sender.producer.commit_transaction(120)
-            rig.await_more(events)
-            cpu = rig.cpu_seconds() - cpu
+        sender, arrivals, seconds, cpu = rig.drain(KEYS, event, events)
     tables = defaultdict(dict)
     for record in (each for _, records in arrivals for each in records):
         if record.key() in sender.keys:
             naive.fold(tables[record.key()], json.loads(record.value()))
     figures = {
         "bytes_per_event": float(np.mean([len(value) for value in values])),
-        "events_per_second": events / (arrivals[-1][0] - started),
+        "events_per_second": events / seconds,
         "cpu_microseconds_per_event": cpu / events * 1e6,
     }
     return figures, tables

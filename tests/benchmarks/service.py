@@ -42,21 +42,12 @@ def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1, stre
     with Rig(kafka, partitions, **windows, **stream.options) as rig:
         rig.start(workers)
         rig.warm_up(stream.event)
-        transactional = {"transactional_id": kafka.name(), "transaction_timeout_ms": 900_000}
-        sender = Sender(kafka, rig.input, keys, stream.event, linger_ms=100, **transactional)
-        sender.producer.begin_transaction()
-        sender.send(events)
-        sender.flush()
-        with rig.reading() as arrivals:
-            cpu, started = rig.cpu_seconds(), time.monotonic()
-            sender.producer.commit_transaction(120)
-            rig.await_more(events)
-            cpu = rig.cpu_seconds() - cpu
+        sender, arrivals, seconds, cpu = rig.drain(keys, stream.event, events)
         assert arrivals[-1][0] > rig.last_seen_busy - 0.1, "the last steps were silent"
         _check_tables(arrivals, sender, windows, stream)
         return {
             "events": events,
-            "events_per_second": events / (arrivals[-1][0] - started),
+            "events_per_second": events / seconds,
             "cpu_microseconds_per_event": cpu / events * 1e6,
             "megabytes": rig.megabytes(),
         }

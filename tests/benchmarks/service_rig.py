@@ -90,6 +90,23 @@ class Rig(ExitStack):
         wait_for(lambda: taken() >= self.taken, "the backlog", PATIENCE_SECONDS, pause=1)
         assert taken() == self.taken
 
+    def drain(self, keys, event, events):
+        """Commit a backlog at once, and time it until its last change has been read.
+
+        Returns its sender, what was read, and the wall and processor seconds.
+        """
+        transactional = {"transactional_id": self.kafka.name(), "transaction_timeout_ms": 900_000}
+        sender = Sender(self.kafka, self.input, keys, event, linger_ms=100, **transactional)
+        sender.producer.begin_transaction()
+        sender.send(events)
+        sender.flush()
+        with self.reading() as arrivals:
+            cpu, started = self.cpu_seconds(), time.monotonic()
+            sender.producer.commit_transaction(120)
+            self.await_more(events)
+            cpu = self.cpu_seconds() - cpu
+        return sender, arrivals, arrivals[-1][0] - started, cpu
+
     def cpu_seconds(self):
         return sum(sum(psutil.Process(worker.pid).cpu_times()[:2]) for worker in self.workers)
 
