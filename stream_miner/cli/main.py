@@ -11,7 +11,7 @@ import click
 from stream_miner.errors import InputError, MinerError
 
 COMMANDS = (
-    *("demo", "replay", "mine", "rules", "check"),
+    *("demo", "replay", "signals", "mine", "rules", "suggest", "check"),
     *("worker", "batch", "view", "produce", "tail"),
     *("status", "dead-letters", "forget", "reset"),
 )
