@@ -49,6 +49,11 @@ class Rules:
         rows = (zip(*part._python_columns(), strict=True) for part in self._parts())
         return map(tuple.__new__, repeat(Rule), chain.from_iterable(rows))
 
+    @property
+    def nbytes(self) -> int:
+        """The memory of the arrays, apart from the names."""
+        return self.itemsets.nbytes + 3 * self.wholes.nbytes
+
     def take(self, rows: Ints | Longs | slice) -> "Rules":
         return replace(
             self,

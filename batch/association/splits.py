@@ -66,7 +66,7 @@ def _fill(index: ItemsetIndex) -> bool:
 
 
 @inline
-def _row_with_sum(index: ItemsetIndex, total: np.uint64) -> int:
+def row_with_sum(index: ItemsetIndex, total: np.uint64) -> int:
     return entry_at(index.slots, _find_sum(index.slots, total, (index.sums, total)))
 
 
@@ -109,10 +109,10 @@ def _split_itemset(
     while True:
         if length < longest and position < (len(items) if length else predicted):
             longer = total + keys[position]
-            antecedent = _row_with_sum(index, index.sums[row] - longer)
+            antecedent = row_with_sum(index, index.sums[row] - longer)
             confidence = count / index.counts[antecedent]
             if confidence >= limits.min_confidence:
-                consequent = _row_with_sum(index, longer)
+                consequent = row_with_sum(index, longer)
                 if confidence * limits.baskets >= limits.min_lift * index.counts[consequent]:
                     if end + 3 > len(found):
                         return -1

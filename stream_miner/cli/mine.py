@@ -1,34 +1,72 @@
 """`stream-miner mine`: the frequent itemsets of a file."""
 
+from collections.abc import Iterator
 from decimal import Decimal
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from stream_miner.cli.options import command
-from stream_miner.cli.output import RowWriter, format_of, write_bytes
-from stream_miner.cli.progress import progress_bar
-from stream_miner.cli.results import hint_at_nothing, read_with_progress, sorted_parts
+from stream_miner.cli.output import format_of
+from stream_miner.cli.results import (
+    hint_at_nothing,
+    read_with_progress,
+    search_with_progress,
+    sorted_parts,
+    write_json_lines,
+    write_rows,
+)
 from stream_miner.settings.files import FileSettings
-from stream_miner.settings.mining import MineSettings
+from stream_miner.settings.mining import MineSettings, PerKeySettings
 from stream_miner.settings.output import OutputSettings
+
+if TYPE_CHECKING:
+    from stream_miner.columns.itemsets import Itemsets
 
 
 @command
-def mine(file: str, settings: MineSettings, reading: FileSettings, output: OutputSettings) -> None:
+def mine(
+    file: str,
+    settings: MineSettings,
+    keys: PerKeySettings,
+    reading: FileSettings,
+    output: OutputSettings,
+) -> None:
     """List the frequent itemsets of FILE, the most frequent first. FILE may be - for stdin."""
     from batch.negfin.mining import count_itemsets, mine_baskets
 
     baskets = read_with_progress(file, reading)
-    search = count_itemsets if settings.count_only else mine_baskets
-    with progress_bar("Mining") as progress:
-        found = search(baskets, settings, progress)
-    if isinstance(found, int):
-        click.echo(Decimal(found))  # str() refuses an integer of thousands of digits
-    elif format_of(output) == "jsonl":
-        write_bytes(lines for part in sorted_parts(found) for lines in part.json_lines())
+    if settings.count_only:
+        counts = search_with_progress(count_itemsets, baskets, settings, keys)
+        _write_counts(counts, keys, output)
+        empty = not any(counts.values())
     else:
-        writer = RowWriter(("items", "count", "support"), output)
-        for part in sorted_parts(found) if found else [found]:
-            writer.write((each.items, each.count, each.count / len(baskets)) for each in part)
-    if not found:
-        hint_at_nothing("itemset", baskets, settings, "--min-support or --min-count")
+        found = search_with_progress(mine_baskets, baskets, settings, keys)
+        if format_of(output) == "jsonl":
+            write_json_lines(found, _json_lines, keys)
+        else:
+            write_rows(found, ("items", "count", "support"), _rows, keys, output)
+        empty = not any(found.values())
+    if empty:
+        hint_at_nothing("itemset", baskets, settings, keys, "--min-support or --min-count")
+
+
+def _write_counts(counts: dict[str, int], keys: PerKeySettings, output: OutputSettings) -> None:
+    # Through Decimal, because str() refuses an integer of thousands of digits.
+    if not keys.per_key:
+        click.echo(Decimal(counts[""]))
+    elif format_of(output) == "jsonl":
+        write_json_lines(
+            counts, lambda count: [f'{{"itemsets":{Decimal(count)}}}\n'.encode()], keys
+        )
+    else:
+        write_rows(counts, ("itemsets",), lambda count: [(Decimal(count),)], keys, output)
+
+
+def _json_lines(itemsets: "Itemsets") -> Iterator[memoryview]:
+    return (lines for part in sorted_parts(itemsets) for lines in part.json_lines())
+
+
+def _rows(itemsets: "Itemsets") -> Iterator[tuple[Any, ...]]:
+    for part in sorted_parts(itemsets):
+        yield from ((each.items, each.count, each.count / part.baskets) for each in part)

@@ -1,35 +1,58 @@
 """`stream-miner rules`: the association rules of a file."""
 
+from collections.abc import Iterator
 from math import inf
 from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 from stream_miner.cli.options import command
-from stream_miner.cli.output import RowWriter, format_of, write_bytes
-from stream_miner.cli.progress import progress_bar
-from stream_miner.cli.results import hint_at_nothing, read_with_progress
+from stream_miner.cli.output import format_of
+from stream_miner.cli.results import (
+    hint_at_nothing,
+    read_with_progress,
+    search_with_progress,
+    write_json_lines,
+    write_rows,
+)
 from stream_miner.settings.files import FileSettings
-from stream_miner.settings.mining import RuleSettings
+from stream_miner.settings.mining import PerKeySettings, RuleSettings
 from stream_miner.settings.output import OutputSettings
+
+if TYPE_CHECKING:
+    from batch.association.measures import Rules
 
 _IN_A_TABLE = ("antecedent", "consequent", "count", "support", "confidence", "lift", "leverage")
 
 
 @command
-def rules(file: str, settings: RuleSettings, reading: FileSettings, output: OutputSettings) -> None:
+def rules(
+    file: str,
+    settings: RuleSettings,
+    keys: PerKeySettings,
+    reading: FileSettings,
+    output: OutputSettings,
+) -> None:
     """List the association rules of FILE, best lift first. FILE may be - for stdin."""
-    from batch.association.measures import Rule
+    from batch.association.measures import Rule, Rules
     from batch.association.rules import rules_of
 
     baskets = read_with_progress(file, reading)
-    with progress_bar("Mining") as progress:
-        found = rules_of(baskets, settings, progress)
+    found = search_with_progress(rules_of, baskets, settings, keys)
     if format_of(output) == "jsonl":
-        write_bytes(found.json_lines())
+        write_json_lines(found, Rules.json_lines, keys)
     elif format_of(output) == "table":
-        RowWriter(_IN_A_TABLE, output).write(map(attrgetter(*_IN_A_TABLE), found))
+        write_rows(found, _IN_A_TABLE, _table_rows, keys, output)
     else:
-        rows = ([None if cell == inf else cell for cell in rule] for rule in found)
-        RowWriter(Rule._fields, output).write(rows)
-    if not found:
+        write_rows(found, Rule._fields, _csv_rows, keys, output)
+    if not any(found.values()):
         flags = "--min-support, --min-confidence or --min-lift"
-        hint_at_nothing("rule", baskets, settings, flags, settings.consequent)
+        named = settings.antecedent + settings.consequent
+        hint_at_nothing("rule", baskets, settings, keys, flags, named)
+
+
+def _table_rows(found: "Rules") -> Iterator[tuple[Any, ...]]:
+    return map(attrgetter(*_IN_A_TABLE), found)
+
+
+def _csv_rows(found: "Rules") -> Iterator[list[Any]]:
+    return ([None if cell == inf else cell for cell in rule] for rule in found)

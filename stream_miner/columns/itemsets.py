@@ -47,6 +47,11 @@ class Itemsets:
     def supports(self) -> Floats:
         return self.counts / max(self.baskets, 1)
 
+    @property
+    def nbytes(self) -> int:
+        """The memory of the arrays, apart from the names."""
+        return self.items.nbytes + self.offsets.nbytes + self.counts.nbytes
+
     def parts(self) -> Iterator["Itemsets"]:
         """The same itemsets, few enough at a time that their text is small."""
         for start in range(0, len(self), ROWS_AT_ONCE):

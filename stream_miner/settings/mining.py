@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from stream_miner.errors import InputError
-from stream_miner.settings.declare import exact, one_of, setting, share, switch, texts, whole
+from stream_miner.settings.declare import (
+    Settings,
+    exact,
+    one_of,
+    setting,
+    share,
+    switch,
+    texts,
+    whole,
+)
 from stream_miner.settings.thresholds import Thresholds
 
 
@@ -51,13 +60,29 @@ class RuleSettings(SearchSettings):
     min_lift: Fraction = setting(
         Fraction(1), exact, "Least ratio of confidence to the consequent's support.", "RATIO"
     )
+    antecedent: tuple[str, ...] = setting(
+        (),
+        texts,
+        "Report only rules that start from this item. Repeat it for any of several.",
+        "ITEM",
+    )
     consequent: tuple[str, ...] = setting(
         (), texts, "Report only rules that predict this item. Repeat it for any of several.", "ITEM"
     )
     max_consequent: int = setting(1, whole(1), "Most items in a consequent.", "N")
+    drop_redundant: bool = setting(
+        False, switch, "Drop a rule if a part of its antecedent gives at least its confidence."
+    )
     rank_by: str = setting(
         "lift",
         one_of("lift", "leverage", "confidence", "count"),
         "The measure that orders the rules. Leverage favours those that explain the most.",
         "lift|leverage|confidence|count",
+    )
+
+
+@dataclass(frozen=True)
+class PerKeySettings(Settings):
+    per_key: bool = setting(
+        False, switch, "Give a result for each --key, such as each store, from its baskets alone."
     )

@@ -31,7 +31,17 @@ def itemsets(baskets, min_count, kind, min_length=1, max_length=None, containing
     return {items: count for items, count in found.items() if count >= least}
 
 
-def rules(baskets, min_count, min_confidence, min_lift, consequent, max_consequent, **filters):
+def rules(
+    baskets,
+    min_count,
+    min_confidence,
+    min_lift,
+    consequent,
+    max_consequent,
+    antecedent=(),
+    drop_redundant=False,
+    **filters,
+):
     """{(antecedent, consequent): (count, lift)}"""
     counts = naive.frequent(baskets, min_count)
     found = {}
@@ -42,9 +52,21 @@ def rules(baskets, min_count, min_confidence, min_lift, consequent, max_conseque
                 confidence = Fraction(count, counts[before])
                 lift = confidence * len(baskets) / counts[after]
                 wanted = not consequent or set(consequent) & set(after)
+                if antecedent and not set(antecedent) & set(before):
+                    continue
+                if drop_redundant and confidence <= best_of_shorter(counts, before, after):
+                    continue
                 if wanted and confidence >= min_confidence and lift >= min_lift:
                     found[before, after] = count, lift
     return found
+
+
+def best_of_shorter(counts, before, after):
+    """The highest confidence that a part of the antecedent gives."""
+    parts = (part for length in range(1, len(before)) for part in combinations(before, length))
+    return max(
+        (Fraction(counts[tuple(sorted(part + after))], counts[part]) for part in parts), default=0
+    )
 
 
 def random_baskets(rng, sizes=(0, 1, 2, 5, 12, 30, 63, 64, 65, 130)):

@@ -135,6 +135,20 @@ def test_infinite_conviction(call):
     assert rule["conviction"] == (inf if call is through_library else None)
 
 
+def test_an_antecedent_holds_the_named_item(call):
+    found = call("rules", baskets_of("pqr pqr s"), antecedent="p")
+    assert sides(found) == ["p>q", "p>r", "pq>r", "pr>q"]
+
+
+def test_a_rule_is_redundant_beside_a_much_shorter_one(call):
+    # Of abc>y (1/2), each part of two items does worse (1/4), and `a` alone does better (7/12).
+    baskets = baskets_of("abcy abc 2*ab 2*ac 2*bc 6*ay")
+    settings = {"consequent": "y", "min_confidence": 0, "min_lift": 0}
+    assert "abc>y" in sides(call("rules", baskets, **settings))
+    kept = sides(call("rules", baskets, drop_redundant=True, **settings))
+    assert kept == ["a>y", "b>y", "bc>y", "c>y"]
+
+
 def test_several_consequents(call):
     assert len(call("rules", baskets_of("pqr pqr"), min_confidence=1, max_consequent=2)) == 12
 

@@ -101,13 +101,15 @@ def test_the_order_does_not_depend_on_the_threads(rng):
 def test_rules_equal_brute_force(monkeypatch):
     monkeypatch.setattr(batch.association.rules, "_ITEMSETS_AT_ONCE", 50)
     rng = random.Random(2)
-    for _ in range(250):
+    for _ in range(400):
         baskets = oracle.random_baskets(rng, sizes=(0, 2, 5, 12, 30, 70))
         settings = {
             "min_count": rng.choice([1, 2, 3]),
             "min_confidence": Fraction(rng.randint(0, 6), 6) - rng.choice([0, Fraction(1, 10**30)]),
             "min_lift": Fraction(rng.choice([0, 3, 4, 6]), 3)
             + rng.choice([0, Fraction(1, 10**30)]),
+            "antecedent": oracle.random_items(rng),
+            "drop_redundant": rng.random() < 0.4,
             "consequent": oracle.random_items(rng),
             "max_consequent": rng.choice([1, 1, 2, 9]),
             **oracle.random_filters(rng),

@@ -1,7 +1,7 @@
-"""The itemsets behind the rules for one consequent, without mining all the others.
+"""The itemsets behind the rules about one item, without mining all the others.
 
-A consequent is usually rare, so few frequent itemsets hold it. Only those are mined. Each one
-without the consequent is an antecedent, which is counted directly in a BMC-tree.
+The item is usually rare, so few frequent itemsets hold it, and only those are mined. Their other
+subsets are the same itemsets without the item, which are counted directly in a BMC-tree.
 """
 
 from dataclasses import replace
@@ -19,7 +19,7 @@ from stream_miner.jit.dialect import Longs, kernel
 _WORDS_AT_ONCE = 100_000_000  # between chances for Ctrl-C
 
 
-def with_antecedents(
+def with_subsets(
     baskets: Baskets, holding: Itemsets, item: int, most_bytes: int
 ) -> Itemsets | None:
     """Add to all frequent itemsets `holding` an item the same without it. None if too large."""
