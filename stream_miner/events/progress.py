@@ -56,6 +56,15 @@ class TopicOffsets(msgspec.Struct, frozen=True):
         return self.offsets.get(partition, 0) if topic_id == self.topic_id else 0
 
 
+class ExtraOutput(msgspec.Struct, frozen=True):
+    """The rows topic or the signals topic. The highest generation holds."""
+
+    topic: str = ""  # empty while it is off
+    topic_id: str = ""
+    partitions: int = 0
+    generation: int = 0  # rises when it is switched on or off, or its topic is another or new
+
+
 class AppConfig(_Versioned, frozen=True):
     """What all workers of an app must agree on. Partitions added later are not used."""
 
@@ -70,6 +79,14 @@ class AppConfig(_Versioned, frozen=True):
     input_start: str = "beginning"  # --input-start, as the first worker was given it
     start_offsets: TopicOffsets = TopicOffsets()  # where in the input that was
     first_letters: TopicOffsets = TopicOffsets()  # earlier dead letters are from before a reset
+    rows: ExtraOutput = ExtraOutput()
+    signals: ExtraOutput = ExtraOutput()
+
+    @property
+    def output_ids(self) -> dict[str, str]:
+        """The id of each topic that results go to."""
+        extras = {each.topic: each.topic_id for each in (self.rows, self.signals) if each.topic}
+        return {self.output: self.output_id, **extras}
 
     def checkpoint_partition(self, partition: int) -> int:
         """Where the progress topic has the records of an input or routed partition."""

@@ -8,6 +8,8 @@ from stream_miner.settings.declare import Settings, duration, setting, switch, w
 from stream_miner.settings.kafka import topic_name
 from stream_miner.settings.view import starting_point
 
+OFF = "off"  # in place of a topic that is no longer to be written
+
 
 def _topic(value: object) -> str:
     return "" if value == "" else topic_name(value)
@@ -17,6 +19,20 @@ def _topic(value: object) -> str:
 class WorkerSettings(Settings):
     input: str = setting("", _topic, "The topic of events.", "TOPIC")
     output: str = setting("", _topic, "The topic for change messages.", "TOPIC")
+    rows_topic: str = setting(
+        "",
+        _topic,
+        "Also publish each table's rows here, as upserts and tombstones for a database. "
+        "The app keeps this until it is given another, or off.",
+        "TOPIC|off",
+    )
+    signals_topic: str = setting(
+        "",
+        _topic,
+        "Look for signals, and publish them here. "
+        "The app keeps this until it is given another, or off.",
+        "TOPIC|off",
+    )
     input_start: str | timedelta | None = setting(
         None,
         starting_point,

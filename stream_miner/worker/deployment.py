@@ -13,18 +13,19 @@ from aiokafka.admin import AIOKafkaAdminClient
 from msgspec.structs import replace
 
 from stream_miner.errors import InputError, MinerError
-from stream_miner.events.progress import CONFIG_NAME, AppConfig, Revision
+from stream_miner.events.progress import CONFIG_NAME, AppConfig, ExtraOutput, Revision
 from stream_miner.events.stored_settings import differences, encode_settings
 from stream_miner.kafka import topics
-from stream_miner.kafka.clients import Unreachable, explain, running, start_consumer
+from stream_miner.kafka.clients import explain, running, start_consumer
 from stream_miner.kafka.reading import high_watermarks
 from stream_miner.kafka.runtime.stage import Writes
 from stream_miner.kafka.runtime.transaction import Transactor, fatal_error
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.window import WindowSettings
-from stream_miner.settings.worker import WorkerSettings
+from stream_miner.settings.worker import OFF, WorkerSettings
 from stream_miner.worker.checkpoints import Checkpoints
-from stream_miner.worker.output_owners import require_own_output
+from stream_miner.worker.extra_outputs import ensure_extra, id_of, wanted_topic
+from stream_miner.worker.output_owners import require_distinct, require_own_outputs
 from stream_miner.worker.starts import warn_of_another_start, with_starts
 
 _ATTEMPTS = 10
@@ -55,23 +56,27 @@ class Deployment:
             self.config = replace(self.config, revision=revision)
 
     async def refresh(self) -> None:
-        """Follow a worker that has come with a higher revision."""
-        if stored := await self._config_checkpoint().read(AppConfig):
+        """Follow a worker that has come with a higher revision, or other extra outputs."""
+        if stored := await _config_checkpoint(self.kafka).read(AppConfig):
             self.adopt(stored.revision)
+            self.config = _with_later_extras(self.config, stored)
 
     async def ensure_outputs(self, admin: AIOKafkaAdminClient) -> None:
-        """Make the output and the dead letters again if they are gone, and adopt a new output."""
-        config = self.config
-        output, dead_letters = await _ensure_outputs(
-            admin, self.kafka, config.output, config.routed_partitions
-        )
+        """Make the outputs and the dead letters again if they are gone, and adopt new outputs."""
+        await self.refresh()  # an output that has been switched off is not made again
+        config, partitions = self.config, self.config.routed_partitions
+        output, dead_letters = await _ensure_outputs(admin, self.kafka, config.output, partitions)
         self.dead_letter_partitions = dead_letters.partitions
-        output_id = await _id_of(admin, config.output)
+        ensure = partial(ensure_extra, admin, self.kafka, partitions=partitions)
+        rows = await ensure("rows", config.rows.topic, config.rows)
+        signals = await ensure("signals", config.signals.topic, config.signals)
+        config = replace(config, rows=rows.output, signals=signals.output)
+        output_id = await id_of(admin, config.output)
         await self.agree(replace(config, output_id=output_id, output_partitions=output.partitions))
 
     async def agree(self, ours: AppConfig) -> None:
         """Keep to the stored configuration, or store ours if there is none or it is older."""
-        checkpoint = self._config_checkpoint()
+        checkpoint = _config_checkpoint(self.kafka, self.value_bytes)
         stored = await checkpoint.read(AppConfig)
         failures = 0
         while stored is None or stored != self._agreed(ours, stored):
@@ -83,7 +88,9 @@ class Deployment:
                 if (failures := failures + 1) == _ATTEMPTS:
                     raise explain(error) from error
                 await asyncio.sleep(random.random())
-        self.config = replace(stored, revision=self.config.revision)
+        self.config = replace(
+            _with_later_extras(stored, self.config), revision=self.config.revision
+        )
         self.adopt(stored.revision)
 
     async def _store(self, ours: AppConfig, checkpoint: Checkpoints) -> AppConfig:
@@ -135,7 +142,10 @@ class Deployment:
                     f"had {getattr(stored, name)}: make it as it was, or run `stream-miner reset`"
                 )
         revision = max(stored.revision, ours.revision, key=attrgetter("number"))
-        return replace(stored, revision=revision, output_id=ours.output_id)
+        agreed = replace(stored, revision=revision, output_id=ours.output_id)
+        agreed = _with_later_extras(agreed, ours)
+        _require_counts(agreed.rows, revision.window)
+        return agreed
 
     async def _has_log(self) -> bool:
         partitions = [
@@ -145,8 +155,24 @@ class Deployment:
         async with running(start_consumer(self.kafka)) as consumer:
             return any((await high_watermarks(consumer, partitions)).values())
 
-    def _config_checkpoint(self) -> Checkpoints:
-        return Checkpoints(self.kafka, CONFIG_NAME, 0, self.value_bytes)
+
+def _config_checkpoint(kafka: KafkaSettings, max_bytes: int = 0) -> Checkpoints:
+    """Only a writer need give `max_bytes`."""
+    return Checkpoints(kafka, CONFIG_NAME, 0, max_bytes)
+
+
+def _with_later_extras(config: AppConfig, other: AppConfig) -> AppConfig:
+    later = partial(max, key=attrgetter("generation"))
+    rows, signals = later(config.rows, other.rows), later(config.signals, other.signals)
+    return replace(config, rows=rows, signals=signals)
+
+
+def _require_counts(rows: ExtraOutput, window: WindowSettings) -> None:
+    if rows.topic and window.no_updates:
+        raise InputError(
+            f"the rows of {rows.topic} need every change of a count, which --no-updates leaves "
+            "out: do without that option, or give --rows-topic off"
+        )
 
 
 async def deploy(
@@ -156,11 +182,10 @@ async def deploy(
     window: WindowSettings,
 ) -> Deployment:
     """Create the topics that are missing, check the others, and agree on the configuration."""
-    own = {kafka.routed, kafka.snapshots, kafka.progress, kafka.dead_letters, kafka.results}
-    for name in own & {settings.input, settings.output}:
-        raise InputError(f"{name} is one of the app's own topics: choose another, or another --app")
+    given = [name for name in (settings.rows_topic, settings.signals_topic) if name != OFF]
+    require_distinct(kafka, [settings.input, settings.output, *given])
     inputs = await topics.require(admin, settings.input, "create it, or check --input")
-    await require_own_output(admin, kafka, settings.output)
+    await require_own_outputs(admin, kafka, [settings.output, *given])
     ensure = partial(topics.ensure, admin, replicas=kafka.replication_factor)
     routed = await ensure(kafka.routed, topics.LOG, settings.partitions or partitions_for(inputs))
     snapshots = await ensure(kafka.snapshots, topics.STATE, routed.partitions)
@@ -174,17 +199,35 @@ async def deploy(
         progress_partitions=checkpoints.partitions,
         output_partitions=output.partitions,
         revision=Revision(settings.revision, encode_settings(window)),
-        output_id=await _id_of(admin, settings.output),
+        output_id=await id_of(admin, settings.output),
     )
+    config, limits = await _with_extras(config, admin, kafka, settings)
     written = routed, snapshots, checkpoints, dead_letters, output
-    smallest = min(topic.max_bytes for topic in written)
+    smallest = min([topic.max_bytes for topic in written] + limits)
     record_bytes = min(settings.max_record_bytes, smallest * 9 // 10)
     deployment = Deployment(kafka, settings, config, dead_letters.partitions, record_bytes)
     await deployment.agree(await with_starts(config, admin, kafka, settings))
     warn_of_another_start(deployment.config, settings)
     # Once more, since another app may have been starting at the same time.
-    await require_own_output(admin, kafka, settings.output)
+    await require_own_outputs(admin, kafka, deployment.config.output_ids)
     return deployment
+
+
+async def _with_extras(
+    config: AppConfig, admin: AIOKafkaAdminClient, kafka: KafkaSettings, settings: WorkerSettings
+) -> tuple[AppConfig, list[int]]:
+    """Also returns the largest batch that each of their topics takes."""
+    stored = await _config_checkpoint(kafka).read(AppConfig) or config
+    rows_topic = wanted_topic("rows", settings, stored.rows)
+    signals_topic = wanted_topic("signals", settings, stored.signals)
+    require_distinct(kafka, [config.input, config.output, rows_topic, signals_topic])
+    revision = max(stored.revision, config.revision, key=attrgetter("number"))
+    _require_counts(ExtraOutput(rows_topic), revision.window)
+    ensure = partial(ensure_extra, admin, kafka, partitions=stored.routed_partitions)
+    rows = await ensure("rows", rows_topic, stored.rows)
+    signals = await ensure("signals", signals_topic, stored.signals)
+    limits = [each.max_bytes for each in (rows, signals) if each.max_bytes]
+    return replace(config, rows=rows.output, signals=signals.output), limits
 
 
 def partitions_for(inputs: int) -> int:
@@ -203,12 +246,3 @@ async def _ensure_outputs(
     ensure = partial(topics.ensure, admin, kind=topics.STREAM, replicas=kafka.replication_factor)
     dead_letters = await ensure(kafka.dead_letters, partitions=1)
     return await ensure(output, partitions=partitions), dead_letters
-
-
-async def _id_of(admin: AIOKafkaAdminClient, topic: str) -> str:
-    """A request may go to any broker, and brokers learn of a new topic one by one."""
-    for _ in range(_ATTEMPTS):
-        if found := await topics.describe(admin, topic):
-            return found.id
-        await asyncio.sleep(0.2)
-    raise Unreachable(f"the topic {topic} has been deleted")

@@ -133,8 +133,8 @@ class MineStage:
         return Cut(writes, committed)
 
     async def _await_output(self) -> InputEnds:
-        """Wait while the output is missing, or is a new topic that the app has not adopted."""
-        while (poll := await self._poller.poll()).output_id != self._app.config.output_id:  # noqa: ASYNC110
+        """Wait while an output is missing, or is a new topic that the app has not adopted."""
+        while (poll := await self._poller.poll()).output_ids != self._app.config.output_ids:  # noqa: ASYNC110
             await asyncio.sleep(_OUTPUT_RETRY_SECONDS)
         self.miner.restate_before = self._app.config.output_since
         return poll.ends

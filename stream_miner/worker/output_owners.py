@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
@@ -21,7 +22,24 @@ _PATIENCE_SECONDS = 20.0
 log = logging.getLogger(__name__)
 
 
-async def require_own_output(admin: AIOKafkaAdminClient, kafka: KafkaSettings, output: str) -> None:
+def require_distinct(kafka: KafkaSettings, given: Iterable[str]) -> None:
+    """Each topic of an app has one use. Empty names are passed over."""
+    own = {kafka.routed, kafka.snapshots, kafka.progress, kafka.dead_letters, kafka.results}
+    for name, uses in Counter(filter(None, given)).items():
+        if name in own:
+            raise InputError(
+                f"{name} is one of the app's own topics: choose another, or another --app"
+            )
+        if uses > 1:
+            raise InputError(
+                f"{name} has two uses: --input, --output, --rows-topic and --signals-topic "
+                "must be different topics"
+            )
+
+
+async def require_own_outputs(
+    admin: AIOKafkaAdminClient, kafka: KafkaSettings, ours: Collection[str]
+) -> None:
     """Only the apps whose progress topics this user may read can be checked."""
     names = set(await admin.list_topics())
     apps = {name.removesuffix("-progress") for name in names if name.endswith("-progress")}
@@ -30,17 +48,18 @@ async def require_own_output(admin: AIOKafkaAdminClient, kafka: KafkaSettings, o
         async with asyncio.timeout(_PATIENCE_SECONDS):
             outputs = await _outputs_of(kafka, others)
     except TimeoutError:
-        log.warning("could not learn in time whether another app writes to %s", output)
+        log.warning("could not learn in time whether another app writes to our outputs")
         return
-    for app in sorted(app for app in outputs if outputs[app] == output):
+    shared = [(app, name) for app, theirs in outputs.items() for name in theirs.intersection(ours)]
+    for app, output in sorted(shared):
         raise InputError(
             f"the app {app} writes to {output} too, and two apps would corrupt each other's "
-            f"tables. Give another --output, or if {app} is no longer used, "
+            f"tables. Give another topic, or if {app} is no longer used, "
             f"run `stream-miner reset --app {app}`"
         )
 
 
-async def _outputs_of(kafka: KafkaSettings, apps: list[str]) -> dict[str, str]:
+async def _outputs_of(kafka: KafkaSettings, apps: list[str]) -> dict[str, set[str]]:
     try:
         return await _read_outputs(kafka, apps) if apps else {}
     except MinerError as error:
@@ -52,7 +71,7 @@ async def _outputs_of(kafka: KafkaSettings, apps: list[str]) -> dict[str, str]:
         return await _outputs_of(kafka, halves[0]) | await _outputs_of(kafka, halves[1])
 
 
-async def _read_outputs(kafka: KafkaSettings, apps: Iterable[str]) -> dict[str, str]:
+async def _read_outputs(kafka: KafkaSettings, apps: Iterable[str]) -> dict[str, set[str]]:
     places = {TopicPartition(f"{app}-progress", 0): app for app in apps}
     joiners = {app: Joiner() for app in places.values()}
     async with running(start_consumer(kafka, fetch_max_wait_ms=50)) as consumer:
@@ -62,4 +81,5 @@ async def _read_outputs(kafka: KafkaSettings, apps: Iterable[str]) -> dict[str, 
             for record in records:
                 joiners[places[where]].add(record)
     stored = {app: joiner.whole(CONFIG_NAME) for app, joiner in joiners.items()}
-    return {app: progress.decode(value, AppConfig).output for app, value in stored.items() if value}
+    configs = {app: progress.decode(value, AppConfig) for app, value in stored.items() if value}
+    return {app: set(config.output_ids) for app, config in configs.items()}

@@ -19,14 +19,14 @@ _PAUSE_FOR_EACH_PARTITION = 1e-4  # seconds: a few times what it takes to parse
 
 class Poll(NamedTuple):
     ends: InputEnds
-    output_id: str | None  # None if there is no such topic
+    output_ids: dict[str, str]  # of those that exist
 
 
 class TopicPoller:
     """All partitions commit at the same tick, so one poll serves many."""
 
     def __init__(self, app: Deployment) -> None:
-        self.latest = Poll(InputEnds(None, ()), None)
+        self.latest = Poll(InputEnds(None, ()), {})
         self._app = app
         self._waiting: list[asyncio.Future[Poll]] = []
         self._wanted = asyncio.Event()
@@ -56,12 +56,12 @@ class TopicPoller:
 
     async def _ask(self, admin: AIOKafkaAdminClient, consumer: AIOKafkaConsumer) -> Poll:
         config = self._app.config
-        described = await topics.describe_existing(admin, [config.input, config.output])
-        found, output = described.get(config.input), described.get(config.output)
-        output_id = output.id if output else None
+        described = await topics.describe_existing(admin, [config.input, *config.output_ids])
+        found = described.pop(config.input, None)
+        output_ids = {name: each.id for name, each in described.items()}
         if found is None:
-            return Poll(InputEnds(None, ()), output_id)
+            return Poll(InputEnds(None, ()), output_ids)
         topic_id, count = found
         partitions = [TopicPartition(config.input, number) for number in range(count)]
         ends = await high_watermarks(consumer, partitions)
-        return Poll(InputEnds(topic_id, [ends[where] for where in partitions]), output_id)
+        return Poll(InputEnds(topic_id, [ends[where] for where in partitions]), output_ids)

@@ -22,25 +22,31 @@ class TopicWatch:
     def __init__(self, context: Context, input_replaced: Callable[[], None]) -> None:
         self._app, self._metrics, self._poller = context.app, context.metrics, context.poller
         self._input_replaced = input_replaced
-        kafka, config = self._app.kafka, self._app.config
+        kafka = self._app.kafka
         self._state = (kafka.routed, kafka.snapshots, kafka.progress)
-        self._outputs = (config.output, kafka.dead_letters)
-        self._names = (config.input, *self._outputs, *self._state)
         self._ids: dict[str, str] = {}
         self._missing_since: dict[str, float] = {}
+
+    @property
+    def _outputs(self) -> tuple[str, ...]:
+        return (*self._app.config.output_ids, self._app.kafka.dead_letters)
 
     async def watch(self) -> Rounds:
         async with running(start_admin(self._app.kafka)) as admin:
             while True:
-                found = await topics.topic_ids(admin, self._names)
-                self._note_missing(found)
+                names = {self._app.config.input, *self._outputs, *self._state}
+                found = await topics.topic_ids(admin, names)
+                self._note_missing(names, found)
                 await self._recover(admin, found)
                 self._ids.update(found)
                 yield
 
-    def _note_missing(self, found: dict[str, str]) -> None:
+    def _note_missing(self, names: set[str], found: dict[str, str]) -> None:
         health = self._metrics.health
-        for name in self._names:
+        for name in self._missing_since.keys() - names:  # an output that has been switched off
+            del self._missing_since[name]
+            health.done(name)
+        for name in sorted(names):
             if name not in found and name not in self._missing_since:
                 self._missing_since[name] = time.monotonic()
                 health.wait_for(name, f"the topic {name} has been deleted")
@@ -61,10 +67,8 @@ class TopicWatch:
                 f"the topic {name}, which holds the app's state, has been deleted. "
                 "Restore it, or start again with `stream-miner reset`"
             )
-        if lost.intersection(self._outputs) or found.get(config.output) not in (
-            None,
-            config.output_id,
-        ):
+        is_new = any(found.get(name, known) != known for name, known in config.output_ids.items())
+        if is_new or lost.intersection(self._outputs):
             await self._app.ensure_outputs(admin)
         if config.input in replaced:
             await self._poller.poll()  # so that the merge waits no longer for the old topic

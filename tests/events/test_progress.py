@@ -7,6 +7,7 @@ from stream_miner.errors import MinerError
 from stream_miner.events import progress
 from stream_miner.events.progress import (
     AppConfig,
+    ExtraOutput,
     KeySize,
     KeySummary,
     MergeProgress,
@@ -21,6 +22,7 @@ from stream_miner.events.progress import (
 )
 from stream_miner.events.routed import SegmentSource, read_segment_headers, segment_headers
 
+ROWS = ExtraOutput("r", "rid", 2, 3)
 REVISION = Revision(1, '{"window":"15m"}')
 STORED_REVISION = rb'"revision":{"number":1,"settings":"{\"window\":\"15m\"}"}'
 RELEASE = Release(4, 6, Watermark(99, 2))
@@ -62,8 +64,11 @@ def test_format_1_opens_and_is_written_as_format_2(stored, record):
         (b'{"releases":[[4,6,[99,2]]],"version":2}', ReleasePage([RELEASE])),
         (
             CONFIG + b',"output_id":"id","output_since":2.5,"input_start":"end",'
-            b'"start_offsets":%b,"first_letters":%b,"version":2}' % ((STORED_OFFSETS,) * 2),
-            AppConfig("i", "o", 2, 3, 4, REVISION, "id", 2.5, "end", OFFSETS, OFFSETS),
+            b'"start_offsets":%b,"first_letters":%b,'
+            % ((STORED_OFFSETS,) * 2)
+            + b'"rows":{"topic":"r","topic_id":"rid","partitions":2,"generation":3},'
+            b'"signals":{"topic":"","topic_id":"","partitions":0,"generation":0},"version":2}',
+            AppConfig("i", "o", 2, 3, 4, REVISION, "id", 2.5, "end", OFFSETS, OFFSETS, ROWS),
         ),
         (
             b'{"largest":[["k",9,4]],"limited":[],"limited_keys":0,"version":2}',
