@@ -1,6 +1,7 @@
 """One key's table, and the questions that it answers."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,19 @@ class Table:
             self._history.record(self._moment(self._rows.counts.copy()))
         if self._rows.known > self._tidy_at:
             self._tidy()
+
+    def copy(self) -> "Table":
+        """The table as it is now, with its history. Later folds leave the copy alone."""
+        copied = copy(self)
+        copied._rows = self._rows.take(np.arange(self._rows.known))
+        copied._history = History(self._history)
+        return copied
+
+    def item_names(self) -> list[str]:
+        """The items of the rows held, the most frequent first."""
+        counts = self._rows.item_counts
+        numbers = search.largest(counts, int(np.count_nonzero(counts)))
+        return [self._rows.names[number] for number in numbers.tolist()]
 
     def count(self, items: Iterable[Any]) -> Count:
         """How many baskets hold these items, whether or not they have a row of their own."""
