@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @command
 def forget(key: str, asking: ResetSettings, printing: OutputSettings, kafka: KafkaSettings) -> None:
-    """Drop a key's window, snapshots and results, while the workers run.
+    """Drop a key's window, snapshots, rows and results, while the workers run.
 
     Consumers get an empty reset. If the key comes again, it starts afresh.
     """

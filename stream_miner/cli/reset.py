@@ -10,7 +10,7 @@ from stream_miner.settings.worker import ResetSettings
 
 @command
 def reset(settings: ResetSettings, kafka: KafkaSettings) -> None:
-    """Wipe an app's windows, progress and stored settings.
+    """Wipe an app's windows, progress, stored settings and rows.
 
     Its next worker starts at --input-start. The input, the output and the dead letters stay.
     """
@@ -22,6 +22,7 @@ def reset(settings: ResetSettings, kafka: KafkaSettings) -> None:
         if settings.yes:
             return
         click.echo(f"This deletes, for good: {', '.join(topics)}", err=True)
+        click.echo("The rows of its --rows-topic, if it has one, get tombstones.", err=True)
         click.echo(f"To go on, type the app's name ({kafka.app}): ", err=True, nl=False)
         if sys.stdin.readline().strip() != kafka.app:
             raise InputError("nothing was deleted; to reset without being asked, add --yes")

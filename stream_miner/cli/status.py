@@ -44,12 +44,14 @@ def _app_sections(app: "AppStatus") -> Iterator["Section"]:
     overview = {
         "input": app.input if app.input_lag is not None else f"{app.input}, which is deleted",
         "output": app.output,
+        "rows": app.rows_topic,
+        "signals": app.signals_topic,
         "workers": str(app.workers or "none"),
         "last commit": _when(app.as_of, app.age_seconds),
         "lag": f"{input_lag} offsets of the input, {app.routed_lag:,} of the routed log",
         "keys": f"{app.keys:,}, of which {app.limited_keys:,} are limited",
     }
-    yield ("app", app.app), list(overview.items())
+    yield ("app", app.app), [(name, fact) for name, fact in overview.items() if fact]
     settings = {"--revision": app.revision, "--input-start": app.input_start, **app.settings}
     yield ("setting", "value"), _flag_rows(settings)
     for mapping in app.mappings:

@@ -137,6 +137,15 @@ class MineProgress(_Versioned, frozen=True):
     dropped: dict[str, int] = {}  # events so far, by reason
 
 
+class RowsProgress(_Versioned, frozen=True):
+    """How far a routed partition has got with bringing a rows topic up to date."""
+
+    output: ExtraOutput = ExtraOutput()
+    since: float = 0.0  # tables last sent whole before then are not in that topic
+    swept: bool = True  # whether the rows that it held before then have been dealt with
+    abandoned: list[ExtraOutput] = []  # earlier topics, whose rows are still to be deleted
+
+
 def add_drops(earlier: Mapping[str, int], more: Mapping[str, int]) -> dict[str, int]:
     """The sums by reason, without those that are zero."""
     return dict(Counter(earlier) + Counter(more))

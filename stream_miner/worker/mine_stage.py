@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from stream_miner.errors import MinerError
 from stream_miner.events.progress import MineProgress, ReleasePage, Revision, add_drops
+from stream_miner.kafka.clients import Unreachable
 from stream_miner.kafka.reading import read_partitions
 from stream_miner.kafka.runtime.backlog import Slice
 from stream_miner.kafka.runtime.stage import Cut
@@ -20,6 +21,7 @@ from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.outputs import writes_of
 from stream_miner.worker.mine.partition import PartitionWindows, SegmentBatch
+from stream_miner.worker.rows_topic import RowsTopic
 from stream_miner.worker.watermarks import InputEnds, unrouted
 
 _GAUGE_SECONDS = 2.0
@@ -34,6 +36,7 @@ class MineStage:
         self._partition, self._wake = partition, wake
         self._checkpoints = self._app.checkpoints("mine", partition)
         self._summaries = KeySummaries(self._app.checkpoints("keys", partition))
+        self._rows = RowsTopic(self._app, partition)
         self.miner = self._new_miner(self._app.config.revision)
         self.committed = self.miner.progress()
         self._windows = PartitionWindows(partition, self.miner, self.committed, {})
@@ -44,12 +47,12 @@ class MineStage:
         self._gauged_at, self._gauges_stale = 0.0, False
 
     def _new_miner(self, revision: Revision) -> Miner:
-        app = self._app
-        return Miner(revision, app.settings, app.value_bytes, self._agents.slow, self._wake)
+        app, slow, outputs = self._app, self._agents.slow, self._rows.outputs
+        return Miner(revision, app.settings, app.value_bytes, slow, self._wake, outputs)
 
     async def restore(self, first: int) -> int:
-        stored, _ = await asyncio.gather(
-            self._checkpoints.read(MineProgress), self._summaries.restore()
+        stored, *_ = await asyncio.gather(
+            self._checkpoints.read(MineProgress), self._summaries.restore(), self._rows.restore()
         )
         self.committed = progress = stored or self.committed
         if progress.floor < first:
@@ -62,6 +65,7 @@ class MineStage:
         pages = self._checkpoints.pages(ReleasePage)
         self._windows = PartitionWindows(self._partition, self.miner, progress, pages)
         await self._restore_windows(progress)
+        await self._rows.look_for_leftovers(self.miner)
         self._agents.windows[self._partition] = self._windows
         self.gauges = Gauges.of(self.miner)
         self._note_merge(progress.position)
@@ -83,11 +87,11 @@ class MineStage:
 
     def accepting(self) -> bool:
         self.miner.revise(self._app.config.revision)
-        self.miner.restate_before = self._app.config.output_since
-        return self.miner.accepting
+        self._note_new_outputs()
+        return self.miner.accepting and not self._rows.is_clearing
 
     def has_work(self) -> bool:
-        return self.miner.has_work
+        return self.miner.has_work or self._rows.is_clearing or self._rows.is_outdated
 
     def due(self, closing: bool) -> bool:
         miner = self.miner
@@ -112,10 +116,16 @@ class MineStage:
     async def cut(self, taken: Slice, closing: bool) -> Cut:
         self._cut_at = time.monotonic()
         ends = None if closing else await self._await_output()
+        if self._rows.is_outdated:
+            raise Unreachable("the app's rows topic has changed")
+        if self._rows.is_clearing:
+            return Cut(self._rows.clear_some(), lambda: None)
+        self._rows.note_unmined(self.miner)
         batch = SegmentBatch(self._partition, taken, ends, dict(self._routed.newest))
         mined, progress, pages, oldest = await self._agents.mine(batch)
         progress = replace(progress, dropped=add_drops(self.committed.dropped, mined.dropped()))
         writes = writes_of(mined, self._app, self._partition)
+        await self._rows.write(writes, mined, taken.position)
         self._summaries.write(writes, self.miner, mined)
         for slot, page in pages.items():
             self._checkpoints.write(writes, page, taken.position, slot)
@@ -136,8 +146,11 @@ class MineStage:
         """Wait while an output is missing, or is a new topic that the app has not adopted."""
         while (poll := await self._poller.poll()).output_ids != self._app.config.output_ids:  # noqa: ASYNC110
             await asyncio.sleep(_OUTPUT_RETRY_SECONDS)
-        self.miner.restate_before = self._app.config.output_since
+        self._note_new_outputs()
         return poll.ends
+
+    def _note_new_outputs(self) -> None:
+        self.miner.restate_before = max(self._app.config.output_since, self._rows.since)
 
     def _note_merge(self, position: int) -> None:
         self.held, self.merged_to = len(self._windows.merge), self._windows.merge.floor(position)

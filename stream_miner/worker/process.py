@@ -19,6 +19,7 @@ from stream_miner.settings.serving import ServingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.deployment import deploy
+from stream_miner.worker.rows_topic import warm_up_rows
 from stream_miner.worker.service import Worker
 from stream_miner.worker.warming import warm_up
 
@@ -46,6 +47,8 @@ async def run_worker(
         compiling = ThreadPoolExecutor(1).submit(warm_up, mapping, app.config.revision.window)
         await asyncio.wrap_future(compiling)
         await asyncio.wrap_future(ThreadPoolExecutor(1).submit(compile_kernels, decoding))
+        if app.config.rows.topic:
+            await asyncio.wrap_future(ThreadPoolExecutor(1).submit(warm_up_rows))
         _tune_interpreter()
         await Worker(app, mapping, metrics, decoder).run()
 

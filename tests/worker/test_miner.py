@@ -262,37 +262,6 @@ def test_a_wrong_digest_is_kept_as_evidence_until_the_next_revision(caplog, caus
     assert not partition.snapshot("a").failed_audit
 
 
-class Totals:
-    """An output that keeps each key's number of rows, and deletes it with the key's last row."""
-
-    needs_replaced = True
-
-    def __init__(self):
-        self.replaced = []
-
-    def messages(self, changes, settings, replaced):
-        if replaced is not None:
-            self.replaced.append((replaced.keys, replaced.added))
-        totals = zip(changes.keys, changes.reports["total"].tolist(), strict=True)
-        return [(key, b"%d" % total if total else None) for key, total in totals]
-
-
-def test_another_output_is_one_class_and_learns_which_rows_a_reset_removes():
-    output = Totals()
-    partition = Partition({"key_ttl": timedelta(seconds=10)}, outputs=[output], window=30)
-
-    def commit():
-        return [m for each in partition.commit().published for _, ms in each.others for m in ms]
-
-    partition.route([("k", ["p"]), ("k", ["p"]), ("k", ["q"]), ("k", ["q"])])
-    assert commit() == [("k", b"2")]
-    partition.revise(window=2)
-    assert commit() == [("k", b"1")]
-    partition.miner.settled = 100
-    assert commit() == [("k", None)]
-    assert output.replaced == [(["k"], 2), (["k"], 1)]
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_snapshots_are_held_as_a_joiner_would_hold_them(seed):
     rng, plain, compact, held = random.Random(seed), parts.Joiner(), StoredSnapshots(), {}

@@ -7,8 +7,9 @@ from aiokafka import TopicPartition
 
 from stream_miner.events.parts import Write
 from stream_miner.kafka.runtime.backlog import Slice
+from stream_miner.kafka.runtime.column_batches import ColumnBatch
 
-Writes = dict[TopicPartition, list[Write]]
+Writes = dict[TopicPartition, list[Write | ColumnBatch]]
 
 
 class Cut(NamedTuple):

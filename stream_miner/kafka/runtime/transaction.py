@@ -1,6 +1,7 @@
 """A producer that commits whole transactions, and is thrown away after any error."""
 
 import asyncio
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,11 @@ from stream_miner.errors import MinerError
 from stream_miner.events.parts import Write
 from stream_miner.kafka.clients import Unreachable, forbidden, refused, start_producer, stop
 from stream_miner.kafka.patches.network import network_of
+from stream_miner.kafka.runtime.column_batches import ColumnBatch
 from stream_miner.kafka.runtime.stage import Writes
 from stream_miner.settings.kafka import KafkaSettings
+
+_AnyWrites = Mapping[TopicPartition, Sequence[Write | ColumnBatch]]
 
 
 def fatal_error(error: Exception) -> Exception | None:
@@ -42,7 +46,7 @@ class Transactor:
         )
         return Transactor(producer, seconds)
 
-    async def commit(self, writes: Writes) -> None:
+    async def commit(self, writes: _AnyWrites) -> None:
         """If this raises, the outcome is unknown."""
         await network_of(self.producer).throttles.wait(ProduceRequest)
         async with asyncio.timeout(self.timeout):  # aiokafka would wait for a dead broker for ever
@@ -54,7 +58,7 @@ class Transactor:
     async def begin(self) -> None:
         await self.producer.begin_transaction()
 
-    async def send(self, writes: Writes) -> list[asyncio.Future[Any]]:
+    async def send(self, writes: _AnyWrites) -> list[asyncio.Future[Any]]:
         # A partition takes one batch at a time, so all get their first before any gets a second.
         batches = [
             (turn, where, batch)
@@ -79,9 +83,13 @@ class Transactor:
     async def close(self) -> None:
         await stop(self.producer, 0)
 
-    def _batches(self, records: list[Write]) -> list[Any]:
+    def _batches(self, records: Sequence[Write | ColumnBatch]) -> list[Any]:
         batches: list[Any] = []
-        for key, value, headers in records:
+        for each in records:
+            if isinstance(each, ColumnBatch):
+                batches.append(each)
+                continue
+            key, value, headers = each
             record = {"timestamp": None, "key": key, "value": value, "headers": list(headers)}
             if not batches or batches[-1].append(**record) is None:
                 batches.append(self.producer.create_batch())
@@ -89,6 +97,6 @@ class Transactor:
         return batches
 
 
-def add(writes: Writes, topic: str, partition: int, records: list[Write]) -> None:
+def add(writes: Writes, topic: str, partition: int, records: Sequence[Write | ColumnBatch]) -> None:
     if records:
         writes.setdefault(TopicPartition(topic, partition), []).extend(records)

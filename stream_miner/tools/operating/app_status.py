@@ -40,6 +40,8 @@ class AppStatus(msgspec.Struct):
     app: str
     input: str
     output: str
+    rows_topic: str | None
+    signals_topic: str | None
     input_start: str
     revision: int
     settings: dict[str, Any]
@@ -86,6 +88,8 @@ async def app_status(app: StoredApp) -> AppStatus:
         app=app.kafka.app,
         input=config.input,
         output=config.output,
+        rows_topic=config.rows.topic or None,
+        signals_topic=config.signals.topic or None,
         input_start=config.input_start,
         revision=config.revision.number,
         settings={flag_of(n): v for n, v in msgspec.json.decode(config.revision.settings).items()},

@@ -147,6 +147,10 @@ def _retained(app: StoredApp, has_results: bool) -> list[Retained]:
         Retained(kafka.snapshots, "its earlier snapshots", cleaning),
         Retained(kafka.progress, "its name", cleaning),
     ]
+    if rows := app.config.rows.topic:
+        retained.append(Retained(rows, "its earlier rows, and their tombstones", cleaning))
+    if signals := app.config.signals.topic:
+        retained.append(Retained(signals, "its earlier signals", "they are deleted by hand"))
     if has_results:
         retained += [
             Retained(kafka.results, "its earlier results", cleaning),

@@ -11,24 +11,24 @@ from stream_miner.kafka.runtime.transaction import add
 from stream_miner.worker.dead_letters import add_dead_letters
 from stream_miner.worker.deployment import Deployment
 from stream_miner.worker.mine.mined import Mined
-from stream_miner.worker.mine.publishing import ChangeMessages, Destination, Message
 
 
 def writes_of(mined: Mined, app: Deployment, partition: int) -> Writes:
+    """All but the rows, which `RowsTopic` adds."""
     writes = Writes()
-    _add_messages(writes, ChangeMessages.destination(app), mined.messages())
-    for published in mined.published:
-        for output, messages in published.others:
-            _add_messages(writes, output.destination(app), messages)
+    _add_messages(writes, app.config.output, app.config.output_partitions, mined.messages())
     add(writes, app.kafka.snapshots, partition, mined.snapshots)
     add_dead_letters(writes, mined.dead_letters, app, app.kafka.routed, partition)
     return writes
 
 
-def _add_messages(writes: Writes, destination: Destination, messages: Sequence[Message]) -> None:
-    targets = partitions_of(Texts.of(key for key, _ in messages), destination.partitions)
+def _add_messages(
+    writes: Writes, topic: str, partitions: int, messages: Sequence[tuple[str, bytes]]
+) -> None:
+    """Each message goes to the partition of its key."""
+    targets = partitions_of(Texts.of(key for key, _ in messages), partitions)
     by_partition: defaultdict[int, list[Write]] = defaultdict(list)
     for target, (key, value) in zip(targets.tolist(), messages, strict=True):
         by_partition[target].append(Write(key.encode(), value))
     for target, records in by_partition.items():
-        add(writes, destination.topic, target, records)
+        add(writes, topic, target, records)

@@ -1,69 +1,33 @@
-"""Outputs: each turns the changes to tables into the messages of one topic.
+"""Turns the changes to tables into change messages, and into rows where the app has those."""
 
-To add one, write a class like `ChangeMessages` and give it to the `Miner`.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import cramjam
 import numpy as np
 
 from stream_miner.errors import MinerError
 from stream_miner.events.messages import encode
+from stream_miner.events.write_columns import WriteColumns
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
-from stream_miner.worker.deployment import Deployment
 
-Message = tuple[str, bytes | None]  # a record's key, and its value or None for a tombstone
-
-
-class Destination(NamedTuple):
-    topic: str
-    partitions: int  # a message's partition follows from its key
+# Encodes rows, given the changes and any tables that they replace. Threads may call it at once.
+Output = Callable[[Changes, Changes | None], WriteColumns]
 
 
-class Output(Protocol):
-    """Several threads may call it at once, for different keys."""
-
-    @property
-    def needs_replaced(self) -> bool:
-        """Whether a key that is dropped is worth a search, to list the rows that it had."""
-
-    def destination(self, app: Deployment) -> Destination: ...
-
-    def messages(
-        self, changes: Changes, settings: WindowSettings, replaced: Changes | None
-    ) -> Sequence[Message]:
-        """`replaced` lists the old tables, where a drop or a new revision resets them.
-
-        It lacks a table that is too slow to list, or whose rows are not known after an upgrade.
-        """
-
-
-@dataclass(frozen=True)
-class ChangeMessages:
-    """The output that every app has. See docs/messages.md."""
-
-    max_bytes: int
-    needs_replaced = False  # a reader empties its table at a reset
-
-    @staticmethod
-    def destination(app: Deployment) -> Destination:
-        return Destination(app.config.output, app.config.output_partitions)
-
-    def messages(
-        self, changes: Changes, settings: WindowSettings, replaced: Changes | None
-    ) -> list[tuple[str, bytes]]:
-        return encode(changes, self.max_bytes, settings)
+class PublishedRows(NamedTuple):
+    records: WriteColumns
+    keys: list[str]  # that have taken a step, or been reset
+    reset: list[str]
+    unlisted: list[str]  # those of the reset keys whose earlier rows may lack their tombstones
 
 
 class Published(NamedTuple):
     """All that some steps give the outputs."""
 
     messages: list[tuple[str, bytes]]  # the change messages
-    others: list[tuple[Output, Sequence[Message]]]
+    rows: list[PublishedRows]
     size: int  # bytes of both
     added: int
     updated: int
@@ -76,27 +40,36 @@ class Published(NamedTuple):
 
 
 class OutputEncoder:
-    def __init__(self, max_bytes: int, others: Sequence[Output] = ()) -> None:
-        self._change_messages, self._others = ChangeMessages(max_bytes), others
-        self.needs_replaced = any(output.needs_replaced for output in others)
+    def __init__(self, max_bytes: int, outputs: Sequence[Output] = ()) -> None:
+        self._max_bytes, self._outputs = max_bytes, outputs
+        # A reader of change messages empties its table at a reset. Rows need tombstones instead.
+        self.needs_replaced = bool(outputs)
 
     def publish(
-        self, changes: Changes, settings: WindowSettings, replaced: Changes | None = None
+        self,
+        changes: Changes,
+        settings: WindowSettings,
+        replaced: Changes | None = None,
+        unlisted: Collection[str] = (),
     ) -> Published:
-        messages = self._change_messages.messages(changes, settings, replaced) if changes else []
-        others = [(output, output.messages(changes, settings, replaced)) for output in self._others]
+        """`replaced` lists the old tables, where a drop or a new revision resets them.
+
+        `unlisted` are the keys whose old table is not known, or is too slow to list.
+        """
+        messages = encode(changes, self._max_bytes, settings) if changes else []
         size = sum([len(value) for _, value in messages])
-        if size > self._change_messages.max_bytes:
+        if size > self._max_bytes:
             self._require_room(messages, settings)
-        size += sum(len(key) + len(value or b"") for _, each in others for key, value in each)
-        limited = {changes.keys[row] for row in np.flatnonzero(changes.reports["limited"]).tolist()}
+        rows = [_rows(output, changes, replaced, unlisted) for output in self._outputs]
+        size += sum(each.records.nbytes for each in rows)
+        limited = set(_keys_where(changes, "limited"))
         return Published(
-            messages, others, size, changes.added, changes.updated, changes.removed, limited
+            messages, rows, size, changes.added, changes.updated, changes.removed, limited
         )
 
     def _require_room(self, messages: list[tuple[str, bytes]], settings: WindowSettings) -> None:
         """An itemset cannot be split. Kafka goes by the size of a record once it is compressed."""
-        record_bytes = self._change_messages.max_bytes * 8 // 7  # see Deployment.value_bytes
+        record_bytes = self._max_bytes * 8 // 7  # see Deployment.value_bytes
         for key, value in messages:
             if len(value) > record_bytes and len(cramjam.zstd.compress(value)) > record_bytes:
                 other_cure = ", or lower --max-items with a higher --revision" * settings.grouped
@@ -104,3 +77,17 @@ class OutputEncoder:
                     f"an itemset of the key {key!r} needs a record of {len(value)} bytes. Raise "
                     f"--max-record-bytes, and the topics' max.message.bytes if need be{other_cure}"
                 )
+
+
+def _rows(
+    output: Output, changes: Changes, replaced: Changes | None, unlisted: Collection[str]
+) -> PublishedRows:
+    # Where a listing is not the table that was published, it does not give the old rows either.
+    mismatches = (changes if replaced is None else replaced).mismatches
+    unlisted = [*unlisted, *(each.key for each in mismatches)]
+    reset = _keys_where(changes, "reset")
+    return PublishedRows(output(changes, replaced), changes.keys, reset, unlisted)
+
+
+def _keys_where(changes: Changes, flag: str) -> list[str]:
+    return [changes.keys[row] for row in np.flatnonzero(changes.reports[flag]).tolist()]

@@ -1,6 +1,7 @@
 """Sends whole tables: when they are due, when keys are dropped, and when settings change."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from stream_miner.worker.mine.relabelling import regroups, relabelled, rows_to_k
 from stream_miner.worker.mine.slow_keys import SlowKeys
 from stream_miner.worker.mine.state import PartitionState
 from stream_miner.worker.mine.storing import store
+
+_LISTED_AT_ONCE = 50  # keys
 
 
 def restate(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: float) -> None:
@@ -53,9 +56,9 @@ def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -
     """Forget keys, with an empty reset for each."""
     windows, encoder = state.windows, state.encoder
     if encoder.needs_replaced:
-        for key in mined.within_chore_budget(keys):
-            replaced = None if key in state.unmined else _listing(slow, windows, key)
-            mined.add(encoder.publish(windows.drop([key]), windows.settings, replaced))
+        left = iter(keys)
+        for first in mined.within_chore_budget(left):
+            _drop_with_rows(state, slow, [first, *islice(left, _LISTED_AT_ONCE)], mined)
     else:
         mined.add(encoder.publish(windows.drop(keys), windows.settings))
     for key in keys:
@@ -64,6 +67,21 @@ def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -
             mined.expired += 1
             state.forget(key)
             slow.discard(key)
+
+
+def _drop_with_rows(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -> None:
+    """List each table a last time, for the tombstones of its rows."""
+    windows, encoder = state.windows, state.encoder
+
+    def search(batch: list[str], seconds: float | None) -> Changes:
+        return windows.restate(batch, seconds=seconds)
+
+    known = [key for key in keys if key not in state.unmined and key not in slow.keys]
+    for listing in slow.limits.run(windows, known, search):
+        if listing.keys:
+            mined.add(encoder.publish(windows.drop(listing.keys), windows.settings, listing))
+    if rest := [key for key in keys if key in windows]:
+        mined.add(encoder.publish(windows.drop(rest), windows.settings, unlisted=rest))
 
 
 def _send_whole(
@@ -79,7 +97,8 @@ def _send_whole(
     if listing is None:
         slow.start(key, restate=True)
         return False
-    published = state.encoder.publish(listing, state.windows.settings, replaced)
+    unlisted = [key] if key in state.unmined and replaced is None else []
+    published = state.encoder.publish(listing, state.windows.settings, replaced, unlisted)
     state.send_reset(key, listing, published, mined, now)
     return True
 

@@ -1,0 +1,43 @@
+"""Many records to send, without a Python object for each."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_miner.columns.texts import Texts
+from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, inline
+
+
+class WriteColumns(NamedTuple):
+    """An empty value stands for a tombstone. Neither column has spare room at its end."""
+
+    keys: Texts
+    values: Texts
+
+    @staticmethod
+    def concat(parts: Sequence["WriteColumns"]) -> "WriteColumns":
+        if len(parts) == 1:
+            return parts[0]
+        return WriteColumns(_joined([p.keys for p in parts]), _joined([p.values for p in parts]))
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.keys.utf8) + len(self.values.utf8)
+
+    def take(self, numbers: Ints) -> "WriteColumns":
+        return WriteColumns(self.keys.take(numbers), self.values.take(numbers))
+
+
+def _joined(parts: list[Texts]) -> Texts:
+    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    return Texts(np.concatenate([part.utf8 for part in parts]), np.cumsum(lengths))
+
+
+@inline
+def put_run(text: Bytes, at: int, runs: tuple[Bytes, Longs], number: int) -> int:
+    """Write one text of a column, and return the position after it."""
+    utf8, offsets = runs
+    length = offsets[number + 1] - offsets[number]
+    copy(text[at:], utf8[offsets[number] :], length)
+    return int(at + length)
