@@ -14,3 +14,11 @@ def rows(baskets):
     spelt = zip(baskets.times, spell_times(baskets.times), strict=True)
     times = [None if micros == NO_TIME else text for micros, text in spelt]
     return list(zip(keys, times, baskets.to_lists(), strict=True))
+
+
+def outcome(mapped):
+    """All that a mapping has made of some records."""
+    baskets, labels = mapped.baskets, mapped.baskets.labels
+    found = [(key, time, sorted(items)) for key, time, items in rows(baskets)]
+    labels = None if labels is None else labels.tolist()
+    return found, labels, mapped.sources.tolist(), mapped.retimed.tolist(), *mapped[3:]

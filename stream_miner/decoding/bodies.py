@@ -8,7 +8,10 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 import numpy as np
 
+from stream_miner.columns.spans import Spans
 from stream_miner.decoding.plan import COPIED, DAMAGED, CopyPlan, NoPlanError
+from stream_miner.decoding.scanning.plan import ScanPlan
+from stream_miner.decoding.scanning.scan import MESSAGE_PACK, Scan, scan
 from stream_miner.decoding.shape import Shape, type_of
 from stream_miner.jit.dialect import Bytes, Longs
 from stream_miner.rejections import Reason
@@ -31,6 +34,8 @@ Decoded = tuple[list[Any], dict[int, Refusal]]  # a document or None for each va
 class BodyDecoder(Protocol):
     def decode(self, values: list[bytes], skip: int) -> Decoded:
         """Each body follows `skip` bytes of framing."""
+
+    def scan(self, bodies: Spans, plan: ScanPlan) -> Scan | None: ...
 
 
 class BinarySchema(Protocol):
@@ -82,6 +87,15 @@ class BinaryBodies:
             except _BAD_DATA as error:
                 refusals[index] = Refusal(self._schema.reason, f"not {self._schema.name}: {error}")
         return documents, refusals
+
+    def scan(self, bodies: Spans, plan: ScanPlan) -> Scan | None:
+        """A body that the kernel does not copy is a null, which the scanner declines."""
+        if not self._copies:
+            return None
+        lengths = (bodies.ends - bodies.starts).astype(np.int64)
+        packed, ends, _ = self._schema.kernel(self._plan, bodies.joined(), lengths, 0)
+        places = ends.astype(np.int32)
+        return scan(MESSAGE_PACK, plan, Spans(packed, places[:-1], places[1:]))
 
     def _read(self, body: bytes, verdict: int) -> Any:
         if verdict == DAMAGED:

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from stream_miner.decoding.packed_records import RecordColumns
 from stream_miner.decoding.records import Documents, Record
+from stream_miner.decoding.scanning.plan import ScanPlan
+from stream_miner.decoding.scanning.scan import Scan
 from stream_miner.decoding.shape import Shape
 
 
@@ -26,6 +29,12 @@ class Decoder(Protocol):
 
         A record that can never be decoded, or has no value, gets None and is rejected. It never
         affects another. A decoder that also decodes keys returns records that hold them as UTF-8.
+        """
+
+    def scan(self, columns: RecordColumns, plan: ScanPlan) -> Scan | None:
+        """What the plan asks for, in whichever records a scanner can read; or None for none.
+
+        It must be what `decode` would give there. The other records go to `decode`.
         """
 
     def with_keys(self) -> "Decoder":

@@ -6,10 +6,15 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from stream_miner.decoding.bodies import BinaryBodies, BodyDecoder, Refusal
 from stream_miner.decoding.framing import SchemaId, message_indexes, schema_id
 from stream_miner.decoding.json_decoder import JsonBodies
+from stream_miner.decoding.packed_records import RecordColumns
 from stream_miner.decoding.records import Record
+from stream_miner.decoding.scanning.plan import ScanPlan
+from stream_miner.decoding.scanning.scan import Scan
 from stream_miner.decoding.shape import Shape
 
 _MOST_PLANS = 1024
@@ -67,6 +72,29 @@ class FramedReader:
                 bodies = self._bodies(schema) if schema else self._json
                 runs.append(_run(bodies, parts, indexes, 0 if frame.header else frame.length))
         return runs, unframed
+
+    def scan(self, columns: RecordColumns, plan: ScanPlan) -> Scan | None:
+        """Scans the values that have the frame of the first. Usually that is all of them."""
+        values = columns.values
+        first = int(np.argmax(values.ends > values.starts))
+        value = values.at(first)
+        if not (frame := schema_id(value)):
+            return self._json.scan(values, plan)
+        (number, length), written = frame, columns.timestamps[first] / 1000
+        schema = self._schemas.get({number: written})[number] if self._schemas else None
+        if isinstance(schema, Refusal):
+            return None
+        if callable(schema):
+            try:
+                path, length = message_indexes(value, length)
+                schema = schema(tuple(path))
+            except ValueError:
+                return None
+        rows = np.flatnonzero(values.starting_with(value[:length]))
+        framed = values.take(rows)
+        bodies = self._bodies(schema) if schema else self._json
+        found = bodies.scan(framed._replace(starts=framed.starts + length), plan)
+        return found and found._replace(rows=rows[found.rows])
 
     def _messages(
         self, file: Callable[..., Any], frame: _Frame, parts: list[bytes], rest: Sequence[int]

@@ -7,8 +7,12 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
+from stream_miner.columns.spans import Spans
 from stream_miner.decoding.bodies import Decoded, Refusal
+from stream_miner.decoding.packed_records import RecordColumns
 from stream_miner.decoding.records import Documents, Event, Record
+from stream_miner.decoding.scanning.plan import ScanPlan
+from stream_miner.decoding.scanning.scan import JSON, Scan, scan
 from stream_miner.decoding.shape import WHOLE, Shape, can_narrow, type_of
 
 
@@ -21,6 +25,9 @@ class JsonDecoder:
 
     def narrowed(self, shape: Shape) -> "JsonDecoder | None":
         return JsonDecoder(shape) if can_narrow(shape) else None
+
+    def scan(self, columns: RecordColumns, plan: ScanPlan) -> Scan | None:
+        return scan(JSON, plan, columns.values)
 
     def decode(self, records: Sequence[Record]) -> Documents:
         batch = Documents([], records, np.arange(len(records)), {})
@@ -56,6 +63,9 @@ class JsonBodies:
 
     def __init__(self, shape: Shape, advice: str = "") -> None:
         self._decoder, self._advice = JsonDecoder(shape), advice
+
+    def scan(self, bodies: Spans, plan: ScanPlan) -> Scan | None:
+        return scan(JSON, plan, bodies)
 
     def decode(self, values: list[bytes], skip: int) -> Decoded:
         batch = self._decoder.decode([Event(None, value[skip:]) for value in values])

@@ -1,13 +1,15 @@
 """A batch of records on its way through a mapping."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, count
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
 
-from stream_miner.jit.dialect import Longs
+from stream_miner.jit.dialect import Flags, Ints, Longs
 from stream_miner.rejections import Reason
 
 NO_TIMESTAMP = -1  # as in Kafka
@@ -63,3 +65,27 @@ class Documents:
             documents = [self.documents[event] for event in events]
         records = [self.records[event] for event in events]
         return Documents(documents, records, self.sources[np.array(events, np.int64)], self.rejects)
+
+    def subset(self, chosen: Flags) -> "Documents":
+        if chosen.all():
+            return self
+        flags = chosen.tobytes()
+        documents, records = (
+            list(compress(each, flags)) for each in (self.documents, self.records)
+        )
+        return Documents(documents, records, self.sources[chosen], self.rejects)
+
+    def timestamps(self) -> Longs:
+        records = self.records
+        return np.fromiter([record.timestamp for record in records], np.int64, len(records))
+
+    def record_keys(self) -> tuple[list[Any], Ints]:
+        """The distinct keys, and each event's number among them."""
+        return numbered([record.key for record in self.records])
+
+
+def numbered(values: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The distinct values, and each value's number among them."""
+    distinct: defaultdict[Any, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(distinct.__getitem__, values), np.int32, len(values))
+    return list(distinct), numbers

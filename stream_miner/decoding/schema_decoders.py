@@ -9,9 +9,12 @@ import numpy as np
 from stream_miner.decoding.bodies import BinaryBodies, BinarySchema, Refusal
 from stream_miner.decoding.decoder import Decoder
 from stream_miner.decoding.framed_reader import FramedReader, Run, WriterSchemas, header_frames
-from stream_miner.decoding.framing import KEY_HEADER, VALUE_HEADER
+from stream_miner.decoding.framing import KEY_HEADER, VALUE_HEADER, schema_id
 from stream_miner.decoding.json_decoder import JsonDecoder
+from stream_miner.decoding.packed_records import RecordColumns
 from stream_miner.decoding.records import Documents, Event, Record
+from stream_miner.decoding.scanning.plan import ScanPlan
+from stream_miner.decoding.scanning.scan import Scan
 from stream_miner.decoding.shape import WHOLE, Shape, can_narrow
 
 
@@ -33,6 +36,15 @@ class FramedDecoder:
 
     def narrowed(self, shape: Shape) -> "FramedDecoder | None":
         return FramedDecoder(self._schemas, self._reads_keys, shape) if can_narrow(shape) else None
+
+    def scan(self, columns: RecordColumns, plan: ScanPlan) -> Scan | None:
+        """Keys with frames, and frames in headers, are left to `decode`."""
+        if any(name.encode() in columns.headers for name in (KEY_HEADER, VALUE_HEADER)):
+            return None
+        keys = columns.keys
+        if self._reads_keys and (keys.starting_with(b"\0") | keys.starting_with(b"\1")).any():
+            return None
+        return self._values.scan(columns, plan)
 
     def decode(self, records: Sequence[Record]) -> Documents:
         values = [record.value for record in records]
@@ -84,6 +96,10 @@ class JsonOrFramedDecoder:
     def narrowed(self, shape: Shape) -> "JsonOrFramedDecoder | None":
         return JsonOrFramedDecoder(self._reads_keys, shape) if can_narrow(shape) else None
 
+    def scan(self, columns: RecordColumns, plan: ScanPlan) -> Scan | None:
+        is_framed = schema_id(columns.values.at(0))
+        return (self._framed if is_framed else self._bare).scan(columns, plan)
+
     def decode(self, records: Sequence[Record]) -> Documents:
         if all(map(_may_be_framed, records)):
             return self._framed.decode(records)
@@ -104,6 +120,12 @@ class FileSchemaDecoder:
 
     def narrowed(self, shape: Shape) -> "FileSchemaDecoder | None":
         return FileSchemaDecoder(self._schema, shape) if can_narrow(shape) else None
+
+    def scan(self, columns: RecordColumns, plan: ScanPlan) -> Scan | None:
+        """An empty value may be a tombstone, so it is left to `decode`."""
+        rows = np.flatnonzero(columns.values.ends > columns.values.starts)
+        found = self._bodies.scan(columns.values.take(rows), plan)
+        return found and found._replace(rows=rows[found.rows])
 
     def decode(self, records: Sequence[Record]) -> Documents:
         values = [record.value for record in records]

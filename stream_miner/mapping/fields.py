@@ -16,9 +16,15 @@ def field_items(document: Any, names: Sequence[str]) -> list[str] | None:
         for each in value if type(value) is list else (value,):
             if type(each) in (dict, list):
                 raise InputError(f"--fields: {name} holds more than text, numbers and booleans")
-            if text := each.strip() if type(each) is str else item_name(each):
-                items.append(f"{name}={text}")
+            if item := field_item(name, each):
+                items.append(item)
     return items if found else None
+
+
+def field_item(name: str, value: Any) -> str:
+    """As `item_name`, it gives "" for a null or a blank."""
+    text = value.strip() if type(value) is str else item_name(value)
+    return text and f"{name}={text}"
 
 
 def _look_up(document: Any, name: str) -> Any:

@@ -1,14 +1,13 @@
 """What a window's key is, and the numbering of a column of them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from stream_miner.columns.items import item_name
 from stream_miner.columns.texts import Texts
+from stream_miner.decoding.records import numbered
 from stream_miner.jit.dialect import Ints
 
 
@@ -17,26 +16,23 @@ def number_keys(values: Sequence[Any], max_length: int) -> tuple[Texts, Ints, di
     if not set(map(type, values)) <= {bytes, str, type(None)}:
         # As keys of a dictionary, true and 1 would be one, and a list none at all.
         values = [_hashable(value) for value in values]
-    return number_record_keys(values, max_length)
+    return checked_keys(*numbered(values), max_length)
 
 
-def number_record_keys(
-    values: Sequence[bytes | str | None], max_length: int
+def checked_keys(
+    values: list[Any], value_numbers: Ints, max_length: int
 ) -> tuple[Texts, Ints, dict[int, str]]:
-    """As `number_keys`, for values that are known to be text, bytes or None."""
-    distinct: defaultdict[Any, int] = defaultdict(count().__next__)
-    value_numbers = np.fromiter(map(distinct.__getitem__, values), np.int32, len(values))
+    """As `number_keys`, for distinct values and each event's number among them."""
     keys: dict[str, int] = {}
     key_numbers, errors = [], {}
-    for value in distinct:
+    for number, value in enumerate(values):
         try:
             key = _key(value, max_length)
         except ValueError as error:
-            key, errors[value] = "", str(error)
+            key, errors[number] = "", str(error)
         key_numbers.append(keys.setdefault(key, len(keys)))
-    wrong = (
-        {row: errors[each] for row, each in enumerate(values) if each in errors} if errors else {}
-    )
+    rows = np.flatnonzero(np.isin(value_numbers, list(errors))).tolist() if errors else []
+    wrong = {row: errors[value_numbers[row]] for row in rows}
     return Texts.of(keys), np.array(key_numbers, np.int32)[value_numbers], wrong
 
 

@@ -4,7 +4,6 @@ A withdrawal needs only its key and its id. One that --delete-when asks for is b
 them. A tombstone, or an event that fails --where, is then only passed over.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +11,10 @@ import numpy as np
 from stream_miner.columns.baskets import LABEL, NO_TIME, Baskets
 from stream_miner.columns.labels import Hashes, hash_values
 from stream_miner.columns.packing import Numbering
-from stream_miner.decoding.records import Documents, Record
+from stream_miner.decoding.records import Documents
 from stream_miner.jit.dialect import Flags, Records
 from stream_miner.mapping.mapped import Mapped
-from stream_miner.mapping.steps import MappingSteps, subset
+from stream_miner.mapping.steps import MappingSteps
 from stream_miner.rejections import Reason
 
 _REASONS: dict[str, tuple[Reason, Reason]] = {
@@ -24,19 +23,20 @@ _REASONS: dict[str, tuple[Reason, Reason]] = {
 }
 
 
-def map_with_labels(steps: MappingSteps, records: Sequence[Record], numbering: Numbering) -> Mapped:
+def map_with_labels(
+    steps: MappingSteps, events: Documents, is_tombstone: Flags, numbering: Numbering
+) -> Mapped:
     settings = steps.settings
-    events, is_tombstone = steps.decode(records)
     events = steps.split(events, is_tombstone)
     wanted = ~is_tombstone[events.sources]
     if settings.where:
-        wanted[wanted] = steps.test("--where", subset(events, wanted))
+        wanted[wanted] = steps.test("--where", events.subset(wanted))
     all_sources, all_wanted = events.sources, wanted
     if not settings.id:
-        events, wanted = subset(events, wanted), wanted[wanted]
+        events, wanted = events.subset(wanted), wanted[wanted]
     stands = wanted.copy()
     if settings.delete_when:
-        stands[wanted] = ~steps.test("--delete-when", subset(events, wanted))
+        stands[wanted] = ~steps.test("--delete-when", events.subset(wanted))
 
     labels = np.zeros(len(stands), LABEL)
     labels["withdraws"] = ~stands
@@ -47,7 +47,7 @@ def map_with_labels(steps: MappingSteps, records: Sequence[Record], numbering: N
     times, retimed = steps.times(trial, ~stands)
     times[_judge(trial, events, stands)] = NO_TIME
 
-    is_good = np.ones(len(records), np.bool_)
+    is_good = np.ones(len(is_tombstone), np.bool_)
     is_good[list(events.rejects)] = False
     taken = is_found & is_good[events.sources]
     unwanted = all_sources[~all_wanted & is_good[all_sources]]
@@ -69,7 +69,7 @@ def _with_items(
     steps: MappingSteps, events: Documents, stands: Flags, labels: Records, numbering: Numbering
 ) -> Baskets:
     """A row for each event. Those that stand get their items, and their basket in `labels`."""
-    standing = subset(events, stands)
+    standing = events.subset(stands)
     baskets, rows = steps.items(standing, numbering)
     if steps.settings.basket:
         hashes = _hashes(steps, "basket", standing, np.True_)
@@ -98,7 +98,7 @@ def _lack_key(steps: MappingSteps, events: Documents, is_tombstone: Flags) -> Fl
     """The tombstones whose key was in their value. Other events without a key have the key ""."""
     lacks = np.zeros(len(is_tombstone), np.bool_)
     if "--key" in steps.columns and is_tombstone.any():
-        keys = steps.columns["--key"](_on_trial(subset(events, is_tombstone)))
+        keys = steps.columns["--key"](_on_trial(events.subset(is_tombstone)))
         lacks[is_tombstone] = [key is None for key in keys]
     return lacks
 
@@ -117,7 +117,7 @@ def _hashes(steps: MappingSteps, name: str, batch: Documents, required: Flags | 
 
 def _on_trial(events: Documents) -> Documents:
     """The same events, whose faults are noted one by one and do not yet reject their records."""
-    return Documents(events.documents, events.records, np.arange(len(events.sources)), {})
+    return replace(events, sources=np.arange(len(events.sources)), rejects={})
 
 
 def _judge(trial: Documents, events: Documents, strict: Flags) -> list[int]:

@@ -41,6 +41,10 @@ class Mapped(NamedTuple):
         """The key of the first basket that was retimed. There must be one."""
         return self.baskets.keys.at(self.baskets.key_numbers[self.retimed.argmax()])
 
+    def in_order(self) -> "Mapped":
+        """With the baskets in the order of their records."""
+        return self.take(np.argsort(self.sources, kind="stable"))
+
     def take(self, rows: Longs) -> "Mapped":
         """Only these baskets, in this order."""
         return self._replace(

@@ -13,9 +13,11 @@ from operator import attrgetter
 from typing import Any
 
 from stream_miner.decoding.records import Documents
+from stream_miner.decoding.scanning.plan import Path
 from stream_miner.decoding.shape import Shape
 from stream_miner.mapping.calls import QUICK_CALLS, Column, call, for_each
 from stream_miner.mapping.expressions import Interpreter, Node, header, is_true
+from stream_miner.mapping.scanned import Scanned
 
 Step = Callable[[list[Any]], list[Any]]
 
@@ -81,10 +83,21 @@ def _plain(flag: str, node: Node, shape: Shape | None, outermost: bool = False) 
         case {"type": "or_expression" | "and_expression" as kind, "children": [left, right]}:
             first, second = _plain(flag, left, shape), _plain(flag, right, shape)
             return _short_circuit(first, second, stop_at=kind == "or_expression")
-    follow, end = _path(_names(node), shape)
+    path = tuple(_names(node))
+    follow, end = _path(list(path), shape)
     if end:
         end.whole = True
-    return lambda batch: follow(batch.documents)
+    return lambda batch: (
+        batch.values_at(path) if isinstance(batch, Scanned) else follow(batch.documents)
+    )
+
+
+def item_paths(node: Node) -> tuple[Path, Path | None]:
+    """The path of --items; or for `a[].b`, those before and after the brackets."""
+    match node:
+        case {"type": "projection", "children": [{"type": "flatten", "children": [lists]}, each]}:
+            return tuple(_names(lists)), tuple(_names(each))
+    return tuple(_names(node)), None
 
 
 def _short_circuit(first: Column, second: Column, stop_at: bool) -> Column:

@@ -13,6 +13,7 @@ from typing import Any
 
 from stream_miner.columns.labels import KnownHash
 from stream_miner.decoding.json_decoder import JsonDecoder
+from stream_miner.decoding.packed_records import RecordColumns
 from stream_miner.decoding.records import Documents, Event, Record
 from stream_miner.decoding.shape import Shape
 from stream_miner.mapping.times import EPOCH
@@ -26,6 +27,10 @@ _MARK_NAMES = {name for name, _ in _MARKS}
 _NOTES = "reason detail topic partition offset timestamp part parts omitted mapped"
 _OUR_NAMES = {HEADER_PREFIX + note for note in _NOTES.split()}
 _HASH = re.compile("[0-9a-f]{32}")
+
+
+def may_have_letters(columns: RecordColumns) -> bool:
+    return HEADER_PREFIX.encode() in columns.headers
 
 
 def find_mapped(records: Sequence[Record]) -> list[int]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,18 @@ import numpy as np
 from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.columns.packing import Numbering
 from stream_miner.decoding.decoder import Decoder
+from stream_miner.decoding.packed_records import PackedRecords
 from stream_miner.decoding.records import Documents, Record
+from stream_miner.decoding.scanning.plan import ScanPlan, scan_plan
 from stream_miner.decoding.shape import Shape
 from stream_miner.jit.dialect import Flags, Longs
 from stream_miner.mapping.calls import Column
 from stream_miner.mapping.expressions import Node, is_true, parse, parse_parts
-from stream_miner.mapping.items import pack_items
-from stream_miner.mapping.keys import number_keys, number_record_keys
+from stream_miner.mapping.items import item_sources, pack_items
+from stream_miner.mapping.keys import checked_keys, number_keys
 from stream_miner.mapping.paths import NotPlainError, column
+from stream_miner.mapping.resent import may_have_letters
+from stream_miner.mapping.scanned import Scanned
 from stream_miner.mapping.splitting import Splitter
 from stream_miner.mapping.times import clock_span, counted_times, is_in_range, parse_times
 from stream_miner.settings.mapping import NONE, MappingSettings
@@ -53,6 +56,14 @@ class MappingSteps:
         self._splitter = Splitter(read, settings.fields)
         self._decoder, self._parts = _compile(trees, settings, decoder)
         self.columns = {flag: parts[0] for flag, parts in self._parts.items()}
+        self._scan_plan = _scan_plan(trees, settings)
+
+    def scan(self, records: PackedRecords) -> Scanned | None:
+        """Those of the records that need not be decoded one by one, if there are any."""
+        if not self._scan_plan or not (columns := records.columns()) or may_have_letters(columns):
+            return None
+        scan = self._decoder.scan(columns, self._scan_plan)
+        return Scanned.of(scan, records, columns) if scan and len(scan.rows) else None
 
     def decode(self, records: Sequence[Record]) -> tuple[Documents, Flags]:
         """The records that could be decoded or are tombstones, and which records are tombstones."""
@@ -64,14 +75,14 @@ class MappingSteps:
             del batch.rejects[index]
         is_decoded = np.ones(len(records), np.bool_)
         is_decoded[list(batch.rejects)] = False
-        return subset(batch, is_decoded), is_tombstone
+        return batch.subset(is_decoded), is_tombstone
 
     def split(self, batch: Documents, is_tombstone: Flags) -> Documents:
         """An event for each element at --split. A tombstone stays one event."""
         if "--split" not in self.columns:
             return batch
         has_value = ~is_tombstone[batch.sources]
-        found = iter(self.columns["--split"](subset(batch, has_value)))
+        found = iter(self.columns["--split"](batch.subset(has_value)))
         lists = [next(found) if has else [None] for has in has_value.tolist()]
         return self._splitter.split(batch, lists)
 
@@ -99,8 +110,7 @@ class MappingSteps:
         if "--key" in self.columns:
             keys, key_numbers, errors = number_keys(self.columns["--key"](batch), longest)
         else:
-            record_keys = [record.key for record in batch.records]
-            keys, key_numbers, errors = number_record_keys(record_keys, longest)
+            keys, key_numbers, errors = checked_keys(*batch.record_keys(), longest)
         for event, detail in errors.items():
             batch.reject(event, "bad_key", detail)
         return replace(baskets, keys=keys, key_numbers=key_numbers)
@@ -116,7 +126,7 @@ class MappingSteps:
         missing = times == NO_TIME
         if span is None and not missing.any():
             return times, retimed
-        timestamps = _timestamps(batch.records)
+        timestamps = _in_microseconds(batch.timestamps())
         needs_time = np.ones(len(times), np.bool_) if withdraws is None else ~withdraws
         # Where times matter and --time says where they are, records' timestamps must not mix in.
         if settings.time in (None, NONE):
@@ -144,14 +154,6 @@ class MappingSteps:
         return times
 
 
-def subset(batch: Documents, chosen: Flags) -> Documents:
-    if chosen.all():
-        return batch
-    flags = chosen.tobytes()
-    documents, records = (list(compress(each, flags)) for each in (batch.documents, batch.records))
-    return Documents(documents, records, batch.sources[chosen], batch.rejects)
-
-
 def _compile(
     trees: dict[str, list[Node]], settings: MappingSettings, decoder: Decoder
 ) -> tuple[Decoder, dict[str, list[Column]]]:
@@ -168,7 +170,20 @@ def _compile(
     return decoder, columns(None)
 
 
-def _timestamps(records: Sequence[Record]) -> Longs:
-    millis = np.fromiter([record.timestamp for record in records], np.int64, len(records))
+def _scan_plan(trees: dict[str, list[Node]], settings: MappingSettings) -> ScanPlan | None:
+    """None for a mapping that needs whole documents."""
+    if settings.split:
+        return None
+    values = Shape()
+    with suppress(NotPlainError):
+        for flag in trees.keys() - {"--items"}:
+            for tree in trees[flag]:
+                column(flag, tree, values)  # which notes in the shape what it reads
+        items = trees["--items"][0] if "--items" in trees else None
+        return scan_plan(values, item_sources(items, settings))
+    return None
+
+
+def _in_microseconds(millis: Longs) -> Longs:
     micros = millis.clip(0, 2**52) * 1000
     return np.where((millis >= 0) & is_in_range(micros), micros, NO_TIME)

@@ -4,16 +4,27 @@ import numpy as np
 
 from stream_miner.decoding.choosing import decoder_for
 from stream_miner.decoding.records import Event
+from stream_miner.kafka.record_batches import RecordBatches
 from stream_miner.mapping.mapper import Mapper
 from stream_miner.mapping.times import spell_times
 from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.mapping import MappingSettings
 from tests.decoding.orders import skus
+from tests.reading import outcome
+
+
+class _BothWays(Mapper):
+    """Also maps the records as a whole batch, which is scanned, and expects the same."""
+
+    def map(self, records, numbering=None):
+        mapped = super().map(records, numbering)
+        assert outcome(super().map(RecordBatches.of(records))) == outcome(mapped)
+        return mapped
 
 
 def mapper(decoding, once=True, **mapping):
     settings = MappingSettings(**{"items": "lines[].sku", **mapping})
-    return Mapper(settings, decoder=decoder_for(DecodingSettings(**decoding), once))
+    return _BothWays(settings, decoder=decoder_for(DecodingSettings(**decoding), once))
 
 
 def events(values):

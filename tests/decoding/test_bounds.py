@@ -4,4 +4,9 @@ from tests.jit.test_modes import rerun
 
 
 def test_no_body_makes_a_kernel_read_or_write_out_of_bounds():
-    rerun("tests/decoding/test_avro.py", "tests/decoding/test_protobuf.py", NUMBA_BOUNDSCHECK="1")
+    rerun(
+        *(f"tests/decoding/test_{name}.py" for name in ("avro", "protobuf", "scanning")),
+        "tests/mapping/test_scanning.py",
+        "tests/kafka/test_record_batches.py::test_damaged_records_give_no_columns_or_ones_within_the_batch",
+        NUMBA_BOUNDSCHECK="1",
+    )

@@ -23,6 +23,9 @@ class WordsDecoder:
     def narrowed(self, shape):
         return None
 
+    def scan(self, columns, plan):
+        return None
+
     def decode(self, records):
         if not self.available:
             raise DecoderUnavailableError("the registry does not answer")

@@ -66,7 +66,7 @@ def test_a_backlog_is_taken_in_bounded_slices_with_their_positions(size, compres
     backlog, read = Backlog(0), []
     for start, end in pairwise(cuts):
         sent = (end - start) * size // compression
-        backlog.add(Fetched(iter(records[start:end]), sent, end - start, 2 * end))
+        backlog.add(Fetched(iter([records[start:end]]), sent, end - start, 2 * end))
     backlog.end += 5  # transaction markers
     while backlog:
         taken = backlog.take()

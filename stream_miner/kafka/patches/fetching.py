@@ -6,7 +6,7 @@ costs more than decoding its JSON, and the record has left the processor's cache
 
 import copy
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.legacy_records import LegacyRecordBatch
 
 from stream_miner.kafka.patches.parsing import KafkaRecord as KafkaRecord
-from stream_miner.kafka.patches.parsing import parse
+from stream_miner.kafka.patches.parsing import Part, parse
 from stream_miner.kafka.process import RepeatFilter
 
 log = logging.getLogger(__name__)
@@ -30,10 +30,15 @@ log.addFilter(RepeatFilter())
 class Fetched(NamedTuple):
     """One fetch of one partition. Its records can be read once, in any thread."""
 
-    records: Iterator[KafkaRecord]
+    parts: Iterator[Part]
     size: int  # bytes, as they were sent
     most: int  # records
     end: int  # the next offset to fetch
+
+    @property
+    def records(self) -> Iterator[KafkaRecord]:
+        parts: Iterator[Iterable[Any]] = self.parts
+        return chain.from_iterable(parts)
 
 
 def fetch_unparsed(consumer: AIOKafkaConsumer) -> None:
@@ -82,9 +87,9 @@ class _Unparsed(fetcher.FetchResult):  # type: ignore[misc]
         if not batches:
             return None
         first = max(start, getattr(batches[0], "base_offset", start))
-        records = chain.from_iterable(parse(self._topic_partition, batches, start, reply.data))
+        parts = parse(self._topic_partition, batches, start, reply.data)
         end = fetch.next_fetch_offset
-        return Fetched(records, len(reply.data), end - first, end)
+        return Fetched(parts, len(reply.data), end - first, end)
 
 
 def _with_our_names(method: Any) -> FunctionType:

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 
 import cramjam
 
+from stream_miner.kafka.record_batches import AFTER_LENGTH, CODEC_BITS, HEADER_BYTES
+
 MOST_BYTES = 256 * 2**20
 
 _START = struct.Struct(">qi4xb4xh")  # first offset, length, format, attributes
-_BEFORE_LENGTH, _HEADER_BYTES = 12, 61
-_CODEC_BITS, _ZSTD = 7, 4
+_ZSTD = 4
 # Each codec, and the most by which it can inflate. Snappy's 22 times is no danger.
 _CODECS = {1: (cramjam.gzip, 1032), 3: (cramjam.lz4, 255), _ZSTD: (cramjam.zstd, 2**15)}
 _ZSTD_MAGIC, _ZSTD_BLOCK_BYTES, _ZSTD_RUN = b"\x28\xb5\x2f\xfd", 2**17, 1
@@ -22,11 +23,11 @@ _ZSTD_MAGIC, _ZSTD_BLOCK_BYTES, _ZSTD_RUN = b"\x28\xb5\x2f\xfd", 2**17, 1
 def as_sent(data: bytes) -> Iterator[tuple[int, int, memoryview]]:
     """The first offset, codec and bytes of each whole batch of message format 2 in a fetch."""
     at, view = 0, memoryview(data)
-    while at + _HEADER_BYTES <= len(data):
+    while at + HEADER_BYTES <= len(data):
         offset, length, version, attributes = _START.unpack_from(data, at)
-        start, at = at, at + _BEFORE_LENGTH + length
+        start, at = at, at + AFTER_LENGTH + length
         if version >= 2 and at <= len(data):
-            yield offset, attributes & _CODEC_BITS, view[start:at]
+            yield offset, attributes & CODEC_BITS, view[start:at]
 
 
 def oversized_batches(data: bytes) -> dict[int, bytes]:
@@ -34,7 +35,7 @@ def oversized_batches(data: bytes) -> dict[int, bytes]:
     return {
         offset: bytes(batch)
         for offset, codec, batch in as_sent(data)
-        if codec in _CODECS and _is_oversized(codec, batch[_HEADER_BYTES:])
+        if codec in _CODECS and _is_oversized(codec, batch[HEADER_BYTES:])
     }
 
 

@@ -2,19 +2,26 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, Protocol
 
 from aiokafka import TopicPartition
 from aiokafka.errors import UnsupportedCodecError
-from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.record.legacy_records import LegacyRecordBatch
 
 from stream_miner.decoding.records import NO_TIMESTAMP, Event, Record
 from stream_miner.errors import MinerError
 from stream_miner.kafka.patches import inflation
+from stream_miner.kafka.record_batches import (
+    HEADER_BYTES,
+    Batch,
+    RecordBatches,
+    records_in,
+    uncompressed,
+)
 
 _AT_ONCE = 256  # records
+_PART_BYTES, _LARGEST_WHOLE_BATCH = 2**19, 2**21
 
 log = logging.getLogger(__name__)
 
@@ -26,31 +33,39 @@ class KafkaRecord(Record, Protocol):
     def headers(self) -> Sequence[tuple[str, Any]]: ...
 
 
-def parse(
-    where: TopicPartition, batches: list[Any], start: int, data: bytes
-) -> Iterator[list[KafkaRecord]]:
-    """The records from offset `start` on, a few at a time. `data` is the fetch as it was sent."""
+Part = RecordBatches | list[KafkaRecord]
+
+
+def parse(where: TopicPartition, batches: list[Any], start: int, data: bytes) -> Iterator[Part]:
+    """The records from offset `start` on. `data` is the fetch as it was sent.
+
+    Ordinary batches come whole, so that they can be read as columns. The others come in lists.
+    """
     sent, oversized = inflation.as_sent(data), inflation.oversized_batches(data)
-    batches.reverse()
-    while batches:
-        batch = batches.pop()  # which frees what it decompresses to
+    whole: list[Batch] = []
+    size = 0
+    for batch in batches:
+        records = None
         if type(batch) is LegacyRecordBatch:
             records = _of_an_old_format(where, batch)
         elif oversized and batch.base_offset in oversized:
             records = iter([_as_one_record(where, batch, oversized[batch.base_offset])])
         else:
-            records = chain(batch)  # a batch refuses a second iter(), which islice would call
-        try:
-            while part := list(islice(records, _AT_ONCE)):
-                yield part if part[0].offset >= start else _from(start, part)
-                start = max(start, part[-1].offset + 1)
-        except UnicodeDecodeError:
-            raw = next(raw for offset, _, raw in sent if offset == batch.base_offset)
-            yield _from(start, _with_any_header_names(bytes(raw)))
-
-
-def _from(start: int, records: list[KafkaRecord]) -> list[KafkaRecord]:
-    return [record for record in records if record.offset >= start]
+            offset = batch.base_offset
+            plain = uncompressed(next(raw for first, _, raw in sent if first == offset))
+            if offset < start or len(plain) > _LARGEST_WHOLE_BATCH:
+                records = records_in(plain)
+            elif len(plain) > HEADER_BYTES:  # compaction can leave a batch empty
+                whole.append(plain)
+                size += len(plain)
+        if whole and (records or size > _PART_BYTES):
+            yield RecordBatches(whole)
+            whole, size = [], 0
+        while records and (part := list(islice(records, _AT_ONCE))):
+            yield [record for record in part if record.offset >= start]
+            start = max(start, part[-1].offset + 1)
+    if whole:
+        yield RecordBatches(whole)
 
 
 def _of_an_old_format(where: TopicPartition, batch: Any) -> Iterator[KafkaRecord]:
@@ -75,19 +90,3 @@ def _as_one_record(where: TopicPartition, batch: Any, raw: bytes) -> KafkaRecord
         *(batch.base_offset, last, where.partition, where.topic, inflation.MOST_BYTES >> 20),
     )
     return Event(None, raw, batch.max_timestamp, (), last)
-
-
-def _with_any_header_names(raw: bytes) -> list[KafkaRecord]:
-    """Kafka takes a header's name that is not UTF-8. Its own client reads that with U+FFFD."""
-    batch = iter(_DefaultRecordBatchPy(raw))  # the parser in Python, whose buffer can be swapped
-    batch._buffer = _Forgiving(batch._buffer)
-    return [next(batch) for _ in range(batch._num_records)]
-
-
-class _Forgiving(bytearray):
-    def __getitem__(self, index: Any) -> Any:
-        found = super().__getitem__(index)
-        return _Forgiving(found) if isinstance(index, slice) else found
-
-    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
-        return super().decode(encoding, errors)

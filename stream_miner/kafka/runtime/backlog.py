@@ -1,15 +1,16 @@
 """Records that have been fetched for a partition, and wait for a transaction."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
+from typing import Any
 
 from stream_miner.kafka.patches.fetching import Fetched, KafkaRecord
+from stream_miner.kafka.patches.parsing import Part
+from stream_miner.kafka.record_batches import RecordBatches
 
 BUDGET = 4 * 2**20  # of one transaction's input, in bytes
 _RECORD_OVERHEAD = 32
-_CHUNK = 2048  # records that are parsed at a time
 
 _value = attrgetter("value")
 
@@ -30,27 +31,39 @@ class Slice:
         """The offset after what has been read. Ask once reading is over."""
         return self._reached if self.unread else self._end
 
-    def __iter__(self) -> Iterator[list[KafkaRecord]]:
-        room = BUDGET
-        while room > 0 and (chunk := self._next_chunk()):
-            while (weight := _weight_of_records(chunk)) > BUDGET and len(chunk) > 1:
-                self._put_back(chunk[len(chunk) // 2 :])
-                del chunk[len(chunk) // 2 :]
-            room -= weight
-            self._reached = chunk[-1].offset + 1
-            yield chunk
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        """Whole batches that follow each other come as one chunk, to be read as columns."""
+        room, whole = BUDGET, []
+        while room > 0 and (part := self._next_part()) is not None:
+            if isinstance(part, RecordBatches):
+                whole += part.batches
+                room -= part.size + _RECORD_OVERHEAD * len(part)
+                self._reached = part.end
+            elif part:
+                if whole:
+                    yield RecordBatches(whole)
+                    whole = []
+                room -= self._trim(part)
+                self._reached = part[-1].offset + 1
+                yield part
+        if whole:
+            yield RecordBatches(whole)
 
-    def _next_chunk(self) -> list[KafkaRecord]:
-        chunk: list[KafkaRecord] = []
-        while self.unread and len(chunk) < _CHUNK:
-            chunk += islice(self.unread[0].records, _CHUNK - len(chunk))
-            if len(chunk) < _CHUNK:
-                self.unread.popleft()
-        return chunk
+    def _next_part(self) -> Part | None:
+        while self.unread:
+            if (part := next(self.unread[0].parts, None)) is not None:
+                return part
+            self.unread.popleft()
+        return None
 
-    def _put_back(self, records: list[KafkaRecord]) -> None:
-        size = _weight_of_records(records)
-        self.unread.appendleft(Fetched(iter(records), size, 0, records[-1].offset + 1))
+    def _trim(self, records: list[KafkaRecord]) -> int:
+        """Put back the later half until the rest fits the budget, and return its weight."""
+        while (weight := _weight_of_records(records)) > BUDGET and len(records) > 1:
+            later = records[len(records) // 2 :]
+            del records[len(records) // 2 :]
+            size, end = _weight_of_records(later), later[-1].offset + 1
+            self.unread.appendleft(Fetched(iter([later]), size, 0, end))
+        return weight
 
 
 class Backlog:

@@ -102,7 +102,7 @@ class Router:
             parts.append(mapped.baskets)
             for index, reason, detail in mapped.rejects:
                 rejects.append((without_notes(records[index]) or records[index], reason, detail))
-            began = began if events else records[0].timestamp
+            began = began if events else next(iter(records)).timestamp
             events += len(records)
             filtered += mapped.filtered
             skipped += mapped.skipped
