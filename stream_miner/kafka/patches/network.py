@@ -43,6 +43,12 @@ def missing_topics_error(names: Collection[str]) -> errors.KafkaError:
     return errors.UnknownTopicOrPartitionError(f"there is no topic {', '.join(sorted(names))}")
 
 
+def _has_only_errors(fetched: Any) -> bool:
+    partitions = [each for _, own in fetched.topics for each in own]
+    has_errors = any(code for _, code, *_ in partitions)
+    return has_errors and not any(records for *_, records in partitions)
+
+
 class Network(AIOKafkaClient):  # type: ignore[misc]
     _sync_task: asyncio.Task[None] | None
 
@@ -120,7 +126,10 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
         send = endpoint.send_now if kind in _NEVER_QUEUED else endpoint.send
         if kind is FetchRequest and self._attached:
             # A consumer usually stops with a fetch under way, which would cost the connection.
-            return await asyncio.shield(self._pool.start(send(request, self._seconds)))
+            reply = await asyncio.shield(self._pool.start(send(request, self._seconds)))
+            if _has_only_errors(reply):  # aiokafka would fetch again at once, until it learns why
+                await asyncio.sleep(_REFRESH_SECONDS)
+            return reply
         return await send(request, self._seconds)
 
     def _endpoint(self, node_id: int) -> Endpoint:
