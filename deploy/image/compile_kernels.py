@@ -12,10 +12,12 @@ from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.view.web import server as view
 from stream_miner.worker import warming as worker
+from stream_miner.worker.rows_topic import warm_up_rows
 
 worker.warm_up(MappingSettings(), WindowSettings())
 worker.warm_up(MappingSettings(items="lines[].sku"), WindowSettings(window="1h", containing=["a"]))
 worker.warm_up(MappingSettings(), WindowSettings(basket="order", id="line"))
+warm_up_rows()
 compile_kernels(DecodingSettings(value_schema="any.avsc"))
 batch.warm_up(ResultSettings(consequent=["a"]))
 view.warm_up()

@@ -22,7 +22,7 @@ def reset(settings: ResetSettings, kafka: KafkaSettings) -> None:
         if settings.yes:
             return
         click.echo(f"This deletes, for good: {', '.join(topics)}", err=True)
-        click.echo("The rows of its --rows-topic, if it has one, get tombstones.", err=True)
+        click.echo("Any rows of the app are deleted, and its signals resolved.", err=True)
         click.echo(f"To go on, type the app's name ({kafka.app}): ", err=True, nl=False)
         if sys.stdin.readline().strip() != kafka.app:
             raise InputError("nothing was deleted; to reset without being asked, add --yes")

@@ -8,7 +8,7 @@ from stream_miner.errors import InputError
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import running, start_admin
 from stream_miner.settings.kafka import KafkaSettings
-from stream_miner.tools.operating.deleting_rows import delete_rows
+from stream_miner.tools.operating.closing_extras import close_extras
 from stream_miner.tools.operating.members import members_of
 
 
@@ -25,8 +25,8 @@ async def wipe(kafka: KafkaSettings, confirm: Callable[[list[str]], None]) -> li
     async with running(start_admin(kafka)) as admin:
         await _require_stopped(admin, kafka)
         for name in existing:
-            if name == kafka.progress:  # which names the rows topic, should this be run again
-                await delete_rows(kafka)
+            if name == kafka.progress:  # which names the extra outputs, should this be run again
+                await close_extras(admin, kafka)
             await topics.delete(admin, [name])
     return existing
 

@@ -6,6 +6,7 @@ import pytest
 from confluent_kafka.admin import ConfigResource
 
 from stream_miner.errors import InputError
+from stream_miner.events.signals import Signal, encode
 from stream_miner.kafka.clients import running, start_admin
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
@@ -56,3 +57,18 @@ def test_a_topic_that_could_not_stay_right_is_refused(app, kafka):
     app.settings, app.output = kafka.settings(), kafka.topic()
     with pytest.raises(InputError, match=f"writes to {rows} too"):
         deployed(app, rows_topic=rows)
+
+
+def signal(id, state):
+    """A record of the key `k`, for partition 1."""
+    figures = {"seq": 1, "count": 1, "of": 2, "rate": 0.5, "baseline_rate": 0.1, "score": 9.0}
+    names = {"id": id, "key": "k", "state": state, "items": ("p",), "target": None}
+    return "k", encode(Signal(**names, **figures, time=None, since=None)), 1
+
+
+def test_a_reset_resolves_the_signals_that_are_firing(app, kafka):
+    topic = deployed(app, signals_topic=kafka.name()).signals.topic
+    kafka.produce(topic, [signal("a", "firing"), signal("b", "firing"), signal("a", "resolved")])
+    app.report("reset", "--yes")
+    added = [(each["id"], each["state"], each["reason"]) for each in kafka.read_json(topic)[3:]]
+    assert added == [("b", "resolved", "dropped")]
