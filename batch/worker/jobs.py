@@ -13,6 +13,7 @@ from batch.negfin.search import Progress
 from batch.worker import results
 from batch.worker.audit import AuditMismatch
 from batch.worker.following import EncodedSnapshot
+from batch.worker.suggesting import SuggestionsWanted
 from batch.worker.warming import warm_up
 from stream_miner.events import snapshots
 from stream_miner.monitoring.metrics import BatchMetrics
@@ -23,6 +24,7 @@ SLOW_SECONDS = 1.0  # of processor time
 # A slice's results are committed together.
 _SLICE_SECONDS = 1.0
 _SLICE_BYTES = 8 * 2**20
+_BYTES_A_SUGGESTION = 50  # until it is sent
 
 log = logging.getLogger(__name__)
 
@@ -54,11 +56,13 @@ class JobQueue:
         slow_names: set[str],
         settings: ResultSettings,
         metrics: BatchMetrics,
+        wanted: SuggestionsWanted | None,
     ) -> None:
         """`slow_names` outlives the queue, which keeps it up to date."""
         ordered = sorted(jobs, key=lambda job: (job.name in slow_names, job.size(), job.name))
         self._jobs = deque(ordered)
         self._slow_names, self._settings, self._metrics = slow_names, settings, metrics
+        self._wanted = wanted
         self._stopped = Event()
 
     def __len__(self) -> int:
@@ -73,7 +77,8 @@ class JobQueue:
             raise
 
     def _mine_a_slice(self) -> list[results.Result]:
-        warm_up(self._settings)  # or the first key would be blamed for the compiler's time
+        # Or the first key would be blamed for the compiler's time.
+        warm_up(self._settings, self._wanted)
         made: list[results.Result] = []
         size, deadline = 0, time.monotonic() + _SLICE_SECONDS
         while self._jobs and size < _SLICE_BYTES and time.monotonic() < deadline:
@@ -81,7 +86,8 @@ class JobQueue:
                 break
             if result := self._try_next():
                 made.append(result)
-                size += len(result.value)
+                rows = len(result.suggestions.rows) if result.suggestions else 0
+                size += len(result.value) + _BYTES_A_SUGGESTION * rows
         return made
 
     def _try_next(self) -> results.Result | None:
@@ -112,7 +118,9 @@ class JobQueue:
         if job.name == results.ALL_KEYS:
             result = results.of_all_keys(decoded, self._settings, job.source, progress)
         else:
-            result = results.of_key(decoded[0], self._settings, job.source, job.earlier, progress)
+            result = results.of_key(
+                decoded[0], self._settings, job.source, job.earlier, progress, self._wanted
+            )
             self._metrics.audits.inc(not decoded[0].unmined)
             self._metrics.mismatches.inc(result.mismatch)
         self._metrics.mine_time.observe(time.monotonic() - started)

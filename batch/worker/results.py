@@ -12,10 +12,12 @@ from batch.negfin.search import Progress
 from batch.worker.audit import Audit, AuditMismatch, audit
 from batch.worker.fitting import FittedTable, best_rules, fit_table, list_table
 from batch.worker.regrouping import regrouped
+from batch.worker.suggesting import KeySuggestions, SuggestionsWanted, suggest_for_key
 from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.errors import MinerError
 from stream_miner.events.parts import from_the_future
 from stream_miner.events.snapshots import Snapshot
+from stream_miner.events.suggestion_records import SuggestionsStamp
 from stream_miner.mapping.times import spell_times
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.window import WindowSettings
@@ -35,6 +37,7 @@ class Result(NamedTuple):
     source: str
     mismatch: bool
     limited: bool
+    suggestions: KeySuggestions | None
 
 
 class _ResultVersion(msgspec.Struct):
@@ -44,6 +47,7 @@ class _ResultVersion(msgspec.Struct):
 class _ResultSummary(_ResultVersion):
     source: str
     audit: Audit | None
+    suggestions: SuggestionsStamp | None = None
 
 
 class _Mined(NamedTuple):
@@ -71,15 +75,16 @@ def describe(name: str) -> str:
     return "the window of all keys" if name == ALL_KEYS else f"key {key_of(name)!r}"
 
 
-def recipe(settings: ResultSettings) -> bytes:
+def recipe(settings: ResultSettings, wanted: SuggestionsWanted | None = None) -> bytes:
     """All that a result depends on beside its snapshots."""
-    return repr((VERSION, replace(settings, threads=None))).encode()
+    options = repr((VERSION, replace(settings, threads=None)))
+    return (options + repr(wanted) if wanted else options).encode()
 
 
-def summary(value: bytes) -> tuple[str, bool]:
-    """The source of a published result, and whether it reports a mismatch."""
+def summary(value: bytes) -> tuple[str, bool, SuggestionsStamp | None]:
+    """The source of a published result, whether it reports a mismatch, and its suggestions."""
     stored = _decode_summary(value)
-    return stored.source, stored.audit is not None and not stored.audit.passed
+    return stored.source, stored.audit is not None and not stored.audit.passed, stored.suggestions
 
 
 def mismatch_in(value: bytes) -> AuditMismatch | None:
@@ -102,6 +107,7 @@ def of_key(
     source: str,
     earlier: AuditMismatch | None = None,
     progress: Progress | None = None,
+    wanted: SuggestionsWanted | None = None,
 ) -> Result:
     snapshot = regrouped(snapshot)
     state, most_bytes = snapshot.state, snapshot.settings.max_table_size * 10**6
@@ -113,7 +119,9 @@ def of_key(
         table = fit_table(state.window, least, settings, most_bytes, progress)
     mined = _mine(state.window, least, table, settings, progress)
     nothing_compared = snapshot.unmined and verdict.passed
-    return _result(state.key, [snapshot], mined, source, None if nothing_compared else verdict)
+    suggested = suggest_for_key(state.key, state.window, wanted, progress) if wanted else None
+    reported = None if nothing_compared else verdict
+    return _result(state.key, [snapshot], mined, source, reported, suggested)
 
 
 def of_all_keys(
@@ -179,11 +187,13 @@ def _result(
     mined: _Mined,
     source: str,
     verdict: Audit | None,
+    suggested: KeySuggestions | None = None,
 ) -> Result:
     seq = sum(each.state.seq for each in snapshots)
     micros = max(each.state.time for each in snapshots)
     time = None if micros == NO_TIME else spell_times(np.array([micros]))[0]
-    head = msgspec.structs.asdict(_ResultSummary(VERSION, source, verdict))
+    stamp = suggested.stamp if suggested else None
+    head = msgspec.structs.asdict(_ResultSummary(VERSION, source, verdict, stamp))
     fields = {**head, "key": key, "seq": seq, "time": time, **mined._asdict()}
     return Result(
         name=ALL_KEYS if key is None else name_of(key),
@@ -192,6 +202,7 @@ def _result(
         source=source,
         mismatch=verdict is not None and not verdict.passed,
         limited=mined.limited or mined.rules_limited,
+        suggestions=suggested,
     )
 
 

@@ -11,8 +11,10 @@ from batch.worker.audit import AuditMismatch
 from batch.worker.following import EncodedSnapshot, SnapshotReader
 from batch.worker.jobs import JobQueue, MiningJob
 from batch.worker.publishing import Publisher
+from batch.worker.suggesting import SuggestionsWanted
+from stream_miner.kafka.clients import running, start_admin
 from stream_miner.kafka.reading import read_compacted
-from stream_miner.kafka.topics import Topic
+from stream_miner.kafka.topics import STATE, Topic, ensure
 from stream_miner.monitoring.metrics import BatchMetrics
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.kafka import KafkaSettings
@@ -31,10 +33,12 @@ class Rounds:
         consumer: AIOKafkaConsumer,
         topic: Topic,
         all_keys: bool,
+        suggestions: SuggestionsWanted | None,
     ) -> None:
         self._kafka, self._settings, self._metrics = kafka, settings, metrics
         self._consumer, self._topic, self._all_keys = consumer, topic, all_keys
-        self._recipe = results.recipe(settings)
+        self._suggestions = suggestions
+        self._recipe = results.recipe(settings, suggestions)
         self._followers: dict[int, SnapshotReader] = {}
         self._publishers: dict[int, Publisher] = {}
         self._pending: Sized = ()
@@ -52,7 +56,7 @@ class Rounds:
     async def update(self, number: int, still_ours: Callable[[], bool] = lambda: True) -> None:
         try:
             if number not in self._publishers:
-                self._publishers[number] = await Publisher.open(self._kafka, self._topic, number)
+                self._publishers[number] = await self._open(number)
             await self._update(number, self._publishers[number], still_ours)
         except BaseException:
             await self.keep(self._publishers.keys() - {number})
@@ -68,6 +72,16 @@ class Rounds:
         if not (self._all_keys and 0 in numbers):
             self._followers = {n: each for n, each in self._followers.items() if n in numbers}
 
+    async def _open(self, number: int) -> Publisher:
+        """This makes the suggestions topic, also if it was deleted while we ran."""
+        kafka, suggestions_topic = self._kafka, None
+        if self._suggestions:
+            name, partitions = self._suggestions.topic, self._topic.partitions
+            async with running(start_admin(kafka)) as admin:
+                replicas = kafka.replication_factor
+                suggestions_topic = await ensure(admin, name, STATE, partitions, replicas)
+        return await Publisher.open(kafka, self._topic, number, suggestions_topic)
+
     async def _update(
         self, number: int, publisher: Publisher, still_ours: Callable[[], bool]
     ) -> None:
@@ -80,6 +94,7 @@ class Rounds:
             if every := [source for each in followers for source in each.whole.values()]:
                 wanted[results.ALL_KEYS] = every
 
+        await publisher.keep_suggestions({*follower.whole, *follower.torn})
         kept = {*wanted, *map(results.name_of, follower.torn)}
         await self._drop(publisher, [name for name in publisher.published if name not in kept])
 
@@ -88,7 +103,9 @@ class Rounds:
         changed = [name for name in wanted if done.get(name) != sources[name]]
         earlier = await self._earlier_mismatches(number, publisher, changed)
         jobs = (MiningJob(name, sources[name], wanted[name], earlier.get(name)) for name in changed)
-        self._pending = queue = JobQueue(jobs, self._slow_names, self._settings, self._metrics)
+        self._pending = queue = JobQueue(
+            jobs, self._slow_names, self._settings, self._metrics, self._suggestions
+        )
         while queue and still_ours():
             if made := await queue.mine_a_slice():
                 await publisher.commit(made)

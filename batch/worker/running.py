@@ -9,6 +9,7 @@ from functools import partial
 from aiokafka.errors import KafkaError
 
 from batch.worker.rounds import Rounds
+from batch.worker.suggesting import SuggestionsWanted
 from batch.worker.warming import warm_up
 from stream_miner.errors import InputError
 from stream_miner.kafka import topics
@@ -27,11 +28,14 @@ log = logging.getLogger(__name__)
 
 
 async def run_once(
-    kafka: KafkaSettings, settings: ResultSettings, pace: RoundSettings
+    kafka: KafkaSettings,
+    settings: ResultSettings,
+    pace: RoundSettings,
+    wanted: SuggestionsWanted | None = None,
 ) -> list[str]:
     """Update every partition, outside any group. Returns the keys that fail the audit."""
     metrics, mismatched = BatchMetrics(), []
-    async with _rounds(kafka, settings, pace, metrics) as (rounds, partitions):
+    async with _rounds(kafka, settings, pace, metrics, wanted) as (rounds, partitions):
         for number in range(partitions):
             for _ in range(_ATTEMPTS):
                 if await _updated(rounds, number, metrics):
@@ -44,14 +48,18 @@ async def run_once(
 
 
 async def run_in_group(
-    kafka: KafkaSettings, settings: ResultSettings, pace: RoundSettings, http: ServingSettings
+    kafka: KafkaSettings,
+    settings: ResultSettings,
+    pace: RoundSettings,
+    http: ServingSettings,
+    wanted: SuggestionsWanted | None,
 ) -> None:
     """Update the partitions that the group assigns, round after round, until cancelled."""
     metrics = BatchMetrics()
     async with serving(metrics, http):
-        await asyncio.to_thread(warm_up, settings)
+        await asyncio.to_thread(warm_up, settings, wanted)
         await _wait_for_snapshots(kafka)
-        async with _rounds(kafka, settings, pace, metrics) as (rounds, _):
+        async with _rounds(kafka, settings, pace, metrics, wanted) as (rounds, _):
             member = _Member(kafka, metrics)
             tasks = [
                 asyncio.create_task(member.run()),
@@ -126,7 +134,11 @@ async def _wait_for_snapshots(kafka: KafkaSettings) -> None:
 
 @asynccontextmanager
 async def _rounds(
-    kafka: KafkaSettings, settings: ResultSettings, pace: RoundSettings, metrics: BatchMetrics
+    kafka: KafkaSettings,
+    settings: ResultSettings,
+    pace: RoundSettings,
+    metrics: BatchMetrics,
+    wanted: SuggestionsWanted | None,
 ) -> AsyncIterator[tuple[Rounds, int]]:
     async with running(start_admin(kafka)) as admin:
         partitions = await topics.require(admin, kafka.snapshots, "give the --app of your workers")
@@ -139,7 +151,7 @@ async def _rounds(
             f"{partitions}: delete {topic.name}, and it will be made and filled again"
         )
     async with running(start_consumer(kafka)) as consumer:
-        rounds = Rounds(kafka, settings, metrics, consumer, topic, pace.all_keys)
+        rounds = Rounds(kafka, settings, metrics, consumer, topic, pace.all_keys, wanted)
         try:
             yield rounds, partitions
         finally:

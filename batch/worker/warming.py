@@ -6,6 +6,7 @@ import numpy as np
 
 from batch.worker import results
 from batch.worker.audit import audit
+from batch.worker.suggesting import SuggestionsWanted, suggest_for_key
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.texts import Texts
 from stream_miner.events import snapshots
@@ -15,7 +16,7 @@ from stream_miner.window.windows import KeyState
 
 
 @lru_cache(1)
-def warm_up(settings: ResultSettings) -> None:
+def warm_up(settings: ResultSettings, wanted: SuggestionsWanted | None = None) -> None:
     items = np.array([0, 1] * 5, np.int32)
     window = Baskets.unkeyed(Texts.of("ab"), items, np.arange(0, 11, 2))
     state = KeyState("", 5, 0, 5, False, 0, 0, 0, True, window, window)
@@ -23,3 +24,5 @@ def warm_up(settings: ResultSettings) -> None:
     audit(snapshot, 1)
     for each in (ResultSettings(), settings):
         results.of_all_keys([snapshot, snapshot], each, "")
+    if wanted:
+        suggest_for_key("", snapshot.state.window, wanted, None)

@@ -19,10 +19,10 @@ def app(kafka, tmp_path):
         yield app
 
 
-def start_batch(app, folder):
+def start_batch(app, folder, *options):
     (port,) = free_ports(1)
     command = [*PROGRAM, "batch", *app.flags(), "--interval", "200ms", "--port", str(port)]
-    batch = Worker(command, folder / f"batch-{port}.log", port)
+    batch = Worker([*command, *options], folder / f"batch-{port}.log", port)
     app.workers.append(batch)
     return batch
 

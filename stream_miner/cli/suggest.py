@@ -1,0 +1,36 @@
+"""`stream-miner suggest`: each item's best partners in a file."""
+
+import click
+
+from stream_miner.cli.options import command
+from stream_miner.cli.output import RowWriter
+from stream_miner.cli.progress import progress_bar
+from stream_miner.cli.results import read_with_progress
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.output import OutputSettings
+from stream_miner.settings.suggestions import SuggestSettings
+
+
+@command
+def suggest(
+    file: str, settings: SuggestSettings, reading: FileSettings, output: OutputSettings
+) -> None:
+    """List each item's best partners in FILE, for each key. FILE may be - for stdin.
+
+    A cart's suggestions are those with the highest sum of score over its items.
+    """
+    from batch.suggestions.evaluation import HitRate, evaluate
+    from batch.suggestions.table import SuggestionRow, suggestions_of
+
+    baskets = read_with_progress(file, reading)
+    if settings.evaluate:
+        with progress_bar("Evaluating") as progress:
+            hit_rates = evaluate(baskets, settings.partners, progress)
+        RowWriter(HitRate._fields, output).write(hit_rates)
+        return
+    with progress_bar("Mining") as progress:
+        found = suggestions_of(baskets, settings.partners, progress)
+    RowWriter(SuggestionRow._fields, output).write(found)
+    if not found:
+        hint = "no basket holds two items" if len(baskets) else "the input holds no baskets"
+        click.echo(f"stream-miner: {hint}", err=True)
