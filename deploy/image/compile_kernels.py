@@ -3,6 +3,7 @@
 import tempfile
 
 from batch.worker import warming as batch
+from batch.worker.suggesting import SuggestionsWanted
 from stream_miner.decoding.choosing import compile_kernels
 from stream_miner.files.reading import read_all
 from stream_miner.settings.batch_worker import ResultSettings
@@ -19,7 +20,7 @@ worker.warm_up(MappingSettings(items="lines[].sku"), WindowSettings(window="1h",
 worker.warm_up(MappingSettings(), WindowSettings(basket="order", id="line"))
 warm_up_rows()
 compile_kernels(DecodingSettings(value_schema="any.avsc"))
-batch.warm_up(ResultSettings(consequent=["a"]))
+batch.warm_up(ResultSettings(consequent=["a"]), SuggestionsWanted("any", 20))
 view.warm_up()
 with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as events:  # as `produce` reads them
     print('{"key": "k", "items": ["a"], "time": 0}', file=events, flush=True)
