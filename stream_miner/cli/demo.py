@@ -63,11 +63,12 @@ async def _run(
     from stream_miner.monitoring.metrics import ViewMetrics
     from stream_miner.view import Tables, Where
     from stream_miner.view.web.server import serve
+    from stream_miner.view.web.sources import Sources
     from stream_miner.worker.local import LocalService
 
     tables, metrics = Tables(), ViewMetrics()
     async with (
-        serve(tables, metrics, serving) as address,
+        serve(Sources(tables), metrics, serving) as address,
         LocalService(window) as service,
         aclosing(mine_shop(shop, service, tables, metrics)) as commits,
     ):

@@ -63,8 +63,11 @@ def _drawn(table: Table, where: Where, limit: int) -> list[Text | Grid]:
     for riser in table.rising(where, limit=1):
         growth = f"{'at least ' if riser.previous is None else ''}{riser.growth:.1f}x"
         lines.append(_line("rising", "green", f"{_listed(riser.items)} ({growth})"))
-    turnover = table.turnover(where, baseline=0.25, limit=3)
-    for label, colour, movers in (("came", "green", turnover.came), ("went", "red", turnover.went)):
+    turnover = table.turnover(where, baseline=0.25, limit=50)
+    # An itemset that only began or ceased to be closed has neither risen nor fallen.
+    came = [mover for mover in turnover.came if mover.previous is None][:3]
+    went = [mover for mover in turnover.went if mover.count is None][:3]
+    for label, colour, movers in (("came", "green", came), ("went", "red", went)):
         lines.append(_line(label, colour, " | ".join(_listed(mover.items) for mover in movers)))
     return [title, grid, *lines]
 

@@ -69,7 +69,7 @@ async def _show_table(
     if sys.stdout.isatty() and format_of(printing) == "table" and not settings.once:
 
         def footer() -> str:
-            trouble = follower.reader.trouble
+            trouble = follower.reader.why_not_live
             return f"Not live: {trouble}. Ctrl-C stops." if trouble else "Ctrl-C stops."
 
         async with aclosing(follower.follow()) as turns:

@@ -8,6 +8,12 @@ from stream_miner.errors import InputError
 from stream_miner.settings.declare import Settings, duration, setting, switch, whole
 from stream_miner.settings.kafka import topic_name
 
+OFF = "off"  # in place of a topic
+
+
+def optional_topic(value: object) -> str:
+    return "" if value == "" else topic_name(value)
+
 
 def starting_point(value: Any) -> str | timedelta:
     if value in ("beginning", "end"):
@@ -40,6 +46,12 @@ class FollowSettings(Settings):
 
 @dataclass(frozen=True)
 class ViewSettings(FollowSettings):
+    signals_topic: str = setting(
+        "",
+        optional_topic,
+        "Show the signals of this topic, or none. Default: those of --app.",
+        "TOPIC|off",
+    )
     table_memory: int = setting(
         1000,
         whole(1),

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from contextlib import AsyncExitStack, contextmanager
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -10,8 +11,9 @@ from urllib.request import ProxyHandler, build_opener
 
 from stream_miner.monitoring.metrics import ViewMetrics
 from stream_miner.settings.serving import ServingSettings
-from stream_miner.view import Tables
+from stream_miner.view import SignalBoard, Tables
 from stream_miner.view.web.server import serve
+from stream_miner.view.web.sources import Sources
 from tests.view.streams import encoded
 
 
@@ -30,17 +32,30 @@ def get(address, path, **query):
 
 class Served:
     def __init__(self, loop):
-        self.trouble = None
+        self.trouble = self.signals_trouble = None
         self._loop = loop
-        self._tables = Tables()
+        self._sources = Sources(
+            Tables(), lambda: self.trouble, signals_trouble=lambda: self.signals_trouble
+        )
         self._stack = AsyncExitStack()
-        server = serve(self._tables, ViewMetrics(), ServingSettings(port=0), lambda: self.trouble)
+        server = serve(self._sources, ViewMetrics(), ServingSettings(port=0))
         self.address = self._run(self._stack.enter_async_context(server))
 
-    def fold(self, *messages):
+    def fold(self, *messages, published=None):
+        """By default they are dated ahead, so that no slow test finds its table gone quiet."""
+        published = published or time.time() + 3600
+
         async def fold():
             for message in messages:
-                self._tables.fold(encoded(message))
+                self._sources.tables.fold(encoded(message), published)
+
+        self._run(fold())
+
+    def fold_signals(self, *signals):
+        async def fold():
+            board = self._sources.signals = self._sources.signals or SignalBoard()
+            for signal in signals:
+                board.fold(encoded(signal))
 
         self._run(fold())
 

@@ -40,6 +40,31 @@ def message(table, before=None, *, key="k", seq=1, size=100, min_count=1, **fiel
     }
 
 
+def signal(id="a1", state="firing", **fields):
+    """Errors at three in ten, where one in a hundred is usual; or else the end of that."""
+    counts = [3, 2, 3, 40, 90] if state == "firing" else [3, 40, 90, 30, 3]
+    evidence = [
+        {"seq": 1000 * step, "time": f"2024-03-01T10:{step:02}:00Z", "count": count, "of": 300}
+        for step, count in enumerate(counts, 1 if state == "firing" else 4)
+    ]
+    return {
+        "id": id,
+        "key": "k",
+        "state": state,
+        "items": ["service=cart", "version=9.0"],
+        "target": "level=error",
+        **evidence[-1],
+        "since": "2024-03-01T10:05:00Z",
+        "rate": counts[-1] / 300,
+        "baseline_rate": 0.01,
+        "score": 41.2,
+        "reason": None if state == "firing" else "recovered",
+        "evidence": evidence,
+        "format": 1,
+        **fields,
+    }
+
+
 def split(whole, parts):
     return [
         {

@@ -3,7 +3,8 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from stream_miner.view.web.api import QUESTIONS
+from stream_miner.view.web import copies
+from stream_miner.view.web.questions import QUESTIONS
 from tests import naive
 from tests.support import ROOT
 from tests.view.streams import message
@@ -15,7 +16,8 @@ GIVEN = {"withheld": None}
 
 @pytest.fixture
 def ask(served):
-    served.fold(message(BEFORE, seq=100, min_count=5), message(AFTER, BEFORE, seq=200, min_count=5))
+    served.fold(message(BEFORE, seq=100, min_count=5))
+    served.fold(message(AFTER, BEFORE, seq=200, min_count=5), published=1709288100.25)
 
     def ask(route, **query):
         status, answer = served.get(f"/api/{route}", key="k", **query)
@@ -23,7 +25,7 @@ def ask(served):
         assert answer.pop("table") == {
             **{"key": "k", "seq": 200, "time": None, "size": 100, "min_count": 5},
             **{"limited": False, "total": 3, "held": 3, "complete": True},
-            **{"filters": {}, "withheld": None},
+            **{"filters": {}, "withheld": None, "published": "2024-03-01T10:15:00.250Z"},
         }
         return answer
 
@@ -80,6 +82,56 @@ def test_graph(ask):
     assert [link["items"] for link in graph["links"]] == [["p", "q"]]
 
 
+@pytest.mark.parametrize(
+    ("typed", "near"),
+    [
+        ("pasta", ["pasta", "PASTA", "pasta sauce"]),
+        ("Pasta", ["PASTA", "pasta", "pasta sauce"]),
+        ("psata", ["pasta"]),
+        ("cafe\u0301", ["café"]),
+        ("gone", []),
+        ("", ["pasta sauce", "PASTA", "pasta", "café"]),
+    ],
+)
+def test_items_are_found_by_a_near_name(served, typed, near):
+    now = {("pasta sauce",): 9, ("PASTA",): 8, ("pasta",): 7, ("café",): 6}
+    served.fold(message({**now, ("gone",): 5}), message(now, {**now, ("gone",): 5}))
+    assert served.get("/api/items", key="k", q=typed)[1]["items"] == near
+
+
+@pytest.mark.parametrize("route", QUESTIONS)
+def test_a_copy_answers_as_its_table_did(served, route):
+    query = {"key": "k"} if route in ("graph", "items") else {"key": "k", "item": "p"}
+    served.fold(message(BEFORE, seq=100), message(AFTER, BEFORE, seq=200))
+    then, copy = served.get(f"/api/{route}", **query), served.get("/api/copy", key="k")[1]["copy"]
+    for seq in range(300, 3300, 100):  # until the table has given up its old rows and history
+        served.fold(message({("p", f"{seq} {n}"): 5 for n in range(200)}, seq=seq))
+    assert served.get(f"/api/{route}", copy=copy, **query) == then
+    assert served.get(f"/api/{route}", **query) != then
+
+
+def test_copies_are_bounded_and_go_with_their_key(served, monkeypatch):
+    def copied():
+        return served.get("/api/copy", key="k")[1]["copy"]
+
+    def statuses(*names, key="k"):
+        return [served.get("/api/itemsets", key=key, copy=name)[0] for name in names]
+
+    served.fold(message(AFTER), message(AFTER, key="other"))
+    names = [copied() for _ in range(copies.MOST_COPIES + 1)]
+    assert statuses(*names[:2]) == [410, 200]
+    assert statuses(names[-1], key="other") == [410]
+    monkeypatch.setattr(copies, "MOST_BYTES", 1)
+    newest = copied()
+    assert statuses(names[-1], newest) == [410, 200]
+    served.fold(message({}, size=0))
+    assert statuses(newest) == [404]
+    served.fold(message(AFTER))
+    assert statuses(newest) == [410]
+    monkeypatch.setattr(copies, "KEEP_SECONDS", -1)
+    assert statuses(copied()) == [410]
+
+
 def test_keys_are_searched_and_paged_and_may_be_any_text(served):
     keys = ["", "a/b?c=d&e", "Ünï", "ünder"]
     served.fold(*(message(AFTER, key=key) for key in keys))
@@ -93,7 +145,7 @@ def test_keys_are_searched_and_paged_and_may_be_any_text(served):
 def test_every_route_is_documented_and_answers_for_an_empty_table(served, route):
     assert f"## GET /api/{route}\n" in (ROOT / "docs" / "api.md").read_text()
     served.fold(message({}))
-    cart = {} if route == "graph" else {"item": "p"}
+    cart = {} if route in ("graph", "items") else {"item": "p"}
     assert served.get(f"/api/{route}", key="k", **cart)[0] == 200
     assert served.get(f"/api/{route}", key="other", **cart)[0] == 404
 
@@ -159,7 +211,7 @@ def test_gauges_are_bounded_and_follow_the_tables(served):
 
 def test_only_the_page_is_served_and_it_names_no_other_site(served):
     assert served.get("/server.py")[0] == 404
-    for path in ("/", "/style.css", "/main.js", "/dom.js", "/graph.js"):
-        status, text = served.get(path)
+    for file in (ROOT / "stream_miner" / "view" / "web" / "page").iterdir():
+        status, text = served.get("/" if file.name == "index.html" else f"/{file.name}")
         assert status == 200
         assert set(re.findall(r"https?://[\w.]+", text)) <= {"http://www.w3.org"}

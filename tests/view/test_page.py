@@ -1,45 +1,16 @@
 """The page in headless Chromium."""
 
-import shutil
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests import naive
-from tests.support import unavailable
 from tests.view.streams import message
 
 BEFORE = naive.table_of("p:40 q:20 pq:10 r:30 rs:12")
 AFTER = naive.table_of("p:40 pq:30 t:20 tu:8")
 
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        unavailable("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser, served):
-    """Fails the test on a script error, a dialog, or a request to anywhere else."""
-    faults = []
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
-    page.on("request", lambda sent: sent.url.startswith(served.address) or faults.append(sent.url))
-    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-    page.goto(served.address)
-    yield page
-    page.close()
-    assert faults == []
-
 
 def test_itemsets_come_and_go_without_a_reload(served, page):
-    expect(page.locator("#notice")).to_have_text("No table has arrived yet.")
+    expect(page.locator("#status")).to_have_text("Waiting")
     served.fold(message(BEFORE, seq=100, min_count=5))
     expect(page.locator("#itemsets .items")).to_have_text(["rs", "pq"])
     served.fold(message(AFTER, BEFORE, seq=200, min_count=5))

@@ -9,7 +9,7 @@ from stream_miner.kafka.patches.fetching import KafkaRecord
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.view import FollowSettings
 from stream_miner.view.client.budget import MemoryBudget
-from stream_miner.view.client.reader import OutputReader
+from stream_miner.view.client.reader import OutputReader, seconds_of
 from stream_miner.view.client.tables import Tables
 
 
@@ -57,15 +57,12 @@ class Follower:
 
     async def catch_up(self) -> Tables:
         """Read to what is now the end of the topic. Call it on a new follower."""
-        async with aclosing(self.follow()) as turns:
-            async for _ in turns:
-                if self.reader.caught_up:
-                    break
+        await self.reader.catch_up(self.follow())
         return self.tables
 
     def _fold(self, partition: int, record: KafkaRecord) -> None:
         if self._key in (None, record.key or b""):
-            message = self.tables.fold(record.value or b"")
+            message = self.tables.fold(record.value or b"", seconds_of(record))
             self.messages += 1
             self._changed.add(message.key)
             keys = self._keys_of[partition]

@@ -1,5 +1,6 @@
 """How far a reader has come in each partition of one topic."""
 
+import time
 from datetime import timedelta
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -14,11 +15,15 @@ class ReadPositions:
     def __init__(self, start: str | timedelta) -> None:
         self.offsets: dict[TopicPartition, int] = {}
         self.lag = 0
+        self.current_at = 0.0  # when the topic last held nothing more than has been read by now
         self._start = start
         self._first_ends: dict[TopicPartition, int] = {}  # those not reached yet
+        self._next_ends: dict[TopicPartition, int] = {}  # where the partitions ended...
+        self._next_at = 0.0  # ...at this time
 
     @property
     def caught_up(self) -> bool:
+        """Whether all has been read that the topic held when the consumer was assigned."""
         return bool(self.offsets) and not self._first_ends
 
     async def assign(self, consumer: AIOKafkaConsumer, partitions: list[TopicPartition]) -> None:
@@ -27,7 +32,9 @@ class ReadPositions:
         starts = await consumer.beginning_offsets(partitions)
         if not self.offsets:
             starts |= await starting_offsets(consumer, partitions, self._start)
-            self._first_ends = await high_watermarks(consumer, partitions)
+        asked_at = time.time()
+        self._first_ends = await high_watermarks(consumer, partitions)
+        self._next_ends, self._next_at = self._first_ends, asked_at
         self.offsets = starts | self.offsets
         for partition, offset in self.offsets.items():
             consumer.seek(partition, offset)
@@ -48,3 +55,11 @@ class ReadPositions:
             max(0, (consumer.highwater(each) or self._first_ends.get(each, 0)) - offset)
             for each, offset in self.offsets.items()
         )
+        if all(self.offsets[each] >= end for each, end in self._next_ends.items()):
+            self.current_at = max(self.current_at, self._next_at)
+            self._note_ends(consumer)
+
+    def _note_ends(self, consumer: AIOKafkaConsumer) -> None:
+        """As the last fetches told them. A partition whose broker is silent holds the time back."""
+        self._next_ends = {each: consumer.last_stable_offset(each) or 0 for each in self.offsets}
+        self._next_at = min(consumer.last_poll_timestamp(each) or 0 for each in self.offsets) / 1000

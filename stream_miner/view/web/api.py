@@ -1,175 +1,130 @@
-"""The HTTP API: each route reads its query into a struct and asks one table one question."""
+"""The HTTP API: each route reads its query into a struct, and answers it in JSON."""
 
 import heapq
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, Literal, get_type_hints
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, get_type_hints
 
 import msgspec
 from aiohttp import web
-from msgspec import Meta
 
-from stream_miner.columns.items import item_names
 from stream_miner.errors import InputError
 from stream_miner.monitoring.metrics import ViewMetrics
-from stream_miner.view.client.table import BASELINE, Table
-from stream_miner.view.client.tables import Tables
-from stream_miner.view.queries.search import Sort, Where
-from stream_miner.view.store.history import WINDOWS
-
-Answer = dict[str, Any]
-Trouble = Callable[[], str | None]
-Limit = Annotated[int, Meta(ge=1, le=1000)]
-Offset = Annotated[int, Meta(ge=0, le=2**31 - 1)]
-Words = Annotated[str, Meta(max_length=100)]
-
-
-class Query(msgspec.Struct, forbid_unknown_fields=True):
-    pass
-
-
-class KeysQuery(Query):
-    q: Words = ""
-    offset: Offset = 0
-    limit: Limit = 100
+from stream_miner.view.client.signals import PublishedSignal, SignalBoard
+from stream_miner.view.client.table import Table
+from stream_miner.view.web.copies import TableCopies
+from stream_miner.view.web.questions import (
+    QUESTIONS,
+    Answer,
+    CopyQuery,
+    KeyQuery,
+    KeysQuery,
+    Query,
+    SignalsQuery,
+    fields_of,
+)
+from stream_miner.view.web.sources import Sources
 
 
-class KeyQuery(Query):
-    key: str = ""
+class _Absent(Exception):
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
-class ItemsQuery(KeyQuery):
-    item: tuple[str, ...] = ()
+class Api:
+    """Nothing here awaits, so no message is folded while an answer is being made."""
 
+    def __init__(self, sources: Sources, metrics: ViewMetrics) -> None:
+        self._sources, self._tables, self._metrics = sources, sources.tables, metrics
+        self._copies = TableCopies(sources.tables)
 
-class CartQuery(ItemsQuery):
-    limit: Limit = 20
+    def routes(self) -> list[web.RouteDef]:
+        handlers = {
+            "keys": self._handler(self._keys, KeysQuery),
+            "signals": self._handler(self._signals, SignalsQuery),
+            "copy": self._handler(self._copy, CopyQuery),
+        }
+        for name, question in QUESTIONS.items():
+            query_type = get_type_hints(question)["query"]
+            handlers[name] = self._handler(partial(self._ask, question), query_type)
+        return [web.get(f"/api/{name}", handler) for name, handler in handlers.items()]
 
-
-class GraphQuery(KeyQuery):
-    limit: Annotated[int, Meta(ge=1, le=200)] = 20
-
-
-class FilterQuery(ItemsQuery):
-    q: Words = ""
-    min_length: Offset = 1
-    limit: Limit = 20
-
-    @property
-    def where(self) -> Where:
-        return Where(self.q, tuple(item_names(self.item)), self.min_length)
-
-
-class TableQuery(FilterQuery):
-    sort: Sort = "count"
-    order: Literal["desc", "asc"] = "desc"
-    offset: Offset = 0
-
-
-class PastQuery(FilterQuery):
-    baseline: Annotated[float, Meta(gt=0, le=WINDOWS)] = BASELINE
-
-
-def _itemsets(table: Table, query: TableQuery) -> Answer:
-    page = table.search(
-        query.where,
-        sort=query.sort,
-        ascending=query.order == "asc",
-        offset=query.offset,
-        limit=query.limit,
-    )
-    return vars(page)
-
-
-def _count(table: Table, query: ItemsQuery) -> Answer:
-    return vars(table.count(query.item))
-
-
-def _goes_with(table: Table, query: CartQuery) -> Answer:
-    return {"suggestions": table.goes_with(query.item, limit=query.limit)}
-
-
-def _rising(table: Table, query: PastQuery) -> Answer:
-    itemsets = table.rising(query.where, baseline=query.baseline, limit=query.limit)
-    return {"baseline": _baseline(table, query), "itemsets": itemsets}
-
-
-def _turnover(table: Table, query: PastQuery) -> Answer:
-    turnover = table.turnover(query.where, baseline=query.baseline, limit=query.limit)
-    return {"baseline": _baseline(table, query), **vars(turnover)}
-
-
-def _trend(table: Table, query: ItemsQuery) -> Answer:
-    return {"points": table.trend(query.item)}
-
-
-def _graph(table: Table, query: GraphQuery) -> Answer:
-    return vars(table.graph(limit=query.limit))
-
-
-QUESTIONS: dict[str, Callable[[Table, Any], Answer]] = {
-    "itemsets": _itemsets,
-    "count": _count,
-    "goes-with": _goes_with,
-    "rising": _rising,
-    "turnover": _turnover,
-    "trend": _trend,
-    "graph": _graph,
-}
-
-
-def _baseline(table: Table, query: PastQuery) -> Answer | None:
-    then = table.baseline(query.baseline)
-    return _fields(then, "seq", "time", "size", "min_count", "withheld") if then else None
-
-
-def _state(table: Table) -> Answer:
-    fields = _fields(table, "key", "seq", "time", "size", "min_count", "limited", "total")
-    return {**fields, "held": len(table), **_fields(table, "complete", "filters", "withheld")}
-
-
-def _fields(source: object, *names: str) -> Answer:
-    return {name: getattr(source, name) for name in names}
-
-
-def routes(tables: Tables, metrics: ViewMetrics, trouble: Trouble) -> list[web.RouteDef]:
-    def keys(query: KeysQuery) -> web.Response:
-        wanted = query.q.casefold()
+    def _keys(self, query: KeysQuery) -> Answer:
+        tables, wanted = self._tables, query.q.casefold()
         found = [key for key in tables if wanted in key.casefold()]
         shown = heapq.nsmallest(query.offset + query.limit, found)[query.offset :]
-        states = [_state(tables[key]) for key in shown]
-        return _json({"matches": len(found), "tables": states, "trouble": trouble()})
+        return {
+            "matches": len(found),
+            "tables": [_state(tables[key], tables.published(key)) for key in shown],
+            "trouble": self._sources.trouble(),
+            "advice": None if tables else self._sources.advice(),
+        }
 
-    def asking(question: Callable[[Table, Any], Answer]) -> Callable[[KeyQuery], web.Response]:
-        def answer(query: KeyQuery) -> web.Response:
-            if (table := tables.get(query.key)) is None:
-                hint = trouble() or "/api/keys lists those that do"
-                return _json({"error": f"no table has the key {query.key!r}; {hint}"}, 404)
-            return _json({"table": _state(table), **question(table, query)})
+    def _signals(self, query: SignalsQuery) -> Answer:
+        board = self._sources.signals or SignalBoard()
+        return {
+            "followed": self._sources.signals is not None,
+            "trouble": self._sources.signals_trouble(),
+            "firing_count": board.firing_count(query.key),
+            "firing": list(map(_signal, board.firing(query.key, limit=query.limit))),
+            "resolved": list(map(_signal, board.resolved(query.key, limit=query.limit))),
+        }
 
-        return answer
+    def _copy(self, query: CopyQuery) -> Answer:
+        state = _state(*self._current(query.key))
+        return {"table": state, "copy": self._copies.make(query.key)}
 
-    found = [web.get("/api/keys", _handler(keys, KeysQuery, metrics))]
-    for name, question in QUESTIONS.items():
-        handler = _handler(asking(question), get_type_hints(question)["query"], metrics)
-        found.append(web.get(f"/api/{name}", handler))
-    return found
+    def _ask(self, question: Callable[[Table, Any], Answer], query: KeyQuery) -> Answer:
+        table, published = self._current(query.key)
+        if query.copy is not None:
+            if (copy := self._copies.get(query.copy, query.key)) is None:
+                raise _Absent(410, f"this view does not hold the copy {query.copy!r} of that key")
+            table, published = copy.table, copy.published
+        return {"table": _state(table, published), **question(table, query)}
+
+    def _current(self, key: str) -> tuple[Table, float]:
+        if key not in self._tables:
+            hint = self._sources.trouble() or "/api/keys lists those that do"
+            raise _Absent(404, f"no table has the key {key!r}; {hint}")
+        return self._tables[key], self._tables.published(key)
+
+    def _handler(
+        self, answer: Callable[[Any], Answer], query_type: type[Query]
+    ) -> Callable[[web.Request], Awaitable[web.Response]]:
+        async def handle(request: web.Request) -> web.Response:
+            given: dict[str, Any] = dict(request.query)
+            if "item" in given:
+                given["item"] = request.query.getall("item")
+            self._copies.expire()
+            with self._metrics.request_time.time():
+                try:
+                    return _json(answer(msgspec.convert(given, query_type, strict=False)))
+                except (msgspec.ValidationError, InputError) as error:
+                    return _json({"error": str(error)}, 400)
+                except _Absent as error:
+                    return _json({"error": str(error)}, error.status)
+
+        return handle
 
 
-def _handler(
-    answer: Callable[[Any], web.Response], query_type: type[Query], metrics: ViewMetrics
-) -> Callable[[web.Request], Awaitable[web.Response]]:
-    # Nothing here awaits, so no message is folded while an answer is being made.
-    async def handle(request: web.Request) -> web.Response:
-        given: dict[str, Any] = dict(request.query)
-        if "item" in given:
-            given["item"] = request.query.getall("item")
-        with metrics.request_time.time():
-            try:
-                return answer(msgspec.convert(given, query_type, strict=False))
-            except (msgspec.ValidationError, InputError) as error:
-                return _json({"error": str(error)}, 400)
+def _state(table: Table, published: float) -> Answer:
+    return {
+        **fields_of(table, "key", "seq", "time", "size", "min_count", "limited", "total"),
+        "held": len(table),
+        **fields_of(table, "complete", "filters", "withheld"),
+        "published": _spelt(published),
+    }
 
-    return handle
+
+def _signal(each: PublishedSignal) -> Answer:
+    return {**msgspec.structs.asdict(each.signal), "published": _spelt(each.published)}
+
+
+def _spelt(seconds: float) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _json(answer: Answer, status: int = 200) -> web.Response:

@@ -1,4 +1,4 @@
-"""Serves the page, the API and the metrics for some tables."""
+"""Serves the page, the API and the metrics for some tables and signals."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -14,8 +14,9 @@ from stream_miner.monitoring.metrics import ViewMetrics
 from stream_miner.settings.serving import ServingSettings
 from stream_miner.view.client.tables import Tables
 from stream_miner.view.store.rows import Rows
-from stream_miner.view.web import api
+from stream_miner.view.web.api import Api
 from stream_miner.view.web.gauges import update_gauges
+from stream_miner.view.web.sources import Sources
 
 _PAGE = Path(__file__).parent / "page"
 _TYPES = {
@@ -33,16 +34,13 @@ _HEADERS = {
 
 @asynccontextmanager
 async def serve(
-    tables: Tables,
-    metrics: ViewMetrics,
-    settings: ServingSettings,
-    trouble: api.Trouble = lambda: None,
+    sources: Sources, metrics: ViewMetrics, settings: ServingSettings
 ) -> AsyncIterator[str]:
-    """Yields the page's address. `trouble` says why the tables are not live, if they are not."""
+    """Yields the page's address."""
     warm_up()
-    metrics.before_scrape(partial(update_gauges, tables, metrics))
+    metrics.before_scrape(partial(update_gauges, sources.tables, metrics))
     application = web.Application()
-    application.add_routes(api.routes(tables, metrics, trouble))
+    application.add_routes(Api(sources, metrics).routes())
     for file in _PAGE.iterdir():
         if file.suffix in _TYPES:
             path = "/" if file.name == "index.html" else f"/{file.name}"

@@ -18,16 +18,33 @@ export function set(element, attributes) {
   return element;
 }
 
+/** Text that has not changed is left alone, so that it stays selected and is not read out again. */
+export function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 /** Give `parent` one child for each entry. Children that stay keep their focus and their clicks. */
 export function sync(parent, entries, identify, create, update = () => {}) {
+  const before = [...parent.children];
+  const kept = new Map(before.map((child) => [child.dataset.id, child]));
   const wanted = new Map(entries.map((entry) => [JSON.stringify(identify(entry)), entry]));
-  const kept = new Map([...parent.children].map((child) => [child.dataset.id, child]));
+  const children = [...wanted].map(([id, entry]) => kept.get(id) ?? set(create(entry), { "data-id": id }));
+  const focused = before.find((child) => child.contains(document.activeElement));
   for (const [id, child] of kept) if (!wanted.has(id)) child.remove();
-  [...wanted].forEach(([id, entry], place) => {
-    const child = kept.get(id) ?? set(create(entry), { "data-id": id });
-    if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place]);
-    update(child, entry);
-  });
+  // An element loses its focus when it is moved, so the others are moved around that one.
+  children.reduceRight((next, child) => {
+    const inPlace = child.parentNode === parent && child.nextElementSibling === next;
+    if (!inPlace && child !== focused) parent.insertBefore(child, next);
+    return child;
+  }, null);
+  [...wanted.values()].forEach((entry, place) => update(children[place], entry));
+  if (focused && !focused.isConnected) focusIn(children[before.indexOf(focused)] ?? children.at(-1), parent);
+}
+
+/** Keep a keyboard's user near to where they were. */
+function focusIn(successor, parent) {
+  const button = successor?.closest("button") ?? successor?.querySelector("button");
+  (button ?? parent.closest("section"))?.focus({ preventScroll: true });
 }
 
 /** A button that puts the item in the cart, or takes it out. */
@@ -36,48 +53,12 @@ export const itemButton = (item) =>
 
 /** Fill a table's body: a row is its items, a note, and then the cells that `cellsOf` gives. */
 export function syncRows(body, entries, cellsOf) {
-  const create = ({ items, kind = "", note }) => {
-    const first = html("td", {}, html("span", { class: "items" }, ...items.map(itemButton)));
-    if (note) first.append(html("small", {}, note));
-    return html("tr", { class: kind }, first);
-  };
-  sync(body, entries, ({ items, kind, note }) => [items, kind, note], create, (row, entry) =>
+  const create = ({ items }) =>
+    html("tr", {}, html("td", {}, html("span", { class: "items" }, ...items.map(itemButton)), html("small", {})));
+  sync(body, entries, ({ items }) => items, create, (row, entry) => {
+    row.className = entry.kind ?? "";
+    write(row.querySelector("small"), entry.note ?? "");
     cellsOf(entry).forEach((content, place) =>
-      (row.cells[place + 1] ?? row.insertCell()).replaceChildren(content),
-    ),
-  );
-}
-
-export const WITHHELD = "?";
-
-export const whole = (number) => number?.toLocaleString("en") ?? WITHHELD;
-export const percent = (share) =>
-  share === null ? WITHHELD : `${(100 * share).toFixed(share < 0.001 ? 3 : 1)}%`;
-
-export function times(ratio, withheld) {
-  if (ratio === null) return withheld ? WITHHELD : "∞";
-  return `${ratio < 1e5 ? ratio.toFixed(ratio < 100 ? 1 : 0) : ratio.toExponential(0)}×`;
-}
-
-/** Support over the recent past, from zero up. The line breaks where the support is not known. */
-export function sparkline(points) {
-  const [width, height] = [72, 22];
-  const highest = Math.max(...points.map((point) => point.support ?? 0));
-  if (!highest) return "";
-  const span = points.at(-1).seq - points[0].seq || 1;
-  const runs = [[]];
-  for (const { seq, support } of points) {
-    if (support === null) runs.push([]);
-    else runs.at(-1).push([(width * (seq - points[0].seq)) / span, height * (1 - support / highest)]);
-  }
-  const drawn = (line) => [
-    svg("polygon", { points: [[line[0][0], height], ...line, [line.at(-1)[0], height]].join(" ") }),
-    svg("polyline", { points: [line[0], ...line].join(" ") }), // so that a lone point is a dot
-  ];
-  return svg(
-    "svg",
-    { class: "spark", viewBox: `0 0 ${width} ${height}`, role: "img" },
-    svg("title", {}, `Highest known support: ${percent(highest)}`),
-    ...runs.filter((line) => line.length).flatMap(drawn),
-  );
+      (row.cells[place + 1] ?? row.insertCell()).replaceChildren(content));
+  });
 }

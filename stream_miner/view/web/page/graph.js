@@ -1,6 +1,7 @@
 // The item graph. Links pull, items push each other away, and each keeps its place between updates.
 
-import { byId, percent, set, svg, sync, times } from "./dom.js";
+import { byId, set, svg, sync } from "./dom.js";
+import { percent, times } from "./format.js";
 
 const COLOURS = ["#6366f1", "#0ea5e9", "#10b981", "#f59e0b", "#ec4899", "#8b5cf6", "#f97316", "#14b8a6"];
 const { width, height } = byId("graph").viewBox.baseVal;

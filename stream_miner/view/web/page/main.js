@@ -1,174 +1,163 @@
 // Asks the API once a second, and whenever the user changes something, and shows the answers.
 
-import { byId, html, itemButton, percent, sparkline, sync, syncRows, times, whole, WITHHELD } from "./dom.js";
-import { showGraph } from "./graph.js";
+import { ask, askAboutTable, keyFor, PAGE_SIZE, queryOf, Refused } from "./api.js";
+import { byId, html, sync, write } from "./dom.js";
+import { clearTable, showCart, showTable } from "./panels.js";
+import { showSignals } from "./signals.js";
+import { showStatus } from "./status.js";
 
-const PAGE_SIZE = 17;
 const REFRESH_MILLIS = 1000;
+const OVERDUE_MILLIS = 5000;
+const OFFLINE = { status: "Offline", text: "The server does not answer. Any figures are what it last said." };
+const OVERDUE = { status: "Out of date", text: "Waiting for the server. Any figures are what it last said." };
 
 const linked = new URLSearchParams(location.search);
-const state = { key: linked.get("key"), cart: linked.getAll("item"), offset: 0, paused: false };
-const emptyTexts = new Map([...document.querySelectorAll(".empty")].map((each) => [each.id, each.textContent]));
+const wanted = { key: linked.get("key"), cart: linked.getAll("item"), offset: 0, ...controls() };
+const shown = { table: null, question: null, signals: null, keys: [] };
+let pause = null; // while paused: the name of the server's copy of each table that was looked at
 let latest = 0;
 let timer;
+let overdue;
 
-class Refused extends Error {}
-
-function queryOf(fields) {
-  const pairs = Object.entries(fields).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
-  return new URLSearchParams(pairs);
-}
-
-async function ask(route, fields) {
-  const response = await fetch(`api/${route}?${queryOf(fields)}`, { signal: AbortSignal.timeout(30000) });
-  const answer = await response.json();
-  if (!response.ok) throw new Refused(answer.error);
-  return answer;
-}
-
-async function askAboutKey({ key, cart, offset }) {
-  const where = { key, q: byId("search").value, min_length: byId("min-length").value };
-  const withTrends = async (answer) => {
-    const trends = await Promise.all(answer.itemsets.map(({ items }) =>
-      // An itemset too long for a URL goes without.
-      ask("trend", { key, item: items }).then(({ points }) => sparkline(points), () => "")));
-    answer.itemsets.forEach((entry, place) => (entry.trend = trends[place]));
-    return answer;
-  };
-  const [page, rising, turnover, graph, count, goesWith] = await Promise.all([
-    ask("itemsets", { ...where, sort: byId("sort").value, offset, limit: PAGE_SIZE }).then(withTrends),
-    ask("rising", { ...where, limit: 10 }).then(withTrends),
-    ask("turnover", { ...where, baseline: 0.25, limit: 7 }),
-    ask("graph", { key, limit: 40 }),
-    cart.length ? ask("count", { key, item: cart }) : null,
-    cart.length ? ask("goes-with", { key, item: cart, limit: 5 }) : { suggestions: [] },
-  ]);
-  return { page, rising, turnover, graph, count, goesWith };
-}
-
-function showKeys({ matches, tables }) {
-  const keys = new Set(tables.map((table) => table.key));
-  state.key ??= tables[0]?.key ?? null;
-  if (state.key !== null) keys.add(state.key);
-  sync(byId("key"), [...keys], (key) => key, (key) => html("option", { value: key }, key || "(no key)"));
-  if (byId("key").value !== state.key) byId("key").value = state.key;
-  if (matches > tables.length) byId("key-search").hidden = false;
-}
-
-function showState(table) {
-  for (const id of ["seq", "size", "total"]) byId(id).textContent = whole(table[id]);
-  byId("min-count").textContent = whole(table.min_count) + (table.limited ? " (raised to fit)" : "");
-  const notice = table.withheld ? `Some numbers and results are withheld: ${table.withheld}.` : "";
-  if (table.complete) return showStatus(state.paused ? "Paused" : "Live", notice);
-  showStatus("Incomplete", `Only ${whole(table.held)} of this table's ${whole(table.total)} itemsets ` +
-    `have been seen. ${notice}`);
-}
-
-/** An empty panel must not claim that there is nothing, where results may have been withheld. */
-function explainEmpty(id, withheld) {
-  byId(id).textContent = withheld ? `Not known: ${withheld}.` : emptyTexts.get(id);
-}
-
-function showStatus(status, notice = "") {
-  if (byId("status").textContent !== status) byId("status").textContent = status;
-  byId("status").classList.toggle("good", status === "Live");
-  Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
-}
-
-function showPage({ matches, itemsets }) {
-  const end = state.offset + itemsets.length;
-  syncRows(byId("itemsets"), itemsets, ({ trend, count, support, lift, withheld }) =>
-    [trend, whole(count), percent(support), times(lift, withheld)]);
-  byId("range").textContent = itemsets.length
-    ? `${whole(state.offset + 1)}–${whole(end)} of ${whole(matches)}`
-    : "No itemsets";
-  byId("previous").disabled = state.offset === 0;
-  byId("next").disabled = end >= matches;
-}
-
-function showTurnover({ came, went, table, baseline }) {
-  // An itemset may come or go while its count stays, or even moves the other way. So show both.
-  const shown = (count, when, withheld) =>
-    count ? whole(count) : withheld ? WITHHELD : `< ${whole(when.min_count)}`;
-  const row = (kind) => ({ items, count, previous, withheld }) =>
-    ({ items, kind, text: `${shown(previous, baseline, withheld)} → ${shown(count, table, withheld)}` });
-  const places = 7;
-  const arrivals = came.slice(0, Math.max(Math.ceil(places / 2), places - went.length));
-  const rows = [...arrivals.map(row("came")), ...went.map(row("went"))];
-  explainEmpty("no-turnover", table.withheld ?? baseline?.withheld);
-  syncRows(byId("turnover"), rows.slice(0, places), ({ text }) => [text]);
-}
-
-function showCart(count, { suggestions }) {
-  sync(byId("cart"), state.cart, (item) => item, itemButton);
-  let note = "try a cart";
-  if (count?.count) note = `this cart is in ${whole(count.count)} baskets (${percent(count.support)})`;
-  else if (count?.withheld) note = "the count of this cart is not known";
-  else if (count) note = `this cart is in fewer than ${whole(count.table.min_count)} baskets`;
-  byId("cart-count").textContent = note;
-  const reason = ({ because }) => (state.cart.length > 1 ? `with ${because.join(" + ")}` : "");
-  const rows = suggestions.map((each) => ({ ...each, items: [each.item], note: reason(each) }));
-  syncRows(byId("suggestions"), rows, ({ confidence, lift, withheld }) => [percent(confidence), times(lift, withheld)]);
-  explainEmpty("no-suggestions", count?.table.withheld);
-}
-
-function show({ page, rising, turnover, graph, count, goesWith }) {
-  showState(page.table);
-  showPage(page);
-  syncRows(byId("rising"), rising.itemsets, ({ trend, growth, previous }) =>
-    [trend, (previous === null ? "≥ " : "") + times(growth)]);
-  explainEmpty("no-rising", rising.table.withheld ?? rising.baseline?.withheld);
-  showTurnover(turnover);
-  showCart(count, goesWith);
-  showGraph(graph, state.cart);
-  const items = graph.nodes.map((node) => node.item).sort();
-  sync(byId("known-items"), items, (item) => item, (value) => html("option", { value }));
+function controls() {
+  return { search: byId("search").value, minLength: byId("min-length").value, sort: byId("sort").value };
 }
 
 async function refresh() {
-  clearTimeout(timer);
   const turn = ++latest;
+  clearTimeout(timer);
+  overdue ??= setTimeout(() => showFailure(OVERDUE), OVERDUE_MILLIS);
+  const answers = await askForAll().catch((error) => ({ failure: failureOf(error) }));
+  if (turn !== latest) return;
+  clearTimeout(overdue);
+  overdue = null;
+  if (answers.failure) showFailure(answers.failure);
+  else show(answers);
+  if (pause && !answers.failure) return;
+  timer = setTimeout(() => requestAnimationFrame(refresh), REFRESH_MILLIS);
+  overdue = setTimeout(() => showFailure(OVERDUE), OVERDUE_MILLIS); // a hidden tab gets no frames
+}
+
+async function askForAll() {
+  const [keys, signals] = await Promise.all([ask("keys", { q: byId("key-search").value }), ask("signals", {})]);
+  wanted.key ??= signals.firing[0]?.key ?? keys.tables[0]?.key ?? null;
+  const { key, ...question } = wanted;
+  if (key === null) return { keys, signals };
   try {
-    const keys = await ask("keys", { q: byId("key-search").value });
-    showKeys(keys);
-    const answers = state.key === null ? null : await askAboutKey(state);
-    if (turn !== latest) return;
-    if (answers) show(answers);
-    if (keys.trouble) showStatus(answers ? "Out of date" : "Waiting", `Not live: ${keys.trouble}.`);
-    else if (!answers) showStatus("Waiting", "No table has arrived yet.");
+    return { keys, signals, answers: await askAboutTable({ key, copy: await copyOf(key) }, question) };
   } catch (error) {
-    if (turn !== latest) return;
-    if (error instanceof Refused) showStatus("Out of date", error.message);
-    else showStatus("Offline", "The server does not answer. This is what it last said.");
+    if (error.status !== 404) throw error;
+    return { keys, signals, absent: key };
   }
-  if (!state.paused) timer = setTimeout(() => requestAnimationFrame(refresh), REFRESH_MILLIS);
+}
+
+async function copyOf(key) {
+  const copies = pause;
+  if (copies && !copies.has(key)) {
+    const { copy } = await ask("copy", { key });
+    if (!copies.has(key)) copies.set(key, copy); // another turn may have been quicker
+  }
+  return copies?.get(key);
+}
+
+function failureOf(error) {
+  if (!(error instanceof Refused)) return OFFLINE;
+  if (error.status === 410) return { status: "Out of date", text: "The server has given up the paused table. Press Resume." };
+  return { status: "Out of date", text: `The server refused the question: ${error.message}.` };
+}
+
+function show({ keys, signals, answers, absent }) {
+  shown.keys = keys.tables.map((table) => table.key);
+  showKeys();
+  shown.signals = signals;
+  showSignals(signals, pause ? "the page is paused" : null);
+  if (answers) {
+    wanted.offset = answers.page.offset;
+    Object.assign(shown, { table: answers.page.table, question: JSON.stringify(wanted) });
+    showTable(answers, wanted.cart);
+  } else clear();
+  const unknownKey = absent !== undefined && !keys.trouble && `No table has the key “${absent}”. Check its ` +
+    "spelling, or choose another. A key that was dropped, or that is new to this view, shows with its next message.";
+  showStatus({ table: shown.table, paused: pause, trouble: keys.trouble, advice: keys.advice ?? unknownKey });
+}
+
+/** What the server last said stays, but only as the answer to the same question. */
+function showFailure(failure) {
+  if (shown.question !== JSON.stringify(wanted)) clear();
+  if (shown.signals) showSignals(shown.signals, "the page is waiting for the server");
+  showStatus({ table: shown.table, paused: pause, failure });
+}
+
+function clear() {
+  Object.assign(shown, { table: null, question: null });
+  clearTable(wanted.cart);
+}
+
+function showKeys() {
+  const keys = wanted.key === null || shown.keys.includes(wanted.key) ? shown.keys : [...shown.keys, wanted.key];
+  sync(byId("key"), keys, (key) => key, (key) => html("option", { value: key }, key || "(no key)"));
+  if (byId("key").value !== wanted.key) byId("key").value = wanted.key;
 }
 
 function change(changes) {
-  Object.assign(state, changes);
-  if (state.key !== null) history.replaceState(null, "", `?${queryOf({ key: state.key, item: state.cart })}`);
-  byId("pause").textContent = state.paused ? "Resume" : "Pause";
+  Object.assign(wanted, changes);
+  if (wanted.key !== null) history.replaceState(null, "", `?${queryOf({ key: wanted.key, item: wanted.cart })}`);
   refresh();
 }
 
-byId("key").onchange = (event) => change({ key: event.target.value, offset: 0 });
-for (const id of ["key-search", "search", "min-length", "sort"]) byId(id).oninput = () => change({ offset: 0 });
-byId("previous").onclick = () => change({ offset: Math.max(0, state.offset - PAGE_SIZE) });
-byId("next").onclick = () => change({ offset: state.offset + PAGE_SIZE });
-byId("pause").onclick = () => change({ paused: !state.paused });
+function openKey(key) {
+  if (key !== wanted.key) {
+    clear();
+    showStatus({ table: null });
+  }
+  change({ key, offset: 0 });
+  showKeys();
+}
+
+function changeCart(without, added) {
+  change({ cart: [...new Set([...wanted.cart.filter((item) => item !== without), ...added])] });
+  showCart(null, wanted.cart);
+}
+
+byId("key").onchange = (event) => openKey(event.target.value);
+byId("key-search").oninput = refresh;
+for (const id of ["search", "min-length", "sort"]) byId(id).oninput = () => change({ ...controls(), offset: 0 });
+
+for (const [id, step] of [["previous", -PAGE_SIZE], ["next", PAGE_SIZE]]) {
+  byId(id).onclick = () => byId(id).ariaDisabled === "true" || change({ offset: Math.max(0, wanted.offset + step) });
+}
+
+// Signals and notices come and go above these buttons, which must not move from under the pointer.
+byId("pager").onpointerenter = () => (byId("top").style.height = `${byId("top").getBoundingClientRect().height}px`);
+byId("pager").onpointerleave = () => (byId("top").style.height = "");
+
+byId("pause").onclick = () => {
+  pause = pause ? null : new Map();
+  write(byId("pause"), pause ? "Resume" : "Pause");
+  refresh();
+};
+
+byId("key-form").onsubmit = async (event) => {
+  event.preventDefault();
+  const typed = byId("key-search").value;
+  byId("key-search").value = "";
+  if (typed) openKey(await keyFor(typed).catch(() => typed));
+};
 
 byId("cart-form").onsubmit = (event) => {
   event.preventDefault();
   const item = byId("cart-input").value.trim();
   byId("cart-input").value = "";
-  if (item && !state.cart.includes(item)) change({ cart: [...state.cart, item] });
+  if (item) changeCart(null, [item]);
 };
 
 document.onclick = (event) => {
-  const item = event.target.closest("[data-item]")?.dataset.item;
-  if (item === undefined) return;
-  const others = state.cart.filter((each) => each !== item);
-  change({ cart: state.cart.includes(item) ? others : [...others, item] });
+  const { item, key, for: mistyped } = event.target.closest("[data-item], [data-key]")?.dataset ?? {};
+  if (key !== undefined) openKey(key);
+  else if (mistyped !== undefined) changeCart(mistyped, [item]);
+  else if (wanted.cart.includes(item)) changeCart(item, []);
+  else if (item !== undefined) changeCart(null, [item]);
 };
 
+clear();
 refresh();
