@@ -46,12 +46,7 @@ def split(name: str, value: bytes, position: int, max_bytes: int, previous: int 
     Send them to one partition, in one transaction.
     """
     parts = count_parts(len(value), max_bytes)
-    headers = [
-        ("version", VERSION),
-        ("position", b"%d" % position),
-        ("parts", b"%d" % parts),
-        ("checksum", b"%08x" % zlib.crc32(value)),
-    ]
+    headers = [*_shared_headers(position, parts), _checksum(value)]
     writes = [
         Write(_key(name, index), value[index * max_bytes : (index + 1) * max_bytes], headers)
         for index in range(parts)
@@ -70,12 +65,43 @@ def replace(name: str, value: bytes, position: int, max_bytes: int, previous: in
     return Replacement(writes, count_parts(len(value), max_bytes))
 
 
+def replace_all(
+    names: list[str], values: list[bytes], position: int, max_bytes: int, previous: list[int]
+) -> tuple[list[Write], list[int]]:
+    """As `replace`, for many values. Returns all the writes, and each value's number of parts."""
+    writes, counts, shared = [], [1] * len(names), _shared_headers(position, 1)
+    for row, (name, value) in enumerate(zip(names, values, strict=True)):
+        if len(value) <= max_bytes and previous[row] <= 1:
+            writes.append(Write(_key(name, 0), value, [*shared, _checksum(value)]))
+        else:
+            own, counts[row] = replace(name, value, position, max_bytes, previous[row])
+            writes += own
+    return writes, counts
+
+
 def tombstones(name: str, parts: int, keep: int = 0) -> list[Write]:
     return [Write(_key(name, index), None) for index in range(keep, parts)]
 
 
 def _key(name: str, index: int) -> bytes:
     return f"{index + 1}:{name}".encode()
+
+
+def _shared_headers(position: int, parts: int) -> Headers:
+    return ("version", VERSION), ("position", b"%d" % position), ("parts", b"%d" % parts)
+
+
+def _checksum(value: bytes) -> tuple[str, bytes]:
+    return "checksum", b"%08x" % zlib.crc32(value)
+
+
+def whole_in_one(record: Stored) -> str | None:
+    """The record's name if it holds a whole and sound value, which then needs no `Joiner`."""
+    key, value, headers = record.key, record.value, record.headers
+    if not (key and value and key.startswith(b"1:") and ("parts", b"1") in headers):
+        return None
+    is_sound = ("version", VERSION) in headers and _checksum(value) in headers
+    return key[2:].decode(errors="replace") if is_sound else None
 
 
 class Joiner:
@@ -122,7 +148,7 @@ class Joiner:
         if any(index not in parts or parts[index][0] != headers for index in indexes):
             return None
         value = b"".join(parts[index][1] for index in indexes)
-        return value if b"%08x" % zlib.crc32(value) == headers["checksum"] else None
+        return value if _checksum(value) in headers.items() else None
 
     def copy(self) -> "Joiner":
         twin = Joiner()

@@ -23,6 +23,12 @@ class StandingEvents:
     places: Longs  # for each event: how many baskets have begun since its own did
     grouping: GroupingSettings  # what the labels mean. The window's settings will do
 
+    def in_order(self) -> bool:
+        """Whether each event has a place, and those of each key never rise."""
+        if len(self.places) != len(self.events) or (self.places < 0).any():
+            return False
+        return not ((np.diff(self.places) > 0) & (np.diff(self.events.key_numbers) == 0)).any()
+
     def suit(self, settings: GroupingSettings) -> bool:
         """Whether these settings give values and ids the same meaning."""
         names = ("basket", "basket_gap", "basket_every", "id")

@@ -1,7 +1,6 @@
 """The Python side of a `WindowStore`, in which keys are known by the numbers of their slots."""
 
 import threading
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,14 +14,13 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.window import commands
 from stream_miner.window.changes import Cancelled, Changes
 from stream_miner.window.grouping.event_store import EventStore
-from stream_miner.window.key_state import SCALARS, KeyState
+from stream_miner.window.key_state import SCALARS
+from stream_miner.window.key_states import KeyStates, only_rows
 from stream_miner.window.store import transfer
 from stream_miner.window.store.budget import CANCELLED, UNLIMITED
 from stream_miner.window.store.parameters import Parameters
 from stream_miner.window.store.state import blank_summary
 from stream_miner.window.store.window_store import WindowStore, blank_slots, memory_of, new_store
-
-_NOTHING = Baskets.unkeyed(Texts.of([]), np.zeros(0, np.int32), np.zeros(1, np.int64))
 
 
 def lacks_time(baskets: Baskets) -> Flags:
@@ -45,17 +43,15 @@ class Slots:
         self._stepping = False
         self._blank = blank_summary(parameters)
         self.summaries = self._blank[:0]  # by slot
-        self._scalars = self.summaries[list(SCALARS)]
 
-    def claim(self, keys: Iterable[str]) -> list[int]:
+    def claim(self, keys: list[str]) -> list[int]:
         """A slot with an empty window for each key."""
-        slots = []
-        for key in keys:
-            if not self._free:
-                self._free.append(len(self.keys))
-                self.keys.append(key)
-            slots.append(self._free.pop())
-            self.keys[slots[-1]] = key
+        slots = [self._free.pop() for _ in range(min(len(keys), len(self._free)))]
+        for slot, key in zip(slots, keys, strict=False):
+            self.keys[slot] = key
+        first_new = len(self.keys)
+        self.keys += keys[len(slots) :]
+        slots += range(first_new, len(self.keys))
         self._make_blank(slots)
         return slots
 
@@ -75,28 +71,28 @@ class Slots:
             self._idle_store(), names, columns, batch.key_numbers, slots, verdicts
         )
 
-    def refill(self, slot: int, baskets: Baskets) -> None:
+    def refill(self, slots: Ints, baskets: Baskets) -> None:
         """Queue exported baskets."""
         if len(baskets := self._with_times(baskets)):
-            self.append(baskets, np.array([slot], np.int32), np.empty(len(baskets), np.uint8))
+            self.append(baskets, slots, np.empty(len(baskets), np.uint8))
 
-    def settle(self, slot: int, state: KeyState) -> None:
-        """Give a new slot the state's window, and take its table to be that of the state."""
-        self.refill(slot, state.window)
-        transfer.settle(self._idle_store(), slot, state.seq)
-        self._set_scalars(slot, state)
+    def settle(self, slots: Ints, states: KeyStates) -> None:
+        """Give new slots the states' windows, and take their tables to be those of the states."""
+        self.refill(slots, states.window)
+        transfer.settle(self._idle_store(), slots, np.array(states.scalars["seq"], np.int64))
+        self._set_scalars(slots, states)
 
     def skip_to(self, slot: int, seq: int) -> None:
         transfer.skip_to(self._idle_store(), slot, seq)
 
-    def export(self, slot: int) -> KeyState:
-        key, waiting = self.keys[slot], self.summaries["waiting"][slot]
-        return KeyState(
-            key=key,
-            window=self._baskets_of(slot, waiting=False),
-            waiting=self._baskets_of(slot, waiting=True) if waiting else _NOTHING,
-            **self._scalars_of(slot),
-        )
+    def export(self, slots: Ints) -> KeyStates:
+        keys = self.keys_in(slots)
+        texts = Texts.of(keys)
+        window, waiting = (self._baskets_of(slots, texts, waiting) for waiting in (False, True))
+        return KeyStates(keys, self._scalars_of(slots), window, waiting)
+
+    def stores(self) -> tuple[WindowStore, EventStore | None]:
+        return self._idle_store(), self._events
 
     def memory(self, slots: Ints) -> int:
         return memory_of(self._store, slots)
@@ -135,27 +131,28 @@ class Slots:
             raise Cancelled(changes)
         return changes
 
-    def _scalars_of(self, slot: int) -> dict[str, Any]:
-        return dict(zip(SCALARS, self._scalars[slot].item(), strict=True))
+    def _scalars_of(self, slots: Ints) -> dict[str, list[Any]]:
+        summaries = self.summaries[slots]
+        return {name: summaries[name].tolist() for name in SCALARS}
 
-    def _set_scalars(self, slot: int, state: KeyState) -> None:
-        self._scalars[slot] = tuple(getattr(state, name) for name in SCALARS)
+    def _set_scalars(self, slots: Ints, states: KeyStates) -> None:
+        for name, column in states.scalars.items():
+            self.summaries[name][slots] = column
 
     def _with_times(self, baskets: Baskets) -> Baskets:
         """Without those from a count window that lack the time that a span needs."""
         if self._settings.timed and NO_TIME in baskets.times:
-            return baskets.take(np.flatnonzero(~lacks_time(baskets)))
+            return only_rows(baskets, np.flatnonzero(~lacks_time(baskets)))
         return baskets
 
-    def _baskets_of(self, slot: int, waiting: bool) -> Baskets:
-        names, (items, offsets, times) = transfer.export(self._idle_store(), slot, waiting)
-        keys = Texts.of([self.keys[slot]] if len(times) else [])
-        return Baskets(Texts(*names), items, offsets, keys, np.zeros(len(times), np.int32), times)
+    def _baskets_of(self, slots: Ints, keys: Texts, waiting: bool) -> Baskets:
+        names, (items, offsets, times) = transfer.export(self._idle_store(), slots, waiting)
+        lengths = self.summaries["waiting" if waiting else "size"][slots]
+        numbers = np.repeat(np.arange(len(slots), dtype=np.int32), lengths)
+        return Baskets(Texts(*names), items, offsets, keys, numbers, times)
 
     def _make_blank(self, slots: list[int]) -> None:
-        summaries = blank_slots(self._idle_store(), np.array(slots, np.int32), self._blank)
-        if len(summaries) != len(self.summaries):
-            self.summaries, self._scalars = summaries, summaries[list(SCALARS)]
+        self.summaries = blank_slots(self._idle_store(), np.array(slots, np.int32), self._blank)
 
     def _idle_store(self) -> WindowStore:
         """A long step runs signal handlers, which must not change the arrays that it is reading."""

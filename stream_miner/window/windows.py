@@ -1,6 +1,8 @@
 """The windows of many keys: baskets go in, and changes to each key's table come out."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +15,17 @@ from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Cancelled, Changes, Mismatch
 from stream_miner.window.commands import AT_SEQS, FLUSH, MUTE, RESTATE, STEP
+from stream_miner.window.grouping.event_store import EventStore
 from stream_miner.window.grouping.slots import GroupedSlots
 from stream_miner.window.key_state import UNKNOWN_SIZE, KeyState
+from stream_miner.window.key_states import KeyStates
 from stream_miner.window.search.change_log import REPORT
 from stream_miner.window.slots import Slots, lacks_time
 from stream_miner.window.store.budget import UNLIMITED
 from stream_miner.window.store.policy import FULL, LATE
 from stream_miner.window.store.state import SUMMARY
 from stream_miner.window.store.transfer import NO_SLOT, TOO_MANY_KEYS
+from stream_miner.window.store.window_store import WindowStore
 
 __all__ = ["Cancelled", "Intake", "KeyState", "Status", "Windows"]
 
@@ -166,7 +171,18 @@ class Windows:
         return changes
 
     def export(self, key: str) -> KeyState:
-        return self._slots.export(self._slot_of[key])
+        return self.export_all([key]).only()
+
+    def export_all(self, keys: Iterable[str]) -> KeyStates:
+        """Of different keys, which all have a window."""
+        return self._slots.export(np.fromiter(map(self._slot_of.__getitem__, keys), np.int32))
+
+    def load_all(self, states: KeyStates) -> None:
+        """Carry on from an export under these settings, of keys that have no window here."""
+        self.open(states.keys)
+        slots = self._lookup(states.keys)
+        self._slots.settle(slots, states)
+        self._slots.refill(slots, states.waiting)
 
     def load(self, state: KeyState, *, remine: bool = False, seconds: float | None = None) -> bool:
         """Carry on from an export. With `remine`, it may have been made under other settings.
@@ -175,11 +191,12 @@ class Windows:
         """
         spare = self._slots.claim([state.key])
         slots = np.array(spare, np.int32)
+        states = KeyStates.of(replace(state, waiting=state.waiting_under(self.settings)))
         try:
-            self._slots.settle(spare[0], state)
+            self._slots.settle(slots, states)
             if remine and self._slots.step(RESTATE, slots, _TO_THE_END, None, seconds).unfinished:
                 return False
-            self._slots.refill(spare[0], state.waiting_under(self.settings))
+            self._slots.refill(slots, states.waiting)
             replaced, self._recent = self._lookup([state.key]).tolist(), None
             self._slot_of[state.key], spare = spare[0], replaced
             return True
@@ -196,22 +213,37 @@ class Windows:
         columns = {name: self._slots.summaries[name][slots] for name in _STATUS_COLUMNS}
         return Status(self._slots.keys_in(slots), memory=self._slots.memory(slots), **columns)
 
+    def keys_of(self, baskets: Baskets) -> list[str]:
+        """The keys of the batch just appended, without the cost and memory of new strings."""
+        slots = self._slots_for(baskets)
+        keys = self._slots.keys_in(np.maximum(slots, 0)) if len(self) else [""] * len(slots)
+        for number in np.flatnonzero(slots == NO_SLOT).tolist():
+            keys[number] = baskets.keys.at(number)
+        return keys
+
+    def stores_for(self, baskets: Baskets) -> tuple[WindowStore, EventStore | None, Ints]:
+        """For kernels that only read: the stores, and each key's slot in an appended batch."""
+        return *self._slots.stores(), self._slots_for(baskets)
+
     def _lookup(self, keys: Iterable[str] | None) -> Ints:
         """The slots of those of these keys that have a window."""
         known = self._slot_of
         if keys is None:
             return np.fromiter(known.values(), np.int32, len(known))
-        return np.array([known[key] for key in dict.fromkeys(keys) if key in known], np.int32)
+        slots = np.fromiter(map(known.get, dict.fromkeys(keys), repeat(NO_SLOT)), np.int32)
+        return np.compress(slots != NO_SLOT, slots)
 
     def _slots_for(self, baskets: Baskets) -> Ints:
         """The slot of each key of a batch. New keys are given one while there is room."""
         if self._recent and self._recent[0] is baskets.keys:
             return self._recent[1]
-        keys, known = baskets.keys.to_list(), self._slot_of
-        if not all(map(known.__contains__, keys)):
-            used = (keys[number] for number in dict.fromkeys(baskets.key_numbers.tolist()))
-            room = max(self._max_keys - len(self), 0)
-            self.open([key for key in used if key not in known][:room])
-        slots = np.array([known.get(key, NO_SLOT) for key in keys], np.int32)
+        keys = baskets.keys.to_list()
+        slots = np.fromiter(map(self._slot_of.get, keys, repeat(NO_SLOT)), np.int32, len(keys))
+        if NO_SLOT in slots:
+            unknown = baskets.key_numbers[slots[baskets.key_numbers] == NO_SLOT]
+            numbers = list(dict.fromkeys(unknown.tolist()))[: max(self._max_keys - len(self), 0)]
+            new = [keys[number] for number in numbers]
+            self.open(new)
+            slots[numbers] = self._lookup(new)
         self._recent = None if NO_SLOT in slots else (baskets.keys, slots)
         return slots

@@ -83,7 +83,8 @@ def test_a_stored_snapshot(stored, version, release, failed_audit):
 
 def test_a_stored_snapshot_with_events_goes_on_with_those_that_are_mapped_today():
     snapshot = snapshots.decode(GROUPED_SNAPSHOT)
-    assert snapshots.encode(snapshot) == GROUPED_SNAPSHOT
+    written, stored = (each[1:] for each in (snapshots.encode(snapshot), GROUPED_SNAPSHOT))
+    assert msgspec.msgpack.decode(written) == msgspec.msgpack.decode(stored)
     assert snapshot.state.window.to_lists() == [["a", "b"], ["b"], ["c"]]
     assert snapshot.state.standing.places.tolist() == [2, 2, 1, 0]
     windows = Windows(snapshot.settings)

@@ -18,7 +18,8 @@ from stream_miner.window.grouping.event_store import (
     new_event_store,
 )
 from stream_miner.window.grouping.rules import GroupingRules
-from stream_miner.window.key_state import KeyState, StandingEvents
+from stream_miner.window.key_state import StandingEvents
+from stream_miner.window.key_states import KeyStates, in_runs, only_rows, run_lengths
 from stream_miner.window.slots import Slots
 
 
@@ -38,46 +39,49 @@ class GroupedSlots(Slots):
             self._idle_store(), self._events, names, columns, batch.key_numbers, slots, verdicts
         )
 
-    def settle(self, slot: int, state: KeyState) -> None:
-        events, places = self._standing_in(state)
+    def settle(self, slots: Ints, states: KeyStates) -> None:
+        events, places = self._standing_in(states)
         names, columns = (*events.names,), (rows_of(events, self._rules, places), events.items)
-        time = int(events.times.max(initial=state.time))
-        self._set_scalars(slot, state)
-        transfer.restore(self._idle_store(), self._events, slot, names, columns, time)
-        self.skip_to(slot, state.seq)
+        times = np.array(states.scalars["time"], np.int64)
+        np.maximum.at(times, events.key_numbers, events.times)
+        self._set_scalars(slots, states)
+        store, lengths = self._idle_store(), run_lengths(events)
+        transfer.restore(store, self._events, slots, names, columns, lengths, times)
 
     def skip_to(self, slot: int, seq: int) -> None:
         transfer.skip_to(self._idle_store(), self._events, slot, seq)
 
-    def export(self, slot: int) -> KeyState:
-        key, parts = self.keys[slot], transfer.export(self._idle_store(), self._events, slot)
+    def export(self, slots: Ints) -> KeyStates:
+        keys, parts = self.keys_in(slots), transfer.export(self._idle_store(), self._events, slots)
+        texts = Texts.of(keys)
         window, standing, waiting = (
-            baskets_of(key, Texts(*names), columns, labelled=True) for names, columns in parts
+            in_runs(baskets_of("", Texts(*names), columns, True), texts, np.diff(ends, prepend=0))
+            for names, columns, ends in parts
         )
-        _, (standing_rows, _) = parts[1]
+        _, (standing_rows, _), _ = parts[1]
         places = standing_rows["place"].astype(np.int64)
-        return KeyState(
-            key=key,
+        return KeyStates(
+            keys=keys,
+            scalars=self._scalars_of(slots),
             window=replace(window, labels=None),
             waiting=waiting,
             standing=StandingEvents(standing, places, self._settings),
-            **self._scalars_of(slot),
         )
 
     def memory(self, slots: Ints) -> int:
         return super().memory(slots) + memory_of_events(self._events, slots)
 
-    def _standing_in(self, state: KeyState) -> tuple[Baskets, Longs]:
-        """The state's standing events and their places, or else its baskets as whole ones."""
-        standing = state.standing
+    def _standing_in(self, states: KeyStates) -> tuple[Baskets, Longs]:
+        """The standing events and their places, or else the windows' baskets as whole ones."""
+        standing = states.standing
         if standing and standing.suit(self._settings):
-            events, places = standing.events, standing.places
-            if len(places) != len(events) or (np.diff(places, append=0) > 0).any():
-                raise MinerError(f"the stored events of the key {state.key!r} are out of order")
-            if not (self._settings.timed and NO_TIME in events.times):
+            if not standing.in_order():
+                raise MinerError(f"the stored events of {states.keys[0]!r} are out of order")
+            if not (self._settings.timed and NO_TIME in standing.events.times):
                 return self._without_cut_baskets(standing)
-        window = self._with_times(replace(state.window, labels=None))
-        return window, np.arange(len(window))[::-1]
+        window = self._with_times(replace(states.window, labels=None))
+        ends = np.cumsum(run_lengths(window))
+        return window, ends[window.key_numbers] - 1 - np.arange(len(window))
 
     def _without_cut_baskets(self, standing: StandingEvents) -> tuple[Baskets, Longs]:
         """Without ids, a basket over --max-items keeps only some of its items.
@@ -88,9 +92,10 @@ class GroupedSlots(Slots):
         limit = self._settings.max_items
         if old.id or not isinstance(old, WindowSettings) or old.max_items >= limit:
             return events, places
-        cut = places[np.diff(events.offsets) > old.max_items]
-        rows = np.flatnonzero(~np.isin(places, cut))
-        return events.take(rows), places[rows]
+        baskets = (events.key_numbers.astype(np.int64) << 32) + places
+        cut = baskets[np.diff(events.offsets) > old.max_items]
+        rows = np.flatnonzero(~np.isin(baskets, cut))
+        return only_rows(events, rows), places[rows]
 
     def _make_blank(self, slots: list[int]) -> None:
         super()._make_blank(slots)

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_miner.columns.baskets import NO_TIME
 from stream_miner.jit.cpython import give_up_gil, regain_gil
-from stream_miner.jit.dialect import Bytes, Ints, hot, kernel_with_gil, subroutine
+from stream_miner.jit.dialect import Bytes, Ints, Longs, hot, kernel_with_gil, subroutine
 from stream_miner.window.grouping.contents import (
     add_counting_baskets,
     fit_union,
@@ -36,7 +36,7 @@ from stream_miner.window.store.sweeping import sweep, visit_items
 from stream_miner.window.store.transfer import NO_SLOT, TOO_MANY_KEYS, NameArrays, own_names
 from stream_miner.window.store.window_store import WindowStore, number_names
 
-_Exported = tuple[NameArrays, EventColumns]
+_Exported = tuple[NameArrays, EventColumns, Longs]  # with where each key's rows end
 
 
 @kernel_with_gil
@@ -138,21 +138,30 @@ def _admit(
 def restore(
     store: WindowStore,
     events: EventStore,
-    slot: int,
+    slots: Ints,
     names: NameArrays,
     standing: EventColumns,
-    time: int,
+    lengths: Longs,
+    times: Longs,
 ) -> None:
-    """Begin the log of a new slot, whose summary has its seq, with these standing events."""
-    log, columns = new_event_log(time), _renumbered(store, events, names, standing)
-    add_rows(log, columns, np.arange(len(columns[0]), dtype=np.int32))
-    log.restored, log.base = log.size, store.summaries[slot].seq - log.size
-    events.logs[slot] = log
+    """Begin the log of each new slot, whose summary has its seq, with so many standing events."""
+    columns, start = _renumbered(store, events, names, standing), 0
+    for position, slot in enumerate(slots):
+        log, end = new_event_log(times[position]), start + lengths[position]
+        add_rows(log, columns, np.arange(start, end, dtype=np.int32))
+        log.restored, log.base = log.size, store.summaries[slot].seq - log.size
+        events.logs[slot], start = log, end
+        _skip_to(store, events, slot, store.summaries[slot].seq)
 
 
 @kernel_with_gil
 def skip_to(store: WindowStore, events: EventStore, slot: int, seq: int) -> None:
     """Take what waits up to this seq, without a search."""
+    _skip_to(store, events, slot, seq)
+
+
+@subroutine
+def _skip_to(store: WindowStore, events: EventStore, slot: int, seq: int) -> None:
     summary = store.summaries[slot]
     open_key(store, events, slot, min(max(seq, summary.seq), summary.seq + summary.waiting))
     compact_if_wasteful(store, events, slot)
@@ -161,21 +170,31 @@ def skip_to(store: WindowStore, events: EventStore, slot: int, seq: int) -> None
 
 @kernel_with_gil
 def export(
-    store: WindowStore, events: EventStore, slot: int
+    store: WindowStore, events: EventStore, slots: Ints
 ) -> tuple[_Exported, _Exported, _Exported]:
-    """Copies of a key's baskets that count, of its standing events, and of those that wait."""
-    log, index = events.logs[slot], events.indexes[slot]
-    taken = store.summaries[slot].seq - log.base
-    if index.taken != taken:
-        index = index_of(log, events.rules, taken)
+    """Copies of these keys' baskets that count, of their standing events, and of those waiting."""
     window, waiting = new_event_log(NO_TIME), new_event_log(NO_TIME)
-    add_counting_baskets(window, index, events.union)
-    add_range(waiting, log, taken)
-    standing = standing_log(index, events.union)
-    return _exported(store, window), _exported(store, standing), _exported(store, waiting)
+    standing = new_event_log(NO_TIME)
+    window_ends, waiting_ends = np.empty(len(slots), np.int64), np.empty(len(slots), np.int64)
+    standing_ends = np.empty(len(slots), np.int64)
+    for position, slot in enumerate(slots):
+        log, index = events.logs[slot], events.indexes[slot]
+        taken = store.summaries[slot].seq - log.base
+        if index.taken != taken:
+            index = index_of(log, events.rules, taken)
+        add_counting_baskets(window, index, events.union)
+        add_range(waiting, log, taken)
+        add_range(standing, standing_log(index, events.union), 0)
+        window_ends[position], waiting_ends[position] = window.size, waiting.size
+        standing_ends[position] = standing.size
+    return (
+        _exported(store, window, window_ends),
+        _exported(store, standing, standing_ends),
+        _exported(store, waiting, waiting_ends),
+    )
 
 
 @subroutine
-def _exported(store: WindowStore, log: EventLog) -> _Exported:
+def _exported(store: WindowStore, log: EventLog, ends: Longs) -> _Exported:
     items = log.items[: log.items_used].copy()
-    return own_names(store, items), (log.rows[: log.size].copy(), items)
+    return own_names(store, items), (log.rows[: log.size].copy(), items), ends

@@ -3,7 +3,16 @@
 import numpy as np
 
 from stream_miner.jit.cpython import give_up_gil, regain_gil
-from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, hot, kernel_with_gil, subroutine
+from stream_miner.jit.dialect import (
+    Bytes,
+    Ints,
+    Longs,
+    copy,
+    grown,
+    hot,
+    kernel_with_gil,
+    subroutine,
+)
 from stream_miner.window.store.bvtable import add_column, drop_rows, is_present, reserve
 from stream_miner.window.store.key_order import rows_by_key
 from stream_miner.window.store.parameters import Parameters
@@ -82,16 +91,17 @@ def _queue(
 
 
 @kernel_with_gil
-def settle(store: WindowStore, slot: int, seq: int) -> None:
-    """Take all that waits in a new slot as its window at this seq, without a search."""
-    unpack(store, slot)
-    window, summary = store.windows[slot], store.summaries[slot]
-    slide_to(window, summary, store.parameters, store.index, window.table.stored)
-    earlier, summary.seq = seq - summary.seq, seq
-    window.table.base += earlier
-    for position in range(window.departures.held):
-        window.departures.heap[position] += earlier
-    pack_if_small(store, slot)
+def settle(store: WindowStore, slots: Ints, seqs: Longs) -> None:
+    """Take all that waits in each new slot as its window at its seq, without a search."""
+    for position, slot in enumerate(slots):
+        unpack(store, slot)
+        window, summary = store.windows[slot], store.summaries[slot]
+        slide_to(window, summary, store.parameters, store.index, window.table.stored)
+        earlier, summary.seq = seqs[position] - summary.seq, seqs[position]
+        window.table.base += earlier
+        for place in range(window.departures.held):
+            window.departures.heap[place] += earlier
+        pack_if_small(store, slot)
 
 
 @kernel_with_gil
@@ -107,19 +117,27 @@ def skip_to(store: WindowStore, slot: int, seq: int) -> None:
 
 
 @kernel_with_gil
-def export(store: WindowStore, slot: int, waiting: bool) -> tuple[NameArrays, _Columns]:
-    """A copy of a key's window, or of what waits, with only the names that it uses."""
-    table, summary = window_of(store, slot).table, store.summaries[slot]
-    first, end = (table.taken, table.stored) if waiting else (table.first, table.taken)
-    times = np.empty(summary.waiting if waiting else summary.size, np.int64)
-    offsets = np.zeros(len(times) + 1, np.int64)
-    items, row = np.empty(table.offsets[end] - table.offsets[first], np.int32), 0
-    for column in range(first, end):
-        if is_present(table, column):
-            basket = table.items[table.offsets[column] : table.offsets[column + 1]]
-            copy(items[offsets[row] :], basket, len(basket))
-            times[row], offsets[row + 1] = table.times[column], offsets[row] + len(basket)
-            row += 1
+def export(store: WindowStore, slots: Ints, waiting: bool) -> tuple[NameArrays, _Columns]:
+    """A copy of these keys' windows, or of what waits, with only the names that it uses."""
+    baskets = 0
+    for slot in slots:
+        baskets += store.summaries[slot].waiting if waiting else store.summaries[slot].size
+    times, offsets = np.empty(baskets, np.int64), np.zeros(baskets + 1, np.int64)
+    items, row = np.empty(0, np.int32), 0
+    for slot in slots:
+        if waiting and not store.summaries[slot].waiting:
+            continue
+        table = window_of(store, slot).table
+        first, end = (table.taken, table.stored) if waiting else (table.first, table.taken)
+        needed = offsets[row] + table.offsets[end] - table.offsets[first]
+        if needed > len(items):
+            items = grown(items, needed)
+        for column in range(first, end):
+            if is_present(table, column):
+                basket = table.items[table.offsets[column] : table.offsets[column + 1]]
+                copy(items[offsets[row] :], basket, len(basket))
+                times[row], offsets[row + 1] = table.times[column], offsets[row] + len(basket)
+                row += 1
     items = items[: offsets[-1]]
     return own_names(store, items), (items, offsets, times)
 

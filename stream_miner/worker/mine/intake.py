@@ -1,6 +1,7 @@
 """The one way in for baskets, whether they are new or a restore reads them again."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,21 +30,26 @@ def take_in(state: PartitionState, arrivals: Arrivals, mined: Mined | None, now:
     What is dropped is reported in `mined` and the log. A restore has reported it before, and
     gives None.
     """
-    baskets = arrivals.baskets
-    keys, new_keys = baskets.keys.to_list(), []
     state.last_arrival = max(state.last_arrival, int(arrivals.routed_at.max()))
-    groups = state.by_windows(keys)
-    for windows in groups:
-        own = arrivals
-        if len(groups) > 1:
-            held = np.array([state.retired.get(key, state.windows) is windows for key in keys])
-            own = some_of(arrivals, np.flatnonzero(held[baskets.key_numbers]))
+    taken = TakenIn([], [])
+    for windows, own in _by_windows(state, arrivals):
         if (kept := rows_to_keep(own.baskets, windows.settings)) is not None:
             own = some_of(own, kept)
         if len(own.baskets):
-            own_keys = keys if own is arrivals else own.baskets.keys.to_list()
-            new_keys += _append(state, windows, own, own_keys, mined, now)
-    return TakenIn(keys, new_keys)
+            keys, new_keys = _append(state, windows, own, mined, now)
+            taken.keys.extend(keys)
+            taken.new_keys.extend(new_keys)
+    return taken
+
+
+def _by_windows(state: PartitionState, arrivals: Arrivals) -> Iterator[tuple[Windows, Arrivals]]:
+    if not state.retired:
+        yield state.windows, arrivals
+        return
+    homes = [state.retired.get(key, state.windows) for key in arrivals.baskets.keys.to_list()]
+    for windows in dict.fromkeys(homes):
+        held = np.array([home is windows for home in homes])
+        yield windows, some_of(arrivals, np.flatnonzero(held[arrivals.baskets.key_numbers]))
 
 
 def some_of(arrivals: Arrivals, rows: Longs) -> Arrivals:
@@ -55,13 +61,8 @@ def some_of(arrivals: Arrivals, rows: Longs) -> Arrivals:
 
 
 def _append(
-    state: PartitionState,
-    windows: Windows,
-    arrivals: Arrivals,
-    keys: list[str],
-    mined: Mined | None,
-    now: float,
-) -> list[str]:
+    state: PartitionState, windows: Windows, arrivals: Arrivals, mined: Mined | None, now: float
+) -> TakenIn:
     baskets, schedule = arrivals.baskets, state.schedule
     times = times_on_arrival(arrivals, windows.settings)
     if times is not baskets.times:
@@ -70,11 +71,12 @@ def _append(
         baskets = replace(baskets, times=times)
     intake = windows.append(relabelled(baskets, windows.settings))
 
+    keys = windows.keys_of(baskets)
     rows, clock, new_keys = schedule.rows(keys), state.clock + TICK, []
-    for number in np.flatnonzero(rows < 0).tolist():
-        if keys[number] in windows:
-            new_keys.append(keys[number])
-            rows[number] = schedule.add(keys[number], max(now, state.restate_before), clock)
+    if len(unknown := np.flatnonzero(rows < 0)):
+        new_keys = [keys[number] for number in unknown.tolist() if keys[number] in windows]
+        schedule.add(new_keys, restated=max(now, state.restate_before), seen=clock)
+        rows = schedule.rows(keys)
 
     # A basket that is late or refused leaves no trace, so it does not keep its key from expiring.
     taken = baskets.key_numbers
@@ -85,7 +87,7 @@ def _append(
     if mined:
         mined.taken += len(taken)
         report_dropped(state, windows, baskets, intake, arrivals.offsets, mined)
-    return new_keys
+    return TakenIn(keys, new_keys)
 
 
 def report_dropped(

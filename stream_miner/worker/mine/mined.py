@@ -4,11 +4,14 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from stream_miner.events.parts import Write
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.worker.dead_letters import DeadLetter
 from stream_miner.worker.mine.publishing import Published
+
+T = TypeVar("T")
 
 # No further step begins past this much, in the foreground or in one turn of a slow key.
 MAX_CHANGES = 100_000  # one with very long names counts as several
@@ -43,11 +46,11 @@ class Mined:
         self.published.append(published)
         self.size += published.size
 
-    def within_chore_budget(self, keys: Iterable[str]) -> Iterator[str]:
-        """At least one of the keys, and more while there is time and room."""
+    def within_chore_budget(self, jobs: Iterable[T]) -> Iterator[T]:
+        """At least one of the jobs, and more while there is time and room."""
         deadline, limit = time.monotonic() + _CHORE_SECONDS, self.size + _CHORE_BYTES
-        for key in keys:
-            yield key
+        for job in jobs:
+            yield job
             if time.monotonic() > deadline or self.size > limit:
                 return
 

@@ -17,7 +17,7 @@ from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.publishing import Output
 from stream_miner.worker.mine.slow_keys import SlowKeys
 from stream_miner.worker.mine.state import TICK, PartitionState
-from stream_miner.worker.mine.storing import store
+from stream_miner.worker.mine.storing import store, store_some
 from stream_miner.worker.mine.time_limits import KEYS_A_CALL
 
 __all__ = ["TICK", "Miner"]
@@ -119,7 +119,7 @@ class Miner(PartitionState):
         store(self, dict.fromkeys(new_keys + to_store), mined, now)
         if not closing and (expired := self._to_drop()):
             resets.drop(self, self.slow, expired, mined)
-        store(self, mined.within_chore_budget(self._to_snapshot(now, closing)), mined, now)
+        store_some(self, self._to_snapshot(now, closing), mined, now)
         self.plan(active)
         self._flush_log()
         return mined

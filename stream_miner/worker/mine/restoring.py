@@ -1,6 +1,7 @@
 """Rebuilds a routed partition's windows from its snapshots and log. It publishes nothing."""
 
 import time
+from collections.abc import Iterator
 from contextlib import aclosing
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from aiokafka import TopicPartition
 from stream_miner.errors import MinerError
 from stream_miner.events import snapshots
 from stream_miner.events.parts import Joiner
+from stream_miner.events.stored_settings import decode_settings
 from stream_miner.kafka.reading import read_partitions
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.window.changes import Changes
@@ -18,9 +20,11 @@ from stream_miner.worker.mine.arrivals import Arrivals
 from stream_miner.worker.mine.intake import some_of, take_in
 from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.relabelling import regroups
+from stream_miner.worker.mine.schedule import turnovers
 from stream_miner.worker.mine.skipping import skip_to
 from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 
+_BYTES_A_BATCH = 2**20
 _CURE = "Restore the topic, or start again with `stream-miner reset`"
 
 
@@ -31,7 +35,8 @@ class LoadedKeys(NamedTuple):
     ends: dict[str, tuple[int, int]]  # the position and the release at which each snapshot ends
 
 
-Loaded = dict[tuple[int, int], LoadedKeys]  # several, since a restart can come while keys switch
+_Origin = tuple[int, int]  # the revision and the format of a snapshot
+Loaded = dict[_Origin, LoadedKeys]  # several, since a restart can come while keys switch
 
 
 async def read_snapshots(kafka: KafkaSettings, partition: int, keys: int) -> Joiner:
@@ -53,42 +58,59 @@ async def read_snapshots(kafka: KafkaSettings, partition: int, keys: int) -> Joi
 
 
 def load_snapshots(miner: Miner, stored: Joiner) -> Loaded:
-    keys, now = stored.names(), time.time()
+    now = time.time()
     miner.last_arrival = (
         stored.written_at if isinstance(stored, StoredSnapshots) else int(now * 1e6)
     )
     loaded = {(miner.revision.number, snapshots.VERSION): LoadedKeys(miner.windows, {})}
-    shared_ends: dict[tuple[int, int], tuple[int, int]] = {}  # so that a key costs no tuple
-    for key in keys:
-        value = stored.whole(key)
-        if value is None:
-            raise MinerError(f"the snapshot of the key {key!r} is not whole. {_CURE}")
-        snapshot = snapshots.decode(value)
-        origin = snapshot.revision, snapshot.version
+    for origin, batch, parts in _batches(stored):
+        settings, version = decode_settings(batch[0].settings), origin[1]
         if origin not in loaded:
-            loaded[origin] = LoadedKeys(Windows(snapshot.settings), {})
-            miner.input_waits |= regroups(snapshot.settings, miner.windows.settings)
-        _load(miner, snapshot, loaded[origin].windows)
-        end = snapshot.position, snapshot.release
-        loaded[origin].ends[key] = shared_ends.setdefault(end, end)
-        miner.schedule.add(key, snapshot.restated, snapshot.seen)
-        miner.schedule.stored(snapshot, stored.parts(key), now)
-        stored.forget(key)
+            loaded[origin] = LoadedKeys(Windows(settings), {})
+            miner.input_waits |= regroups(settings, miner.windows.settings)
+            miner.input_waits |= version == 1 and settings.timed
+        windows, states = loaded[origin].windows, snapshots.states_of(batch)
+        windows.load_all(states)
+        if windows is not miner.windows:
+            miner.retired |= dict.fromkeys(states.keys, windows)
+        columns = {name: snapshots.column(batch, name) for name in ("restated", "seen", "changed")}
+        rows = miner.schedule.add(states.keys, **columns)
+        miner.schedule.stored(rows, parts, turnovers(states, settings), now)
+        _note_each(miner, batch, version, loaded[origin].ends)
     return loaded
 
 
-def _load(miner: Miner, snapshot: snapshots.Snapshot, windows: Windows) -> None:
-    key = snapshot.state.key
-    windows.load(snapshot.state)
-    if windows is not miner.windows:
-        miner.retired[key] = windows
-    # Format 1 knew no limit on a table's size, so its table may not be the one that we would find.
-    if snapshot.unmined or snapshot.version == 1:
-        miner.unmined.add(key)
-    if snapshot.version == 1 and snapshot.settings.timed:
-        miner.input_waits = True
-    if snapshot.failed_audit:
-        miner.audits.failed[key] = snapshot.failed_audit
+def _batches(stored: Joiner) -> Iterator[tuple[_Origin, list[snapshots.Parsed], list[int]]]:
+    """Takes out the snapshots, some of one origin at a time, with the parts that each took."""
+    batches: dict[_Origin, tuple[list[snapshots.Parsed], list[int]]] = {}
+    size = 0
+    for key in stored.names():
+        value = stored.whole(key)
+        if value is None:
+            raise MinerError(f"the snapshot of the key {key!r} is not whole. {_CURE}")
+        snapshot = snapshots.parse(value)
+        batch, parts = batches.setdefault((snapshot.revision, value[0]), ([], []))
+        batch.append(snapshot)
+        parts.append(stored.parts(key))
+        stored.forget(key)
+        if (size := size + len(value)) > _BYTES_A_BATCH:
+            yield from ((origin, *each) for origin, each in batches.items())
+            batches, size = {}, 0
+    yield from ((origin, *each) for origin, each in batches.items())
+
+
+def _note_each(
+    miner: Miner, batch: list[snapshots.Parsed], version: int, ends: dict[str, tuple[int, int]]
+) -> None:
+    shared_ends: dict[tuple[int, int], tuple[int, int]] = {}  # so that a key costs no tuple
+    for snapshot in batch:
+        end = snapshot.position, snapshot.release
+        ends[snapshot.key] = shared_ends.setdefault(end, end)
+        # Format 1 knew no limit on a table's size, so its table may not be the one we would find.
+        if snapshot.unmined or version == 1:
+            miner.unmined.add(snapshot.key)
+        if snapshot.failed_audit:
+            miner.audits.failed[snapshot.key] = snapshot.failed_audit
 
 
 def replay_log(miner: Miner, loaded: Loaded, arrivals: Arrivals) -> None:

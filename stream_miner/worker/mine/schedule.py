@@ -6,19 +6,20 @@ Each fact is a column in numpy, so a key takes few bytes, and a scan of all keys
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_miner.events.snapshots import Snapshot
 from stream_miner.jit.dialect import Flags, Floats, Longs
+from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
+from stream_miner.window.key_states import KeyStates, run_lengths
 
 _NEVER = np.inf
 _COVERED = 2**63 - 1
 _SNAPSHOT_SPACING = 10.0  # seconds: a busy key turns its window over in every commit
 _LEAST_TURNOVER = 100
-_MOST_AT_ONCE = 2000
+_MOST_AT_ONCE = 8000
 BURST_SECONDS = 10.0  # a key may write so many seconds of --max-key-output at once
 
 _FREE_ROW = {  # it is never due
@@ -36,12 +37,7 @@ _FREE_ROW = {  # it is never due
 
 
 class KeyRecord(NamedTuple):
-    """What is stored with a key's snapshot, and how many parts the last one took."""
-
-    parts: int
-    seen: float
-    restated: float
-    changed: bool
+    parts: int  # how many its last snapshot took
 
 
 class KeySchedule:
@@ -61,16 +57,20 @@ class KeySchedule:
         """Each key's row, or -1."""
         return np.fromiter(map(self._rows.get, keys, repeat(-1)), np.int64, len(keys))
 
-    def add(self, key: str, restated: float, seen: float) -> int:
-        if not self._free:
-            self._free.append(len(self._keys))
-            self._keys.append("")
-            if len(self._keys) > len(self._columns["parts"]):
-                self._grow()
-        row = self._rows[key] = self._free.pop()
-        self._keys[row] = key
-        self._set(row, restated=restated, seen=seen)
-        return row
+    def add(self, keys: list[str], **values: object) -> Longs:
+        """Give each new key a row, with a value or a column for `restated`, `seen` and the like."""
+        rows = [self._free.pop() for _ in range(min(len(keys), len(self._free)))]
+        for row, key in zip(rows, keys, strict=False):
+            self._keys[row] = key
+        first_new = len(self._keys)
+        self._keys += keys[len(rows) :]
+        rows += range(first_new, len(self._keys))
+        if len(self._keys) > len(self._columns["parts"]):
+            self._grow()
+        self._rows.update(zip(keys, rows, strict=True))
+        added = np.array(rows, np.int64)
+        self._set(added, **values)
+        return added
 
     def remove(self, key: str) -> None:
         row = self._rows.pop(key)
@@ -81,6 +81,10 @@ class KeySchedule:
     def record(self, key: str) -> KeyRecord:
         row = self._rows[key]
         return KeyRecord(*[self._columns[name].item(row) for name in KeyRecord._fields])
+
+    def column(self, name: str, rows: Longs) -> list[Any]:
+        values: list[Any] = self._columns[name][rows].tolist()
+        return values
 
     def received(self, rows: Longs, counts: Longs, offset: int, now: float, clock: float) -> None:
         self._columns["uncovered"][rows] += counts
@@ -101,17 +105,9 @@ class KeySchedule:
     def restated(self, keys: Collection[str], when: float) -> None:
         self._set(self.rows(keys), restated=when, changed=False)
 
-    def stored(self, snapshot: Snapshot, parts: int, now: float) -> None:
-        self._set(
-            self._rows[snapshot.state.key],
-            parts=parts,
-            uncovered=0,
-            turnover=_turnover(snapshot),
-            first_offset=_COVERED,
-            stale_since=_NEVER,
-            stored=now,
-            changed=snapshot.changed,
-        )
+    def stored(self, rows: Longs, parts: list[int], turnovers: Longs, now: float) -> None:
+        self._set(rows, parts=parts, turnover=turnovers, stored=now)
+        self._set(rows, uncovered=0, first_offset=_COVERED, stale_since=_NEVER)
 
     def to_snapshot(self, now: float, closing: bool) -> list[str]:
         columns = self._columns
@@ -155,8 +151,9 @@ class KeySchedule:
         return float(self._columns["stale_since"].min())
 
     def _grow(self) -> None:
+        room = len(self._keys) + len(self._keys) // 8 + 8
         for name, column in self._columns.items():
-            self._columns[name] = np.append(column, np.full(len(column) // 4 + 8, _FREE_ROW[name]))
+            self._columns[name] = np.append(column, np.full(room - len(column), _FREE_ROW[name]))
 
     def _set(self, rows: int | Longs, **values: object) -> None:
         for name, value in values.items():
@@ -170,12 +167,15 @@ class KeySchedule:
         return [self._keys[row] for row in rows[order].tolist()]
 
 
-def _turnover(snapshot: Snapshot) -> int:
+def turnovers(states: KeyStates, settings: WindowSettings) -> Longs:
     """A window's worth of events. Without ids they are not kept, so each item counts as one."""
-    extent, state = snapshot.settings.window, snapshot.state
-    worth = extent if isinstance(extent, int) else max(len(state.window), _LEAST_TURNOVER)
-    if standing := state.standing:
-        return max(worth, len(standing.events if snapshot.settings.id else standing.events.items))
+    worth: Longs = np.maximum(run_lengths(states.window), _LEAST_TURNOVER)
+    if isinstance(settings.window, int):
+        worth[:] = settings.window
+    if standing := states.standing:
+        weights = None if settings.id else np.diff(standing.events.offsets)
+        events = np.bincount(standing.events.key_numbers, weights, len(worth))
+        worth = np.maximum(worth, events.astype(np.int64))
     return worth
 
 

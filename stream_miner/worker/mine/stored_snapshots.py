@@ -1,55 +1,74 @@
 """The newest snapshot of each key of a partition, from when it is read until it is loaded."""
 
-import zlib
+import cramjam
+import msgspec
 
-from stream_miner.events.parts import Joiner, Stored
+from stream_miner.events.parts import Joiner, Stored, whole_in_one
 
-_SMALL = 1024  # bytes
-_WINDOW_BITS = 11  # enough for the example and one small value, and quick to set up
+_SMALL = 16 * 1024  # bytes
+_PAGE = 256  # snapshots
 
 
 class StoredSnapshots(Joiner):
-    """Keeps small snapshots compressed, against the first of them, which they mostly repeat.
+    """Keeps small snapshots in compressed pages, since they mostly repeat one another.
 
     All partitions are read at once. As records, small snapshots would take more memory than the
-    windows that they describe.
+    windows that they describe. They are quickest to read in the order of `names`.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.written_at = 0  # the newest record's Kafka timestamp, in microseconds
-        self._small: dict[str, bytes] = {}
-        self._example = b""
+        self._serials: dict[str, int] = {}  # of the small snapshots, which count in order of coming
+        self._pages: list[bytes] = []  # the full ones
+        self._filling: list[bytes] = []
+        self._in_use = [0]  # how many snapshots of each page are still the newest of their key
+        self._opened: tuple[int, list[bytes]] = (-1, [])  # the page last read, with its number
 
     def add(self, record: Stored) -> str:
-        name = super().add(record)
-        if (record.key or b"").startswith(b"1:"):
-            self._small.pop(name, None)
-            if len(record.value or b"") <= _SMALL and super().parts(name) == 1:
-                self._compress(name)
+        value, name = record.value, whole_in_one(record)
+        if name is None or not value or len(value) > _SMALL or name in self._parts:
+            name = super().add(record)
+            if (record.key or b"").startswith(b"1:"):
+                self._forget_small(name)
+            return name
+        self._forget_small(name)
+        self._serials[name] = len(self._pages) * _PAGE + len(self._filling)
+        self._filling.append(value)
+        self._in_use[-1] += 1
+        if len(self._filling) == _PAGE:
+            page = cramjam.zstd.compress(msgspec.msgpack.encode(self._filling), level=1)
+            self._pages.append(bytes(page))
+            self._filling = []
+            self._in_use.append(0)
         return name
 
-    def _compress(self, name: str) -> None:
-        if value := super().whole(name):
-            self._example = self._example or value
-            deflater = zlib.compressobj(1, wbits=-_WINDOW_BITS, memLevel=1, zdict=self._example)
-            self._small[name] = deflater.compress(value) + deflater.flush()
-            super().forget(name)
-
     def __contains__(self, name: str) -> bool:
-        return name in self._small or super().__contains__(name)
+        return name in self._serials or super().__contains__(name)
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self._small, *super().names()]))
+        return [*self._serials, *(name for name in self._parts if name not in self._serials)]
 
     def parts(self, name: str) -> int:
-        return max(super().parts(name), int(name in self._small))
+        return super().parts(name) if name in self._parts else int(name in self._serials)
 
     def whole(self, name: str) -> bytes | None:
-        if name not in self._small:
+        if name not in self._serials:
             return super().whole(name)
-        return zlib.decompressobj(-_WINDOW_BITS, self._example).decompress(self._small[name])
+        page, place = divmod(self._serials[name], _PAGE)
+        if page == len(self._pages):
+            return self._filling[place]
+        if page != self._opened[0]:
+            self._opened = page, msgspec.msgpack.decode(cramjam.zstd.decompress(self._pages[page]))
+        return self._opened[1][place]
 
     def forget(self, name: str) -> None:
-        self._small.pop(name, None)
-        super().forget(name)
+        self._forget_small(name)
+        self._parts.pop(name, None)
+
+    def _forget_small(self, name: str) -> None:
+        if name in self._serials:
+            page = self._serials.pop(name) // _PAGE
+            self._in_use[page] -= 1
+            if not self._in_use[page] and page < len(self._pages):
+                self._pages[page] = b""

@@ -1,30 +1,59 @@
-"""Writes the snapshots of a partition's keys."""
+"""Writes the snapshots of a partition's keys, many at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+
+import numpy as np
 
 from stream_miner.events import parts, snapshots
 from stream_miner.worker.mine.mined import Mined
+from stream_miner.worker.mine.schedule import turnovers
 from stream_miner.worker.mine.state import PartitionState
+
+_BASKETS_A_CALL = 20_000
+_BASKETS_FOR_A_KEY = 10  # a snapshot costs as much as so many more baskets in it would
 
 
 def store(state: PartitionState, keys: Iterable[str], mined: Mined, now: float) -> None:
-    for key in keys:
-        record = state.schedule.record(key)
-        snapshot = snapshots.Snapshot(
-            state=state.windows.export(key),
-            settings=state.windows.settings,
-            position=state.position,
-            revision=state.revision.number,
-            seen=record.seen,
-            restated=record.restated,
-            changed=record.changed,
-            release=state.release,
-            failed_audit=state.audits.failed.get(key),
-            unmined=key in state.unmined,
-        )
-        value = snapshots.encode(snapshot)
-        stored = parts.replace(key, value, state.position, state.max_bytes, record.parts)
-        mined.snapshots += stored.writes
-        mined.stored += 1
-        mined.size += len(value)
-        state.schedule.stored(snapshot, stored.parts, now)
+    for batch in _batches(state, list(keys)):
+        _store(state, batch, mined, now)
+
+
+def store_some(state: PartitionState, keys: list[str], mined: Mined, now: float) -> None:
+    """The first of the keys, as far as the commit has time and room for snapshots that can wait."""
+    for batch in mined.within_chore_budget(_batches(state, keys)):
+        _store(state, batch, mined, now)
+
+
+def _batches(state: PartitionState, keys: list[str]) -> Iterator[list[str]]:
+    if keys:
+        status = state.windows.status(keys)
+        costs = status.size + status.waiting + _BASKETS_FOR_A_KEY
+        numbers = (np.cumsum(costs) - costs) // _BASKETS_A_CALL
+        start = 0
+        for end in [*(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(keys)]:
+            yield status.keys[start:end]
+            start = end
+
+
+def _store(state: PartitionState, keys: list[str], mined: Mined, now: float) -> None:
+    schedule, settings = state.schedule, state.windows.settings
+    states, rows = state.windows.export_all(keys), schedule.rows(keys)
+    values = snapshots.encode_all(
+        states,
+        settings,
+        position=repeat(state.position),
+        revision=repeat(state.revision.number),
+        seen=schedule.column("seen", rows),
+        restated=schedule.column("restated", rows),
+        changed=schedule.column("changed", rows),
+        release=repeat(state.release),
+        failed_audit=map(state.audits.failed.get, keys),
+        unmined=map(state.unmined.__contains__, keys),
+    )
+    previous = schedule.column("parts", rows)
+    writes, counts = parts.replace_all(keys, values, state.position, state.max_bytes, previous)
+    mined.snapshots += writes
+    mined.stored += len(keys)
+    mined.size += sum(map(len, values))
+    schedule.stored(rows, counts, turnovers(states, settings), now)
