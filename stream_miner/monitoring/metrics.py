@@ -3,7 +3,7 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from stream_miner.monitoring.health import Health
-from stream_miner.monitoring.registry import OTHER, Metrics
+from stream_miner.monitoring.registry import OTHER, DataGauge, Metrics
 from stream_miner.rejections import LEFT_OUT, REASONS
 
 STAGES = ("route", "mine")
@@ -52,6 +52,18 @@ class WorkerMetrics(Metrics):
             Counter, "changes_total", "Changes to itemsets that were published.", kind=CHANGES
         )
         self.messages = self.one(Counter, "messages_total", "Records sent to the output topic.")
+        self.signals = self.each(
+            Counter, "signals_total", "Signals that were published.", state=("firing", "resolved")
+        )
+        self.firing_signals = self.one(Gauge, "firing_signals", "Signals that fire now.")
+        self.signal_firing = self.of_data(
+            DataGauge,
+            "signal_firing",
+            "1 for each signal that fires, and absent once it has resolved. Where there are too "
+            "many, the newest are left out.",
+            ("key", "id", "items", "target"),
+            most=1000,
+        )
         self.lag = self.each(
             Gauge,
             "lag_records",

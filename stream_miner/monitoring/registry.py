@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from stream_miner.monitoring.health import Health
 
 M = TypeVar("M", prometheus.Counter, prometheus.Gauge, prometheus.Histogram)
+D = TypeVar("D", bound="DataGauge")
 
 PREFIX = "stream_miner"
 OTHER = "other"
@@ -38,27 +39,35 @@ class Labelled(dict[str, M], Generic[M]):
         return self[OTHER]
 
 
-class TopGauge(Collector):
-    """A gauge for each of a few itemsets. Those that leave the ranking leave the export."""
+class DataGauge(Collector):
+    """A gauge whose labels come from the data. A series that is not given again is not exported."""
 
-    def __init__(self, name: str, help: str, most: int) -> None:
+    def __init__(self, name: str, help: str, labels: Sequence[str], most: int) -> None:
         self.most = most
-        self._name, self._help = name, help
-        self._values: dict[tuple[str, str], float] = {}
+        self._name, self._help, self._labels = name, help, labels
+        self._values: dict[tuple[str, ...], float] = {}
 
-    def replace(self, rows: Iterable[tuple[str, Sequence[str], float]]) -> None:
-        """Export the first `most` rows of key, items and value."""
-        values: dict[tuple[str, str], float] = {}
-        for key, items, value in islice(rows, self.most):
-            # Rows can share their labels once shortened, and a series may be exported only once.
-            values.setdefault((_shortened(key), _shortened(" + ".join(items))), value)
+    def show(self, series: Iterable[tuple[Sequence[str], float]]) -> None:
+        """Export the first `most` of these, each its labels' values and its own."""
+        values: dict[tuple[str, ...], float] = {}
+        for labels, value in islice(series, self.most):
+            # Series can share their labels once shortened, and each may be exported only once.
+            values.setdefault(tuple(map(_shortened, labels)), value)
         self._values = values
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        family = GaugeMetricFamily(self._name, self._help, labels=("key", "itemset"))
+        family = GaugeMetricFamily(self._name, self._help, labels=self._labels)
         for labels, value in self._values.items():
             family.add_metric(labels, value)
         yield family
+
+
+class TopGauge(DataGauge):
+    """A gauge for each of a few itemsets."""
+
+    def replace(self, rows: Iterable[tuple[str, Sequence[str], float]]) -> None:
+        """Export the first `most` rows of key, items and value."""
+        self.show(((key, " + ".join(items)), value) for key, items, value in rows)
 
 
 def _shortened(text: str) -> str:
@@ -107,11 +116,14 @@ class Metrics:
         return Labelled({value: family.labels(value) for value in values})
 
     def ranking(self, name: str, help: str, most: int) -> TopGauge:
-        ranking = TopGauge(f"{PREFIX}_{name}", help, most)
-        self.registry.register(ranking)
-        labels: dict[str, Sequence[str]] = {"key": (), "itemset": ()}
-        self.declared.append(Declared(f"{PREFIX}_{name}", "gauge", labels, help, most))
-        return ranking
+        return self.of_data(TopGauge, name, help, ("key", "itemset"), most)
+
+    def of_data(self, kind: type[D], name: str, help: str, labels: Sequence[str], most: int) -> D:
+        name = f"{PREFIX}_{name}"
+        gauge = kind(name, help, labels, most)
+        self.registry.register(gauge)
+        self.declared.append(Declared(name, "gauge", dict.fromkeys(labels, ()), help, most))
+        return gauge
 
     def _declare(self, kind: type[M], name: str, help: str, labels: dict[str, Any]) -> M:
         name = f"{PREFIX}_{name}"
