@@ -1,0 +1,169 @@
+"""Goes through a key's new events from look to look, and gives the window as it was at each.
+
+The baskets are those that the window's store holds, waiting ones included. When a look is due
+follows from the events alone, so neither batches nor steps can move it.
+"""
+
+import numpy as np
+
+from stream_miner.jit.bits import leading_zeros, mix
+from stream_miner.jit.dialect import Ints, Longs, copy, grown, hot, inline, subroutine
+from stream_miner.jit.structs import struct
+from stream_miner.signals.parameters import FEWEST_BETWEEN_LOOKS, LookParameters
+from stream_miner.window.grouping.contents import ItemUnion, collect, is_within_limits
+from stream_miner.window.grouping.event_log import EventLog
+from stream_miner.window.grouping.event_store import CLOSED, EventStore
+from stream_miner.window.grouping.index import BasketIndex, earliest_time
+from stream_miner.window.grouping.taking import index_of, take_until
+from stream_miner.window.store.small_keys import window_of
+from stream_miner.window.store.window_store import WindowStore
+
+
+@struct
+class Cursor:
+    parameters: LookParameters
+    seq: int  # of the look
+    newest: int  # time, as of `seq`
+    last_seq: int  # of the key's newest event
+    looked: int  # the last seq that has had its look, if one was due
+
+    # The window is the columns `first:end`, but for those that are too old for a time window.
+    items: Ints
+    offsets: Longs
+    times: Longs
+    first: int
+    end: int
+
+    index: BasketIndex  # of a grouped key, as of `seq`. Built at the first look
+
+
+@subroutine
+def open_plain(cursor: Cursor, store: WindowStore, slot: int, arrivals: int) -> None:
+    table, summary = window_of(store, slot).table, store.summaries[slot]
+    cursor.items, cursor.offsets, cursor.times = table.items, table.offsets, table.times
+    cursor.first, cursor.end = table.first, table.stored - arrivals
+    cursor.newest, cursor.last_seq = summary.time, summary.seq + summary.waiting
+    cursor.seq = cursor.last_seq - arrivals
+    cursor.looked = cursor.seq - cursor.parameters.timed
+    for time in table.times[table.taken : cursor.end]:
+        cursor.newest = max(cursor.newest, time)
+
+
+@hot
+def next_plain_look(cursor: Cursor) -> bool:
+    """Move to the next look, if the new events hold one."""
+    parameters, times = cursor.parameters, cursor.times
+    seq, end, newest, due = cursor.seq, cursor.end, cursor.newest, False
+    if parameters.timed:
+        period_end = _period_end(parameters, newest)
+        while seq < cursor.last_seq and not due:
+            due = times[end] >= period_end and seq > max(cursor.looked, 0)
+            if not due:
+                newest = max(newest, times[end])
+                if newest >= period_end:
+                    period_end = _period_end(parameters, newest)
+                seq, end = seq + 1, end + 1
+    else:
+        next_seq = _next_look_after(parameters, seq)
+        due = next_seq <= cursor.last_seq
+        while due and seq < next_seq:
+            newest, seq, end = max(newest, times[end]), seq + 1, end + 1
+        cursor.first = max(cursor.first, end - parameters.window)
+    cursor.seq, cursor.looked, cursor.end, cursor.newest = seq, seq, end, newest
+    return due
+
+
+@inline
+def _period_end(parameters: LookParameters, time: int) -> int:
+    """A time window is looked at just before the first event that is past this."""
+    return max(time, -(2**62)) // parameters.interval * parameters.interval + parameters.interval
+
+
+@inline
+def _next_look_after(parameters: LookParameters, seq: int) -> int:
+    interval = _interval_at(parameters, seq)
+    next_seq = seq - seq % interval + interval
+    # The interval changes at each power of two, which must therefore not be passed over.
+    doubled = 2 * _power_of_two(seq)
+    return min(next_seq, doubled) if interval < parameters.interval else next_seq
+
+
+@inline
+def _interval_at(parameters: LookParameters, seq: int) -> int:
+    """A count window that is still filling has a smaller recent part, and so more looks."""
+    filled = min(2 * _power_of_two(seq), parameters.window)
+    return max(filled * parameters.interval // parameters.window, FEWEST_BETWEEN_LOOKS)
+
+
+@inline
+def _power_of_two(seq: int) -> int:
+    """The highest that is not above this seq."""
+    return 1 << (63 - leading_zeros(np.uint64(seq | 1)))
+
+
+@subroutine
+def open_grouped(cursor: Cursor, events: EventStore, slot: int, arrivals: int) -> None:
+    log = events.logs[slot]
+    cursor.index, cursor.last_seq = events.no_index, log.base + log.size
+    cursor.seq, cursor.newest = cursor.last_seq - arrivals, log.restored_time
+    cursor.looked = cursor.seq - cursor.parameters.timed
+    cursor.items = np.empty(0, np.int32)
+    for row in range(log.restored, log.size - arrivals):
+        cursor.newest = max(cursor.newest, log.rows[row].time)
+
+
+@subroutine
+def next_grouped_look(cursor: Cursor, events: EventStore, slot: int) -> bool:
+    log = events.logs[slot]
+    while _next_chance(cursor, log):
+        taken = cursor.seq - log.base
+        if cursor.index.taken == CLOSED:
+            cursor.index = index_of(log, events.rules, taken - 1 + cursor.parameters.timed)
+        index = cursor.index
+        if not cursor.parameters.timed:
+            # Looks must keep pace with baskets, and a seq counts events. So each chance is
+            # taken only if its event begins a basket.
+            take_until(index, taken - 1)
+        begun = index.begun
+        take_until(index, taken)
+        if cursor.parameters.timed or index.begun > begun:
+            _list_baskets(cursor, index, events.union)
+            return True
+    return False
+
+
+@hot
+def _next_chance(cursor: Cursor, log: EventLog) -> bool:
+    parameters = cursor.parameters
+    while cursor.seq < cursor.last_seq:
+        time = log.rows[cursor.seq - log.base].time
+        if parameters.timed and time > cursor.newest and cursor.seq > max(cursor.looked, 0):
+            cursor.looked = cursor.seq
+            if time >= _period_end(parameters, cursor.newest):
+                return True
+        cursor.seq, cursor.newest = cursor.seq + 1, max(cursor.newest, time)
+        if not parameters.timed:
+            # Not at even steps, which could fall in step with baskets of one size.
+            scrambled = mix(np.uint64(cursor.seq)) >> np.uint64(32)
+            interval = _interval_at(parameters, cursor.seq) // 2
+            if scrambled * np.uint64(interval) >> np.uint64(32) == 0:
+                return True
+    return False
+
+
+@subroutine
+def _list_baskets(cursor: Cursor, index: BasketIndex, union: ItemUnion) -> None:
+    """Make a column of each basket that counts."""
+    offsets, times = np.zeros(index.held + 1, np.int64), np.empty(index.held, np.int64)
+    columns, most = 0, index.rules.max_basket_size
+    for basket in index.baskets[index.oldest : index.size]:
+        if basket.events:
+            items = union.items[: collect(index, basket, union, most)]
+            if is_within_limits(union, items, most):
+                start, end = offsets[columns], offsets[columns] + len(items)
+                if end > len(cursor.items):
+                    cursor.items = grown(cursor.items, end)
+                copy(cursor.items[start:], items, len(items))
+                times[columns], offsets[columns + 1] = earliest_time(index, basket), end
+                columns += 1
+    cursor.offsets, cursor.times, cursor.first, cursor.end = offsets, times, 0, columns

@@ -1,0 +1,151 @@
+"""The reasons for which a candidate that is past its bar is still no signal.
+
+The score takes each basket as an independent event from an unchanging mix. Real streams are not
+so kind. Each test here is of the selected group. If it finds another explanation for the rise, it
+takes the baskets that this accounts for out of the unexplained ones, so that they hide no other.
+"""
+
+import numpy as np
+
+from stream_miner.jit.bits import mix
+from stream_miner.jit.dialect import Longs, hot, inline, subroutine
+from stream_miner.jit.hash_tables import ABSENT, entry_at, new_slots, put_entry
+from stream_miner.jit.sorting import sort_range
+from stream_miner.jit.vectors import count_between, next_bit
+from stream_miner.signals.bit_rows import find_hash
+from stream_miner.signals.look import (
+    EVERY_BASKET,
+    FIRST_ITEM_ROW,
+    GROUP,
+    HITS,
+    SPARE,
+    UNEXPLAINED,
+    UNEXPLAINED_TARGET,
+    Look,
+    flip,
+    old_start,
+    remove,
+    set_shared,
+    shared_old,
+    tally_within,
+)
+from stream_miner.signals.statistics import Tally, old_rate, score_of, shrunk_rate
+from stream_miner.signals.timeline import OLD_SLICES, SLICES
+
+_SAMPLE = 256  # baskets of the baseline, which show whether repeats are usual
+_BURST_SLICES = 3
+_SPARED_JUMPS = 4  # so that two isolated bursts do not make a baseline count as unsteady
+
+
+@subroutine
+def is_retry_storm(look: Look, tally: Tally) -> bool:
+    """Whether most hits repeat one another exactly, where baskets seldom do. SPARE: its holders."""
+    first, half = old_start(look), old_start(look) + look.old // 2  # before any storm began
+    if 2 * _distinct(look, HITS, 0, look.recent, int(tally.hits), False) > tally.hits:
+        return False
+    row = SPARE if count_between(look.bits, SPARE * look.words, first, half) >= 16 else EVERY_BASKET
+    sample = min(count_between(look.bits, row * look.words, first, half), _SAMPLE)
+    if 4 * _distinct(look, row, first, half, sample, False) < 3 * sample:
+        return False
+    _distinct(look, HITS, 0, look.recent, int(tally.hits), True)
+    return True
+
+
+@subroutine
+def _distinct(look: Look, row: int, start: int, end: int, baskets: int, explain: bool) -> int:
+    """How many of a row's first baskets from `start` differ. It can `explain` the others."""
+    slots, hashes, distinct = new_slots(baskets), np.empty(baskets, np.uint64), 0
+    cursor, position = look.cursor, start - 1
+    for _ in range(baskets):
+        position = next_bit(look.bits, row * look.words, position + 1, end)
+        column, hashed = look.columns[position], np.uint64(0)
+        for cell in range(cursor.offsets[column], cursor.offsets[column + 1]):
+            hashed += look.name_hashes[cursor.items[cell]]
+        slot = find_hash(slots, mix(hashed), (hashes, hashed))
+        if entry_at(slots, slot) == ABSENT:
+            put_entry(slots, slot, distinct)
+            hashes[distinct] = hashed
+            distinct += 1
+        elif explain:
+            flip(look, UNEXPLAINED, position)
+    return distinct
+
+
+@hot
+def is_shift_of_mix(look: Look, tally: Tally, bar: float) -> bool:
+    """Whether the group only has more baskets of a kind in which the target was always common.
+
+    A surge or a new version of a flaky service raises the error rate of all that it overlaps.
+    """
+    whole, worst_row, worst = tally_within(look, EVERY_BASKET), EVERY_BASKET, 0.0
+    worst = shrunk_rate(whole.old_hits, whole.old_of, look.overall_rate)
+    set_shared(look, SPARE, UNEXPLAINED, UNEXPLAINED_TARGET)
+    for row in range(FIRST_ITEM_ROW, look.searched_rows):
+        item_hits, item_of = shared_old(look, SPARE, row), shared_old(look, UNEXPLAINED, row)
+        if 2 * item_hits < item_of:  # or else it is a symptom, as status=500 is of level=error
+            prior = shrunk_rate(float(item_hits), float(item_of), look.overall_rate)
+            part = tally_within(look, row)
+            rest_hits, rest_of = whole.old_hits - part.old_hits, whole.old_of - part.old_of
+            expected = part.of * shrunk_rate(part.old_hits, part.old_of, prior)
+            expected += (whole.of - part.of) * shrunk_rate(rest_hits, rest_of, look.overall_rate)
+            if expected / whole.of > worst:
+                worst_row, worst = row, expected / whole.of
+    fair = Tally(tally.hits, tally.of, worst * tally.old_of, tally.old_of)
+    if worst <= 1.2 * old_rate(tally) or score_of(fair, look.growth) >= bar:
+        return False
+    set_shared(look, SPARE, GROUP, worst_row)
+    remove(look, UNEXPLAINED, SPARE)
+    return True
+
+
+@hot
+def is_burst(look: Look, tally: Tally, score: float, hits: Longs, of: Longs) -> bool:
+    """Whether the rise is brief. A lasting one shows on both sides of a gap, and up to now."""
+    needed = min(max(score / 5, 4.0), 9.0)
+    for gap in range(OLD_SLICES + 1, SLICES - _BURST_SLICES):
+        if _score_between(look, tally, hits, of, gap + _BURST_SLICES, SLICES) >= needed:
+            for start in range(OLD_SLICES, gap):
+                if _score_between(look, tally, hits, of, start, gap) >= needed:
+                    return False
+    peak, highest = OLD_SLICES, -1.0
+    for start in range(OLD_SLICES, SLICES - _BURST_SLICES + 1):
+        here = _score_between(look, tally, hits, of, start, start + _BURST_SLICES)
+        if here > highest:
+            peak, highest = start, here
+    position = next_bit(look.bits, HITS * look.words, 0, look.recent)
+    while position < look.recent:
+        if peak <= look.slices[position] < peak + _BURST_SLICES:
+            flip(look, UNEXPLAINED, position)
+        position = next_bit(look.bits, HITS * look.words, position + 1, look.recent)
+    return True
+
+
+@inline
+def _score_between(look: Look, tally: Tally, hits: Longs, of: Longs, start: int, end: int) -> float:
+    own_hits = own_of = 0.0
+    for number in range(start, end):
+        own_hits, own_of = own_hits + hits[number], own_of + of[number]
+    return score_of(Tally(own_hits, own_of, tally.old_hits, tally.old_of), look.growth)
+
+
+@subroutine
+def dispersion_of(hits: Longs, of: Longs) -> float:
+    """How many times more the baseline jumps from slice to slice than chance allows. At least 1."""
+    total = baskets = 0
+    for number in range(OLD_SLICES):
+        total, baskets = total + hits[number], baskets + of[number]
+    if total == 0 or total == baskets:
+        return 1.0
+    rate, jumps, listed, last = total / baskets, np.empty(OLD_SLICES, np.float64), 0, -1
+    for number in range(OLD_SLICES):
+        if of[number]:
+            if last >= 0:
+                jump = hits[number] / of[number] - hits[last] / of[last]
+                jumps[listed] = jump * jump / (rate * (1 - rate) * (1 / of[number] + 1 / of[last]))
+                listed += 1
+            last = number
+    sort_range(jumps, 0, listed)
+    kept = 0.0
+    for jump in jumps[: max(listed - _SPARED_JUMPS, 0)]:
+        kept += jump
+    return max(kept / max(listed, 1), 1.0)

@@ -1,0 +1,65 @@
+"""The tests by which a rate has risen. All are log-likelihood ratios of binomial counts."""
+
+from math import log, sqrt
+from typing import NamedTuple
+
+from stream_miner.jit.dialect import hot, inline
+
+_BAR = 10.0
+ITEM_COST = 2.5  # the score that one more item must add, since it multiplies the candidates
+
+
+class Tally(NamedTuple):
+    """The hits among the recent baskets, and among those of the baseline."""
+
+    hits: float
+    of: float
+    old_hits: float
+    old_of: float
+
+
+@inline
+def bar_for(items: int) -> float:
+    """The score at which so many items fire."""
+    return _BAR + ITEM_COST * items
+
+
+@hot
+def log_likelihood(hits: float, of: float, rate: float) -> float:
+    of_hits = hits * log(max(rate, 1e-300)) if hits > 0 else 0.0
+    return of_hits + ((of - hits) * log(max(1 - rate, 1e-300)) if of > hits else 0.0)
+
+
+@hot
+def score_of(tally: Tally, growth: float) -> float:
+    """The evidence that the recent rate is more than `growth` times the old one, or zero."""
+    hits, of, old_hits, old_of = tally
+    if of <= 0 or old_of <= 0 or hits * old_of <= growth * old_hits * of:
+        return 0.0
+    # The likeliest old rate, given that the recent one is exactly `growth` times it.
+    linear, total = growth * (of + old_hits) + old_of + hits, hits + old_hits
+    root = sqrt(max(linear * linear - 4 * growth * (of + old_of) * total, 0.0))
+    rate = 2 * total / (linear + root)
+    free = log_likelihood(hits, of, hits / of) + log_likelihood(old_hits, old_of, old_hits / old_of)
+    return free - log_likelihood(hits, of, growth * rate) - log_likelihood(old_hits, old_of, rate)
+
+
+@inline
+def promise_of(tally: Tally) -> float:
+    """How many standard deviations the recent hits are above the old rate. It needs no logs."""
+    hits, of, old_hits, old_of = tally
+    share = of / max(of + old_of, 1.0)
+    pooled = (hits + old_hits) / max(of + old_of, 1.0)
+    variance = (hits + old_hits) * share * (1 - share) * (1 - pooled)
+    return (hits - (hits + old_hits) * share) / sqrt(variance + 1e-9)
+
+
+@inline
+def old_rate(tally: Tally) -> float:
+    return tally.old_hits / max(tally.old_of, 1.0)
+
+
+@inline
+def shrunk_rate(hits: float, of: float, prior: float) -> float:
+    """A rate that few baskets cannot take far from the prior, which counts as half a hit."""
+    return (hits + 0.5) / (of + 0.5 / max(prior, 1e-9))
