@@ -47,7 +47,7 @@ class _ResultVersion(msgspec.Struct):
 class _ResultSummary(_ResultVersion):
     source: str
     audit: Audit | None
-    suggestions: SuggestionsStamp | None = None
+    suggestions: SuggestionsStamp | msgspec.UnsetType = msgspec.UNSET
 
 
 class _Mined(NamedTuple):
@@ -84,7 +84,8 @@ def recipe(settings: ResultSettings, wanted: SuggestionsWanted | None = None) ->
 def summary(value: bytes) -> tuple[str, bool, SuggestionsStamp | None]:
     """The source of a published result, whether it reports a mismatch, and its suggestions."""
     stored = _decode_summary(value)
-    return stored.source, stored.audit is not None and not stored.audit.passed, stored.suggestions
+    failed = stored.audit is not None and not stored.audit.passed
+    return stored.source, failed, stored.suggestions or None
 
 
 def mismatch_in(value: bytes) -> AuditMismatch | None:
@@ -192,8 +193,8 @@ def _result(
     seq = sum(each.state.seq for each in snapshots)
     micros = max(each.state.time for each in snapshots)
     time = None if micros == NO_TIME else spell_times(np.array([micros]))[0]
-    stamp = suggested.stamp if suggested else None
-    head = msgspec.structs.asdict(_ResultSummary(VERSION, source, verdict, stamp))
+    stamp = suggested.stamp if suggested else msgspec.UNSET
+    head = msgspec.to_builtins(_ResultSummary(VERSION, source, verdict, stamp))
     fields = {**head, "key": key, "seq": seq, "time": time, **mined._asdict()}
     return Result(
         name=ALL_KEYS if key is None else name_of(key),

@@ -12,7 +12,7 @@ from batch.worker.suggesting import KeySuggestions, RowHashes
 from stream_miner.errors import InputError
 from stream_miner.events.database_text import database_text
 from stream_miner.events.parts import Stored, Write
-from stream_miner.events.suggestion_records import Origin, SuggestionsStamp, origin_of, place_of
+from stream_miner.events.suggestion_records import RowOrigin, SuggestionsStamp, origin_of, place_of
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import Unreachable, running, start_admin
 from stream_miner.kafka.reading import read_partitions
@@ -61,7 +61,7 @@ class SuggestionsWriter:
         """Small keys share a transaction, and a large one takes several."""
         changes = defaultdict(list)
         for each in made:
-            key, origin = database_text(each.key), Origin(self._kafka.app, key_hash(each.key))
+            key, origin = database_text(each.key), RowOrigin(self._kafka.app, key_hash(each.key))
             where = TopicPartition(self._topic, origin.key_hash % self._partition_count)
             changes[where].append(each.changes(self._published[key], origin.headers()))
             self._published[key], self._partitions[key] = each.hashes, where

@@ -30,7 +30,7 @@ class SuggestionsStamp(msgspec.Struct, frozen=True):
     digest: str
 
 
-class Origin(NamedTuple):
+class RowOrigin(NamedTuple):
     """What a row's headers say."""
 
     app: str
@@ -55,12 +55,12 @@ def place_of(record: Stored) -> SuggestionPlace | None:
         return None
 
 
-def origin_of(record: Stored) -> Origin | None:
+def origin_of(record: Stored) -> RowOrigin | None:
     headers = dict(record.headers)
     app, key_hash = headers.get("app"), headers.get("key-hash")
     if not (app and key_hash and key_hash.isdigit()):
         return None
-    return Origin(app.decode(errors="replace"), int(key_hash))
+    return RowOrigin(app.decode(errors="replace"), int(key_hash))
 
 
 def stamp_in(result: bytes) -> SuggestionsStamp | None:
