@@ -1,7 +1,6 @@
 """The life of a worker's process: agree on the configuration, compile, and work."""
 
 import asyncio
-import ctypes
 import gc
 import logging
 import sys
@@ -18,12 +17,11 @@ from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.serving import ServingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
+from stream_miner.worker.allocator import keep_freed_buffers
 from stream_miner.worker.deployment import deploy
 from stream_miner.worker.rows_topic import warm_up_rows
 from stream_miner.worker.service import Worker
 from stream_miner.worker.warming import warm_up
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 async def run_worker(
@@ -61,7 +59,4 @@ def _tune_interpreter() -> None:
     gc.disable()
     # A thread that comes back from a kernel or a socket waits this long for the GIL.
     sys.setswitchinterval(0.0002)
-    # glibc would hand each batch's buffers back to the system, and fault them in again.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+    keep_freed_buffers()

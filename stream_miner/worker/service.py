@@ -15,6 +15,7 @@ from stream_miner.kafka.runtime.partition import Role
 from stream_miner.mapping.fingerprint import mapping_differences, mapping_text
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.settings.mapping import MappingSettings
+from stream_miner.worker import allocator
 from stream_miner.worker.app import Agents
 from stream_miner.worker.chores import Chore, Rounds
 from stream_miner.worker.context import Context
@@ -63,6 +64,7 @@ class Worker:
 
         agents.app.timer(TICK, traced=False)(self._tick)
         agents.app.timer(_COLLECT_SECONDS, traced=False)(self._collect_cycles)
+        agents.app.timer(allocator.CHECK_SECONDS, traced=False)(allocator.Trimmer().check)
         metrics.before_scrape(self._export)
 
     def end(self, error: BaseException | None = None) -> None:

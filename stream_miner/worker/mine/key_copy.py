@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
 from stream_miner.window.windows import KeyState, Windows
-from stream_miner.worker.mine.listing import list_table
+from stream_miner.worker.mine.listing import list_tables
 from stream_miner.worker.mine.mined import MAX_CHANGES
 from stream_miner.worker.mine.publishing import OutputEncoder, Published
 
@@ -33,7 +33,7 @@ class KeyCopy:
 
     def list_table(self, seconds: float) -> Changes:
         self._load()
-        return list_table(self._windows, self.key, seconds)
+        return list_tables(self._windows, [self.key], seconds)
 
     def take_turn(self, encoder: OutputEncoder, restate: bool, seconds: float) -> Stepped:
         self._load()

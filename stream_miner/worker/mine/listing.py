@@ -1,17 +1,19 @@
-"""Mines a key's whole table afresh, for a reset."""
+"""Mines whole tables afresh, for resets."""
 
 from dataclasses import replace
+
+import numpy as np
 
 from stream_miner.window.changes import Changes
 from stream_miner.window.windows import Windows
 
 
-def list_table(windows: Windows, key: str, seconds: float | None) -> Changes:
+def list_tables(windows: Windows, keys: list[str], seconds: float | None) -> Changes:
     """Withdrawals can leave a window empty, and readers take its reset to mean a dropped key.
 
     So that key's next message is a reset too, as a new key's is.
     """
-    listing = windows.restate([key], seconds=seconds)
-    if listing.keys and not listing.reports["size"][0]:
-        windows.load(replace(windows.export(key), announced=False))
+    listing = windows.restate(keys, seconds=seconds)
+    for row in np.flatnonzero(listing.reports["size"] == 0).tolist():
+        windows.load(replace(windows.export(listing.keys[row]), announced=False))
     return listing

@@ -114,8 +114,7 @@ class Miner(PartitionState):
             self._step(active, mined, now)
             if not self.windows.settings.slide:
                 self.sent_whole(new_keys, now)  # their one message so far is the whole table
-            for key in mined.within_chore_budget(self._to_restate(now)):
-                resets.restate(self, self.slow, key, mined, now)
+            resets.restate(self, self.slow, self._to_restate(now), mined, now)
         store(self, dict.fromkeys(new_keys + to_store), mined, now)
         if not closing and (expired := self._to_drop()):
             resets.drop(self, self.slow, expired, mined)
@@ -144,13 +143,13 @@ class Miner(PartitionState):
         for key in mined.within_chore_budget(keys):
             resets.switch(self, self.slow, key, mined, now)
             switched.append(key)
+        store(self, switched, mined, now)
         return switched
 
     def _step(self, active: list[str], mined: Mined, now: float) -> None:
         ready = self._ready(self.windows.behind(active), now)
         if needing_reset := self.needing_reset(ready):
-            for key in mined.within_chore_budget(needing_reset):
-                resets.restate(self, self.slow, key, mined, now)
+            resets.restate(self, self.slow, list(needing_reset), mined, now)
             needing_reset = self.needing_reset(ready)
             ready = [key for key in ready if key not in needing_reset]
         slow = self.slow

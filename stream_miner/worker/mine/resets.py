@@ -1,6 +1,8 @@
 """Sends whole tables: when they are due, when keys are dropped, and when settings change."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -10,24 +12,41 @@ from stream_miner.window.changes import Changes
 from stream_miner.window.windows import KeyState, Windows
 from stream_miner.worker.mine.intake import report_dropped
 from stream_miner.worker.mine.key_copy import KeyCopy
-from stream_miner.worker.mine.listing import list_table
+from stream_miner.worker.mine.listing import list_tables
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.redating import redated
 from stream_miner.worker.mine.relabelling import regroups, relabelled, rows_to_keep
 from stream_miner.worker.mine.slow_keys import SlowKeys
 from stream_miner.worker.mine.state import PartitionState
-from stream_miner.worker.mine.storing import store
+from stream_miner.worker.mine.storing import in_batches, store
 
 _LISTED_AT_ONCE = 50  # keys
 
 
-def restate(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: float) -> None:
-    if _send_whole(state, slow, key, mined, now):
-        store(state, [key], mined, now)  # which keeps the time of the restatement
+def restate(
+    state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined, now: float
+) -> None:
+    """Send the tables of the first of these keys, as far as the commit has time and room."""
+    windows = state.windows
+    for batch in mined.within_chore_budget(_batches(state, keys)):
+        quick = [key for key in batch if key not in slow.keys]
+        listings = slow.limits.run(windows, quick, partial(list_tables, windows))
+        for listing in mined.within_chore_budget(listings):
+            if listing.keys:
+                _send(state, listing, mined, now)
+                store(state, listing.keys, mined, now)  # which keeps the time of the restatement
+        for key in mined.within_chore_budget(filter(slow.keys.__contains__, batch)):
+            slow.start(key, restate=True)
+
+
+def _batches(state: PartitionState, keys: list[str]) -> Iterator[list[str]]:
+    """An unmined key goes alone, since its table may be of any size."""
+    yield from ([key] for key in keys if key in state.unmined)
+    yield from in_batches(state, [key for key in keys if key not in state.unmined])
 
 
 def switch(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: float) -> None:
-    """Bring a retired key under the current settings, with a snapshot and a reset.
+    """Bring a retired key under the current settings, with a reset. It then needs a snapshot.
 
     The reset of a slow key comes later.
     """
@@ -48,8 +67,10 @@ def switch(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: f
         offsets = np.full(len(waiting), state.position - 1)  # their own are not kept
         report_dropped(state, windows, waiting, windows.append(waiting), offsets, mined)
     state.unmined.add(key)
-    _send_whole(state, slow, key, mined, now, replaced)
-    store(state, [key], mined, now)
+    if (listing := _listing(slow, windows, key)) is not None:
+        _send(state, listing, mined, now, replaced)
+    else:
+        slow.start(key, restate=True)
 
 
 def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -> None:
@@ -61,12 +82,13 @@ def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -
             _drop_with_rows(state, slow, [first, *islice(left, _LISTED_AT_ONCE)], mined)
     else:
         mined.add(encoder.publish(windows.drop(keys), windows.settings))
-    for key in keys:
-        if key not in windows:
-            mined.snapshots += parts.tombstones(key, state.schedule.record(key).parts)
-            mined.expired += 1
-            state.forget(key)
-            slow.discard(key)
+    dropped = [key for key in keys if key not in windows]
+    stored_parts = state.schedule.column("parts", state.schedule.rows(dropped))
+    for key, count in zip(dropped, stored_parts, strict=True):
+        mined.snapshots += parts.tombstones(key, count)
+        slow.discard(key)
+    mined.expired += len(dropped)
+    state.forget(dropped)
 
 
 def _drop_with_rows(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -> None:
@@ -84,23 +106,16 @@ def _drop_with_rows(state: PartitionState, slow: SlowKeys, keys: list[str], mine
         mined.add(encoder.publish(windows.drop(rest), windows.settings, unlisted=rest))
 
 
-def _send_whole(
+def _send(
     state: PartitionState,
-    slow: SlowKeys,
-    key: str,
+    listing: Changes,
     mined: Mined,
     now: float,
     replaced: Changes | None = None,
-) -> bool:
-    """False if it is left to the background."""
-    listing = _listing(slow, state.windows, key)
-    if listing is None:
-        slow.start(key, restate=True)
-        return False
-    unlisted = [key] if key in state.unmined and replaced is None else []
+) -> None:
+    unlisted = state.unmined.intersection(listing.keys) if replaced is None else ()
     published = state.encoder.publish(listing, state.windows.settings, replaced, unlisted)
-    state.send_reset(key, listing, published, mined, now)
-    return True
+    state.send_reset(listing, published, mined, now)
 
 
 def _audit(state: PartitionState, slow: SlowKeys, old: Windows, stored: KeyState) -> Changes | None:
@@ -117,9 +132,5 @@ def _listing(slow: SlowKeys, windows: Windows, key: str) -> Changes | None:
     """The key's table, mined afresh, or None if the key is or proves to be slow."""
     if key in slow.keys:
         return None
-
-    def search(keys: list[str], seconds: float | None) -> Changes:
-        return list_table(windows, key, seconds)
-
-    listing = slow.limits.alone(windows, key, search)
+    listing = slow.limits.alone(windows, key, partial(list_tables, windows))
     return None if listing is None or listing.unfinished else listing

@@ -6,7 +6,7 @@ Each fact is a column in numpy, so a key takes few bytes, and a scan of all keys
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -34,10 +34,6 @@ _FREE_ROW = {  # it is never due
     "changed": np.False_,  # whether it has changed since
     "written_until": np.float64(0),  # when its output so far would end, at --max-key-output
 }
-
-
-class KeyRecord(NamedTuple):
-    parts: int  # how many its last snapshot took
 
 
 class KeySchedule:
@@ -72,15 +68,12 @@ class KeySchedule:
         self._set(added, **values)
         return added
 
-    def remove(self, key: str) -> None:
-        row = self._rows.pop(key)
-        self._set(row, **_FREE_ROW)
-        self._keys[row] = ""
-        self._free.append(row)
-
-    def record(self, key: str) -> KeyRecord:
-        row = self._rows[key]
-        return KeyRecord(*[self._columns[name].item(row) for name in KeyRecord._fields])
+    def remove(self, keys: list[str]) -> None:
+        rows = list(map(self._rows.pop, keys))
+        self._set(np.array(rows, np.int64), **_FREE_ROW)
+        for row in rows:
+            self._keys[row] = ""
+        self._free += rows
 
     def column(self, name: str, rows: Longs) -> list[Any]:
         values: list[Any] = self._columns[name][rows].tolist()

@@ -74,7 +74,7 @@ class SlowKeys:
             turn = self.running.pop(key)
             result, lasted = turn.future.result(), key in self.ahead
             if result.listing is not None and result.reset:
-                state.send_reset(key, result.listing, result.reset, mined, now)
+                state.send_reset(result.listing, result.reset, mined, now)
             if result.steps:
                 state.send_steps(result.steps, mined, now)
                 self.ahead[key] = result.seq

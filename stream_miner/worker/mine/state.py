@@ -79,14 +79,13 @@ class PartitionState:
             self.schedule.wrote(rows, np.array([len(value) for _, value in messages]) / rate, now)
         self.schedule.changed(rows, now)
 
-    def send_reset(
-        self, key: str, listing: Changes, published: Published, mined: Mined, now: float
-    ) -> None:
-        if key not in self.unmined:
+    def send_reset(self, listing: Changes, published: Published, mined: Mined, now: float) -> None:
+        """An unmined key must have a listing to itself."""
+        if self.unmined.isdisjoint(listing.keys):
             self.audits.compare(listing)
         self._send(published, mined)
-        self.unmined.discard(key)
-        self.sent_whole([key], now)
+        self.unmined.difference_update(listing.keys)
+        self.sent_whole(listing.keys, now)
 
     def sent_whole(self, keys: Collection[str], now: float) -> None:
         # `restate_before` may come from a clock that is ahead of ours.
@@ -98,8 +97,9 @@ class PartitionState:
             self.limited |= newly_limited
             self.notices.limited.add(dict.fromkeys(newly_limited, 1))
 
-    def forget(self, key: str) -> None:
-        self.schedule.remove(key)
-        self.unmined.discard(key)
-        self.limited.discard(key)
-        self.audits.failed.pop(key, None)
+    def forget(self, keys: list[str]) -> None:
+        self.schedule.remove(keys)
+        self.unmined.difference_update(keys)
+        self.limited.difference_update(keys)
+        for key in self.audits.failed.keys() & keys:
+            del self.audits.failed[key]

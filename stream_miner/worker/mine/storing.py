@@ -11,24 +11,25 @@ from stream_miner.worker.mine.schedule import turnovers
 from stream_miner.worker.mine.state import PartitionState
 
 _BASKETS_A_CALL = 20_000
-_BASKETS_FOR_A_KEY = 10  # a snapshot costs as much as so many more baskets in it would
+_BASKETS_FOR_A_KEY = 10  # a key itself costs as much as so many baskets do
 
 
 def store(state: PartitionState, keys: Iterable[str], mined: Mined, now: float) -> None:
-    for batch in _batches(state, list(keys)):
+    for batch in in_batches(state, list(keys)):
         _store(state, batch, mined, now)
 
 
 def store_some(state: PartitionState, keys: list[str], mined: Mined, now: float) -> None:
     """The first of the keys, as far as the commit has time and room for snapshots that can wait."""
-    for batch in mined.within_chore_budget(_batches(state, keys)):
+    for batch in mined.within_chore_budget(in_batches(state, keys)):
         _store(state, batch, mined, now)
 
 
-def _batches(state: PartitionState, keys: list[str]) -> Iterator[list[str]]:
+def in_batches(state: PartitionState, keys: list[str]) -> Iterator[list[str]]:
+    """Runs of keys that are quick to store or to list together. Only the last may be large."""
     if keys:
         status = state.windows.status(keys)
-        costs = status.size + status.waiting + _BASKETS_FOR_A_KEY
+        costs = status.size + status.waiting + status.total + _BASKETS_FOR_A_KEY
         numbers = (np.cumsum(costs) - costs) // _BASKETS_A_CALL
         start = 0
         for end in [*(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(keys)]:
