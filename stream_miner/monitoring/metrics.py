@@ -119,6 +119,12 @@ class WorkerMetrics(Metrics):
         self.partitions = self.each(
             Gauge, "partitions", "Partitions assigned to this worker.", stage=STAGES
         )
+        self.restored_share = self.one(
+            Gauge,
+            "restored_share",
+            "The share of the app's routed partitions that this worker has restored. Over all "
+            "workers it sums to 1, unless some keys are not being mined.",
+        )
         self.keys = self.one(Gauge, "keys", "Keys that have a window.")
         self.limited_keys = self.one(
             Gauge,

@@ -188,6 +188,7 @@ class Worker:
     def _export(self) -> None:
         stages = self._stages().values()
         gauges.export([stage.gauges for stage in stages], self._metrics)
+        self._metrics.restored_share.set(len(stages) / self._app.config.routed_partitions)
         self._metrics.held.set(sum(stage.held for stage in stages))
         for group in self._groups:
             self._metrics.lag[group.role.name].set(sum(map(group.lag, group.partitions)))

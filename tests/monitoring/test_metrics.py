@@ -36,7 +36,8 @@ def test_reasons_from_the_data_add_no_series():
     for number in range(1000):
         metrics.dropped[f"reason {number}"].inc()
     exported = samples(metrics)
-    assert len(exported) == sum(metric.series for metric in metrics.declared)
+    fixed = [metric for metric in metrics.declared if all(metric.labels.values())]
+    assert len(exported) == sum(metric.series for metric in fixed)
     assert [each.value for each in exported if each.labels.get("reason") == "other"] == [1000]
     with pytest.raises(KeyError):
         metrics.lag["no such stage"]
