@@ -129,6 +129,6 @@ def test_version_1_is_written_and_read_as_stored():
     assert result_of(snapshot, max_rules=0) == json.loads(stored)
     assert results.summary(stored) == ("s", False, None)
     failed = stored.replace(b'"passed":true', b'"passed":false')
-    assert results.summary(failed) == ("s", True) and results.mismatch_in(failed) is None
+    assert results.summary(failed) == ("s", True, None) and results.mismatch_in(failed) is None
     with pytest.raises(MinerError, match=r"format 2.*upgrade"):
         results.summary(b'{"version": 2}')

@@ -84,5 +84,5 @@ def test_wide_baskets_pass_at_a_raised_count_and_give_a_bounded_result(make, min
     snapshot = snapshot_of("k", make(), step=40)
     assert snapshot.state.min_count == min_count
     value = results.of_key(snapshot, ResultSettings(), "").value
-    assert results.summary(value) == ("", False) and len(value) <= 50 * 10**6
+    assert results.summary(value) == ("", False, None) and len(value) <= 50 * 10**6
     assert b'"limited":true,"itemsets":[{' in value and b'"rules_limited":true' in value
