@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from stream_miner.cli.options import command
+from stream_miner.cli.options import Files, command
 from stream_miner.errors import InputError
 from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.files import FileSettings
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 @command
 def check(
     source: CheckSettings,
-    files: FileSettings,
+    reading: FileSettings,
     window: WindowSettings,
     output: OutputSettings,
     kafka: KafkaSettings,
     decoding: DecodingSettings,
-    file: str | None = None,
+    files: Files = (),
 ) -> None:
-    """Show what a mapping makes of a file, or of --topic, and name the usual mistakes.
+    """Show what a mapping makes of FILES, or of --topic, and name the usual mistakes.
 
     It takes the worker's mapping and window options, joins no consumer group and writes nothing.
     It exits with 2 if the sample gives no basket.
@@ -35,16 +35,18 @@ def check(
 
     from stream_miner.cli.output import RowWriter, format_of, write_bytes
     from stream_miner.tools.check.report import report_on
-    from stream_miner.tools.check.samples import sample_file
+    from stream_miner.tools.check.samples import sample_files
 
     span = window.window if isinstance(window.window, timedelta) else None
-    if file is not None:
-        sample = sample_file(file, files, span, source.sample)
+    if files:
+        sample = sample_files(files, reading, span, source.sample)
     else:
-        sample = _sample_topic(source, kafka, decoding, files, span)
-    if not sample.records and not sample.chunks:
-        raise InputError(f"{file or source.topic} has nothing to check: it gives no basket")
-    report = report_on(sample, window, files)
+        sample = _sample_topic(source, kafka, decoding, reading, span)
+    if not sample.records and not any(sample.chunks):
+        raise InputError(
+            f"{', '.join(files) or source.topic} has nothing to check: it gives no basket"
+        )
+    report = report_on(sample, window, reading)
     if format_of(output) == "jsonl":
         write_bytes([msgspec.json.encode(report), b"\n"])
     else:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stream_miner.cli.options import command
+from stream_miner.cli.inputs import read_baskets
+from stream_miner.cli.options import Files, command
 from stream_miner.cli.output import format_of
 from stream_miner.cli.results import (
     hint_at_nothing,
-    read_with_progress,
     search_with_progress,
     sorted_parts,
     write_json_lines,
@@ -26,16 +26,16 @@ if TYPE_CHECKING:
 
 @command
 def mine(
-    file: str,
+    files: Files,
     settings: MineSettings,
     keys: PerKeySettings,
     reading: FileSettings,
     output: OutputSettings,
 ) -> None:
-    """List the frequent itemsets of FILE, the most frequent first. FILE may be - for stdin."""
+    """List the frequent itemsets of FILES, the most frequent first. A file may be - for stdin."""
     from batch.negfin.mining import count_itemsets, mine_baskets
 
-    baskets = read_with_progress(file, reading)
+    baskets = read_baskets(files, reading)
     if settings.count_only:
         counts = search_with_progress(count_itemsets, baskets, settings, keys)
         _write_counts(counts, keys, output)

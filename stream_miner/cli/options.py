@@ -13,6 +13,8 @@ from stream_miner.cli.progress import announce_compiling
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import Settings, flag_of, spell, switch, take_keywords, texts
 
+Files = tuple[str, ...]  # as the type of a parameter: an argument that takes one path or more
+
 
 class _Value(click.ParamType):
     """Leaves a value as it came, for the setting to parse."""
@@ -55,8 +57,8 @@ def command(function: Callable[..., None]) -> click.Command:
     """Make a command of a function.
 
     A parameter annotated with a `Settings` class brings that group's options. Any other
-    parameter is an argument. The docstring is the help. A setting that two groups have is one
-    option, which feeds both.
+    parameter is an argument, and one of `Files` takes several values. The docstring is the help.
+    A setting that two groups have is one option, which feeds both.
     """
     groups: dict[str, type[Settings]] = {}
     params: list[click.Parameter] = []
@@ -67,7 +69,9 @@ def command(function: Callable[..., None]) -> click.Command:
             taken = {param.name for param in params} | group.NOT_OFFERED
             params += [SettingOption(group, new) for new in fields(group) if new.name not in taken]
         else:
-            params.append(click.Argument([name], required=parameter.default is parameter.empty))
+            count = -1 if parameter.annotation == Files else 1
+            required = parameter.default is parameter.empty
+            params.append(click.Argument([name], required=required, nargs=count))
 
     def run(**values: Any) -> None:
         arguments = {name: values[name] for name in parameters if name not in groups}

@@ -1,16 +1,21 @@
 """`stream-miner replay`."""
 
-from stream_miner.cli.options import command
+from functools import partial
+
+from stream_miner.cli.inputs import read_chunks
+from stream_miner.cli.options import Files, command
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.output import OutputSettings
 from stream_miner.settings.window import WindowSettings
 
 
 @command
-def replay(file: str, window: WindowSettings, input: FileSettings, output: OutputSettings) -> None:
-    """Slide windows over a file, and print the change messages.
+def replay(
+    files: Files, window: WindowSettings, input: FileSettings, output: OutputSettings
+) -> None:
+    """Slide windows over FILES, and print the change messages.
 
-    FILE may be - for standard input. Each key of the file has its own window.
+    A file may be - for standard input. Each key has its own window.
     """
     import click
 
@@ -21,7 +26,8 @@ def replay(file: str, window: WindowSettings, input: FileSettings, output: Outpu
 
     writer, run = ChangeWriter(output), Replay(window)
     with progress_bar("Replaying") as progress:
-        for changes in run.over(file, input, progress):
+        read = partial(read_chunks, files, input, span=window.span)
+        for changes in run.over(read, progress):
             writer.write([message for _, message in encode(changes, settings=window)])
     for note in run.notes():
         click.echo(f"stream-miner: {note}", err=True)

@@ -9,7 +9,6 @@ import msgspec
 from stream_miner.cli.main import printable
 from stream_miner.cli.output import RowWriter, write_bytes
 from stream_miner.cli.progress import progress_bar
-from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import PerKeySettings
 from stream_miner.settings.output import OutputSettings
 from stream_miner.settings.thresholds import Thresholds
@@ -22,13 +21,6 @@ if TYPE_CHECKING:
 
 _ROWS_AT_ONCE = 1 << 15
 _BYTES_AT_ONCE = 1 << 24
-
-
-def read_with_progress(file: str, settings: FileSettings) -> "Baskets":
-    from stream_miner.files.reading import read_all
-
-    with progress_bar("Reading") as progress:
-        return read_all(file, settings, progress=progress)
 
 
 def search_with_progress(

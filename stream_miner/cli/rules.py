@@ -5,11 +5,11 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from stream_miner.cli.options import command
+from stream_miner.cli.inputs import read_baskets
+from stream_miner.cli.options import Files, command
 from stream_miner.cli.output import format_of
 from stream_miner.cli.results import (
     hint_at_nothing,
-    read_with_progress,
     search_with_progress,
     write_json_lines,
     write_rows,
@@ -26,17 +26,17 @@ _IN_A_TABLE = ("antecedent", "consequent", "count", "support", "confidence", "li
 
 @command
 def rules(
-    file: str,
+    files: Files,
     settings: RuleSettings,
     keys: PerKeySettings,
     reading: FileSettings,
     output: OutputSettings,
 ) -> None:
-    """List the association rules of FILE, best lift first. FILE may be - for stdin."""
+    """List the association rules of FILES, best lift first. A file may be - for stdin."""
     from batch.association.measures import Rule, Rules
     from batch.association.rules import rules_of
 
-    baskets = read_with_progress(file, reading)
+    baskets = read_baskets(files, reading)
     found = search_with_progress(rules_of, baskets, settings, keys)
     if format_of(output) == "jsonl":
         write_json_lines(found, Rules.json_lines, keys)

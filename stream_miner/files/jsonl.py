@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from itertools import chain, repeat
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from stream_miner.columns.baskets import Baskets
 from stream_miner.decoding.records import Event
 from stream_miner.errors import InputError
 from stream_miner.files.source import Source
+from stream_miner.mapping.mapped import Mapped
 from stream_miner.mapping.mapper import Mapper
 from stream_miner.mapping.times import retimed_notice
 from stream_miner.settings.files import FileSettings
@@ -34,18 +35,21 @@ class Lines(NamedTuple):
         return f"{self.unit} {self.numbers[index]}"
 
 
+MapLines = Callable[[Mapper, Lines], Mapped]
+
+
 def file_mapper(settings: FileSettings, span: timedelta | None) -> Mapper:
     return Mapper(settings, span=span, key_field="key")
 
 
 def read_events(
-    source: Source, settings: FileSettings, span: timedelta | None
+    source: Source, settings: FileSettings, span: timedelta | None, map_lines: MapLines | None
 ) -> Iterator[Baskets]:
     """What comes before a bad event is passed on first, so the blocks' size never shows."""
     mapper = file_mapper(settings, span)
     retimed, retimed_key = 0, ""
     for lines in event_lines(source, settings):
-        mapped = mapper.map(lines.events)
+        mapped = map_lines(mapper, lines) if map_lines else mapper.map(lines.events)
         if mapped.retimed.any():
             retimed, retimed_key = retimed + int(mapped.retimed.sum()), mapped.retimed_key()
         for reject in mapped.rejects:

@@ -1,17 +1,20 @@
 """Reads a file in any layout. Every command that takes a file comes through here."""
 
-import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import PurePath
+from typing import TYPE_CHECKING, NamedTuple
 
 from stream_miner.columns.baskets import Baskets
-from stream_miner.columns.packing import pack
 from stream_miner.errors import InputError
 from stream_miner.files.options import refuse_columns
 from stream_miner.files.source import Source, open_source
-from stream_miner.files.whole_baskets import whole_baskets
+from stream_miner.files.whole_baskets import joined
 from stream_miner.settings.files import FileSettings
+
+if TYPE_CHECKING:
+    from stream_miner.files.jsonl import MapLines
 
 _LAYOUTS = {
     **dict.fromkeys((".dat", ".txt"), "lines"),
@@ -20,46 +23,52 @@ _LAYOUTS = {
 _TABLES = (".csv", ".tsv", ".tab", ".psv", ".parquet", ".pq")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
-_log = logging.getLogger(__name__)
+
+class Chunk(NamedTuple):
+    baskets: Baskets
+    layout: str  # events, lines or table; a table comes whole
+
+
+@dataclass
+class Reader:
+    settings: FileSettings
+    span: timedelta | None = None
+    progress: Callable[[float], None] | None = None
+    map_lines: "MapLines | None" = None
+
+    def chunks(self, paths: str | Sequence[str]) -> Iterator[Chunk]:
+        for path in [paths] if isinstance(paths, str) else paths:
+            with open_source(path, self.settings.encoding, self.progress) as source:
+                layout = layout_of(path, source, self.settings)
+                kind = {"events": "events", "lines": "lines", "baskets": "lines"}.get(str(layout))
+                for baskets in _chunks(source, layout, self.settings, self.span, self.map_lines):
+                    yield Chunk(baskets, kind or "table")
 
 
 def read_file(
-    path: str,
+    paths: str | Sequence[str],
     settings: FileSettings,
     *,
     span: timedelta | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Iterator[Baskets]:
-    """A file's baskets, in chunks that are never empty. The path `-` is standard input.
+    """The files' baskets, in chunks that are never empty. The path `-` is standard input.
 
     Lines and events are passed on as they arrive, with labels if they are parts of baskets. A time
     window's `span` requires a time of each, and `progress` is told the share that has been read.
     """
-    with open_source(path, settings.encoding, progress) as source:
-        yield from read_source(source, layout_of(path, source, settings), settings, span)
-
-
-def read_source(
-    source: Source, layout: str | None, settings: FileSettings, span: timedelta | None
-) -> Iterator[Baskets]:
-    baskets = items = 0
-    for chunk in filter(None, _chunks(source, layout, settings, span)):
-        baskets, items = baskets + len(chunk), items + len(chunk.items)
-        yield chunk
-    if baskets and not items and settings.items:
-        _log.warning("Every basket is empty: --items finds nothing in them.")
+    return filter(None, (each.baskets for each in Reader(settings, span, progress).chunks(paths)))
 
 
 def read_all(
-    path: str,
+    paths: str | Sequence[str],
     settings: FileSettings,
     *,
     span: timedelta | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Baskets:
-    """A file's whole baskets, as they stand after its last event."""
-    chunks = list(read_file(path, settings, span=span, progress=progress))
-    return whole_baskets(Baskets.concat(chunks), settings) if chunks else pack([], settings).baskets
+    """The files' whole baskets, as they stand after the last event."""
+    return joined(read_file(paths, settings, span=span, progress=progress), settings)
 
 
 def layout_of(path: str, source: Source, settings: FileSettings) -> str | None:
@@ -80,7 +89,11 @@ def layout_of(path: str, source: Source, settings: FileSettings) -> str | None:
 
 
 def _chunks(
-    source: Source, layout: str | None, settings: FileSettings, span: timedelta | None
+    source: Source,
+    layout: str | None,
+    settings: FileSettings,
+    span: timedelta | None,
+    map_lines: "MapLines | None",
 ) -> Iterator[Baskets]:
     # Each reader is imported when it is needed: Polars alone takes longer than a small file.
     if source.starts_with(b"PAR1"):
@@ -103,7 +116,7 @@ def _chunks(
     elif layout == "events":
         from stream_miner.files.jsonl import read_events
 
-        yield from read_events(source, settings, span)
+        yield from read_events(source, settings, span, map_lines)
     else:
         from stream_miner.files.delimited import read_delimited
 

@@ -1,13 +1,21 @@
 """For the commands that have no window: from events with labels to the baskets that they leave."""
 
 import logging
+from collections.abc import Iterable
 
 import numpy as np
 
 from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.packing import pack
 from stream_miner.settings.mapping import MappingSettings
 
 _log = logging.getLogger(__name__)
+
+
+def joined(chunks: Iterable[Baskets], settings: MappingSettings) -> Baskets:
+    """The whole baskets of any number of chunks."""
+    parts = list(chunks)
+    return whole_baskets(Baskets.concat(parts), settings) if parts else pack([], settings).baskets
 
 
 def whole_baskets(rows: Baskets, settings: MappingSettings) -> Baskets:

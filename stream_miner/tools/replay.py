@@ -8,8 +8,6 @@ import numpy as np
 
 from stream_miner.columns.baskets import Baskets
 from stream_miner.errors import InputError
-from stream_miner.files.reading import read_file
-from stream_miner.settings.files import FileSettings
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
@@ -28,12 +26,14 @@ class Replay:
         self._late: Counter[str] = Counter()  # by key
 
     def over(
-        self, path: str, settings: FileSettings, progress: Callable[[float], None]
+        self, read: Callable[..., Iterator[Baskets]], progress: Callable[[float], None]
     ) -> Iterator[Changes]:
-        """Every whole slide as it is read, and then each key's remainder."""
+        """Every whole slide as it is read, and then each key's remainder.
+
+        `read` gives the input's chunks, and takes the keyword `progress`.
+        """
         shares = [0.0]  # of the file, as far as it has been read
-        span = self._windows.settings.span
-        for chunk in read_file(path, settings, span=span, progress=shares.append):
+        for chunk in read(progress=shares.append):
             if chunk.labels is None and not self._read:  # a table's baskets are whole already
                 whole = self._windows.settings.with_grouping(GroupingSettings())
                 self._windows = Windows(whole)

@@ -1,21 +1,24 @@
-"""A sample of the input, mapped. Unlike other readers, this one goes on past a bad event."""
+"""The first baskets of the input, and what became of the events that they were made from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stream_miner.columns.baskets import Baskets
-from stream_miner.decoding.records import Record
-from stream_miner.files.jsonl import event_lines, file_mapper
-from stream_miner.files.reading import layout_of, read_source
-from stream_miner.files.source import Source, open_source
-from stream_miner.mapping.mapper import Mapper
-from stream_miner.mapping.proposals import Proposer
+from stream_miner.files.reading import Chunk, Reader
+from stream_miner.files.whole_baskets import joined
 from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mapping import MappingSettings
 
-_EVENTS_TO_PROPOSE_FROM = 10_000
+if TYPE_CHECKING:  # only events need the mapping, which takes a while to import
+    from stream_miner.decoding.records import Record
+    from stream_miner.files.jsonl import Lines
+    from stream_miner.mapping.mapped import Mapped
+    from stream_miner.mapping.mapper import Mapper
+    from stream_miner.mapping.proposals import Proposer
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Rejected:
 
 @dataclass
 class Sample:
+    room: int = 0  # for more of a file's lines
+    events_to_propose_from: int = 10_000
     chunks: list[Baskets] = field(default_factory=list)
     records: int = 0  # of events; a table's rows are not counted
     filtered: int = 0
@@ -39,10 +44,15 @@ class Sample:
     retimed: int = 0
     retimed_key: str = ""
     rejected: dict[str, Rejected] = field(default_factory=dict)
-    proposer: Proposer = field(default_factory=lambda: Proposer(_EVENTS_TO_PROPOSE_FROM))
+    proposer: "Proposer | None" = None
 
-    def add(self, mapper: Mapper, records: Sequence[Record], place: Callable[[int], str]) -> None:
+    def add(
+        self, mapper: "Mapper", records: Sequence["Record"], place: Callable[[int], str]
+    ) -> "Mapped":
+        from stream_miner.mapping.proposals import Proposer
+
         mapped = mapper.map(records)
+        self.proposer = self.proposer or Proposer(self.events_to_propose_from)
         self.proposer.look_at(mapper, records, mapped)
         self.chunks.append(mapped.baskets)
         self.records += len(records)
@@ -57,30 +67,47 @@ class Sample:
                 value = records[index].value or b""
                 self.rejected[reason] = Rejected(reason, place(index), detail, value)
             self.rejected[reason].count += 1
+        return mapped
+
+    def map_past_rejects(self, mapper: "Mapper", lines: "Lines") -> "Mapped":
+        """For `check`, which counts bad events and reads no further than its sample."""
+        return self._add_lines(mapper, lines)._replace(rejects=[])
+
+    def watch(self, mapper: "Mapper", lines: "Lines") -> "Mapped":
+        """Map all of the lines, and keep those that there is room for."""
+        room, indexes = self.room, np.arange(len(lines.events))
+        if not room:
+            return mapper.map(lines.events)
+        first = self._add_lines(mapper, lines)
+        if room >= len(indexes):
+            return first
+        rest = mapper.map(lines.events[room:])
+        return first.concat([(first, indexes[:room]), (rest, indexes[room:])])
+
+    def take(self, chunk: Chunk) -> None:
+        """Events have been kept as they were mapped. A table is kept whole."""
+        baskets = chunk.baskets
+        if chunk.layout == "lines" and len(baskets) > self.room:
+            baskets = baskets.take(np.arange(self.room))
+        if chunk.layout != "events":
+            self.chunks.append(baskets)
+            self.room = max(0, self.room - len(baskets))
+
+    def whole_baskets(self, settings: MappingSettings) -> Baskets:
+        return joined(self.chunks, settings)
+
+    def _add_lines(self, mapper: "Mapper", lines: "Lines") -> "Mapped":
+        events = lines.events[: self.room]
+        self.room -= len(events)
+        return self.add(mapper, events, lines.place)
 
 
-def sample_file(path: str, settings: FileSettings, span: timedelta | None, size: int) -> Sample:
-    sample = Sample()
-    with open_source(path, settings.encoding) as source:
-        layout = layout_of(path, source, settings)
-        if layout == "events":
-            return _sample_events(source, settings, span, size)
-        for chunk in read_source(source, layout, settings, span):
-            is_table = not sample.chunks and layout not in ("lines", "baskets")
-            first = np.arange(min(size, len(chunk)))
-            sample.chunks.append(chunk if is_table else chunk.take(first))
-            size -= len(chunk)
-            if size <= 0:
-                break
-    return sample
-
-
-def _sample_events(
-    source: Source, settings: FileSettings, span: timedelta | None, size: int
+def sample_files(
+    paths: Sequence[str], settings: FileSettings, span: timedelta | None, size: int
 ) -> Sample:
-    sample, mapper = Sample(), file_mapper(settings, span)
-    for lines in event_lines(source, settings):
-        sample.add(mapper, lines.events[: size - sample.records], lines.place)
-        if sample.records >= size:
+    sample = Sample(room=size)
+    for chunk in Reader(settings, span, map_lines=sample.map_past_rejects).chunks(paths):
+        sample.take(chunk)
+        if not sample.room:
             break
     return sample

@@ -20,9 +20,9 @@ _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 def warnings_about(sample: Sample, baskets: Baskets, mapping: MappingSettings) -> Iterator[str]:
     yield from _in_records(sample, len(baskets), mapping)
-    if mapping.delete_when:
+    if mapping.delete_when and sample.chunks:
         yield from filter(None, [mistakes.keyless_withdrawals(Baskets.concat(sample.chunks))])
-    yield from (proposals := sample.proposer.proposals())
+    yield from (proposals := sample.proposer.proposals() if sample.proposer else [])
     if len(baskets) >= ENOUGH:
         counts = Counts.of(baskets, _distinct(baskets.key_numbers), _distinct(baskets.items))
         is_of_events = mapping.basket or mapping.grouped_by_time

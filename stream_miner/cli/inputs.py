@@ -1,0 +1,62 @@
+"""Every command that takes files reads them here, and so gives the warnings of `check`."""
+
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import click
+
+from stream_miner.cli.main import printable
+from stream_miner.cli.options import Files
+from stream_miner.cli.progress import progress_bar
+from stream_miner.errors import InputError
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.topic_tools import CheckSettings
+
+if TYPE_CHECKING:
+    from stream_miner.columns.baskets import Baskets
+    from stream_miner.tools.check.samples import Sample
+
+_EVENTS_TO_PROPOSE_FROM = 2000  # fewer than `check` takes, because each costs far more than reading
+
+
+def read_baskets(files: Files, settings: FileSettings) -> "Baskets":
+    """The whole baskets of the files, as they stand after the last event."""
+    from stream_miner.files.whole_baskets import joined
+
+    with progress_bar("Reading") as progress:
+        return joined(read_chunks(files, settings, progress=progress), settings)
+
+
+def read_chunks(
+    files: Files,
+    settings: FileSettings,
+    *,
+    span: timedelta | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Iterator["Baskets"]:
+    """As `files.reading.read_file`, with warnings as soon as there is a sample to judge."""
+    from stream_miner.files.reading import Reader
+    from stream_miner.tools.check.samples import Sample
+
+    sample = Sample(room=CheckSettings().sample, events_to_propose_from=_EVENTS_TO_PROPOSE_FROM)
+    chunks = Reader(settings, span, progress, sample.watch).chunks(files)
+    try:
+        for chunk in chunks:
+            sample.take(chunk)
+            yield from filter(None, [chunk.baskets])
+            if not sample.room:
+                break
+    except InputError:
+        _warn(sample, settings)  # which may name the cure
+        raise
+    _warn(sample, settings)
+    del sample
+    yield from filter(None, (chunk.baskets for chunk in chunks))
+
+
+def _warn(sample: "Sample", settings: FileSettings) -> None:
+    from stream_miner.tools.check.warnings import warnings_about
+
+    for warning in warnings_about(sample, sample.whole_baskets(settings), settings):
+        click.echo(f"stream-miner: {printable(warning)}", err=True)
