@@ -12,7 +12,8 @@ from stream_miner.settings.worker import ResetSettings
 def reset(settings: ResetSettings, kafka: KafkaSettings) -> None:
     """Wipe an app's windows, progress, stored settings and rows.
 
-    Its next worker starts at --input-start. The input, the output and the dead letters stay.
+    Its next worker starts at --input-start. The input and the dead letters stay.
+    So does the output, which gets an empty table for each key.
     """
     import asyncio
 

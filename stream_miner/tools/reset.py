@@ -8,6 +8,7 @@ from stream_miner.errors import InputError
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import running, start_admin
 from stream_miner.settings.kafka import KafkaSettings
+from stream_miner.tools.last_messages import drop_keys, published_keys
 from stream_miner.tools.operating.closing_extras import close_extras
 from stream_miner.tools.operating.members import members_of
 
@@ -24,8 +25,11 @@ async def wipe(kafka: KafkaSettings, confirm: Callable[[list[str]], None]) -> li
     confirm(existing)  # which may take longer than a connection lasts
     async with running(start_admin(kafka)) as admin:
         await _require_stopped(admin, kafka)
+        published = await published_keys(kafka)
         for name in existing:
-            if name == kafka.progress:  # which names the extra outputs, should this be run again
+            if name == kafka.progress:  # which names the outputs, should this be run again
+                if published and published.keys:
+                    await drop_keys(kafka, published)
                 await close_extras(admin, kafka)
             await topics.delete(admin, [name])
     return existing

@@ -1,13 +1,16 @@
 """The board of signals, its route, and how a view finds and follows the signals topic."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 import pytest
 
 from stream_miner.errors import InputError
-from stream_miner.view import SignalBoard, SignalFollower
+from stream_miner.view import SignalBoard, SignalFollower, Tables
 from stream_miner.view.client import signals
+from stream_miner.view.web import signal_feed
+from stream_miner.view.web.sources import Sources
+from tests.broker.client import until
 from tests.view.streams import encoded, message, signal
 from tests.view.test_following import delete_topic
 
@@ -84,3 +87,31 @@ def test_a_late_follower_knows_what_was_committed_and_gives_it_up_with_the_topic
         return [each.id for each in read]
 
     assert asyncio.run(follow(SignalFollower(kafka.settings(), topic))) == ["a", "b", "b"]
+
+
+def test_the_feed_follows_whichever_topic_the_app_has_now(kafka, monkeypatch):
+    monkeypatch.setattr(signal_feed, "LOOK_SECONDS", 0.05)
+    topics = {name: kafka.topic() for name in "ab"}
+    for name, topic in topics.items():
+        kafka.produce(topic, [("k", signal(name))])
+    sources, stored = Sources(Tables()), [""]
+
+    async def find_topic():
+        return stored[-1]
+
+    def firing():
+        return sources.signals and ids(sources.signals.firing())
+
+    async def switch():
+        feed = signal_feed.SignalFeed(kafka.settings(), sources, find_topic)
+        assert "looking for" in sources.signals_trouble()
+        loops = asyncio.gather(feed.watch_topic(), feed.follow())
+        for name in ("", "a", "b", ""):
+            stored.append(topics.get(name, ""))
+            expected = [name] if name else None
+            await until(lambda: firing() == expected and not sources.signals_trouble())  # noqa: B023
+        loops.cancel()
+        with suppress(asyncio.CancelledError):
+            await loops
+
+    asyncio.run(switch())
