@@ -35,7 +35,6 @@ from stream_miner.signals.watches import (
     FIRING,
     OVER,
     RECOVERED,
-    WATCH,
     Watch,
     begin,
     discount_incident,
@@ -138,7 +137,8 @@ def _look_for_relapse(look: Look, listed: WatchList, number: int, rows: Ints) ->
     The discount blurs how the hits were spread within the group, so it is fair to no other items.
     """
     watch = listed.watches[listed.first + number]
-    select(look, UNEXPLAINED, rows, watch.length)
+    length = watch.length
+    select(look, UNEXPLAINED, rows, length)
     if is_raised_again(look, watch) and _firing(listed) < MOST_FIRING:
         set_shared(look, SAVED, UNEXPLAINED_TARGET, UNEXPLAINED_TARGET)
         discount_incident(look, watch)
@@ -150,7 +150,7 @@ def _look_for_relapse(look: Look, listed: WatchList, number: int, rows: Ints) ->
             _fire(look, listed, look.candidates[best])
         set_shared(look, UNEXPLAINED_TARGET, SAVED, SAVED)
     if not look.parameters.targeted:  # or the share of everything else would seem to have risen
-        explain(look, rows, watch.length)
+        explain(look, rows, length)
 
 
 @hot
@@ -163,7 +163,7 @@ def _hash_of(watch: Watch) -> np.uint64:
 
 @subroutine
 def _fire(look: Look, listed: WatchList, candidate: Candidate) -> None:
-    add_watch(listed, np.zeros(1, WATCH)[0])
+    add_watch(listed, listed.blank[0])
     watch, rows, length = listed.watches[listed.end - 1], candidate.rows, candidate.length
     watch.length = length
     for position in range(length):

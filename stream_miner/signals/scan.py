@@ -16,7 +16,7 @@ from stream_miner.signals.cursor import (
 from stream_miner.signals.look import Look
 from stream_miner.signals.looking import take_look
 from stream_miner.signals.parameters import LookParameters
-from stream_miner.signals.watch_list import WatchList, add_watch
+from stream_miner.signals.watch_list import add_watch, new_watch_list
 from stream_miner.window.grouping.event_store import EventStore
 from stream_miner.window.store.window_store import WindowStore
 
@@ -38,7 +38,7 @@ def scan_keys(
     Returns the watches as they then are, the news with its subjects, and the items' names.
     Where `events` is None, numba compiles none of the code for grouping.
     """
-    look, listed = _new_look(store, parameters, target), WatchList()
+    look, listed = _new_look(store, parameters, target), new_watch_list()
     look.grouped, cursor = events is not None, look.cursor
     (watches, ends), new_ends, start = watched, np.empty(len(slots), np.int64), 0
     for key, slot in enumerate(slots):

@@ -17,6 +17,7 @@ SUBJECT = np.dtype([("key", np.int32), ("items", np.int32, (MOST_ITEMS,))])
 class WatchList:
     key: int
     watches: Annotated[Records, WATCH]  # of the keys so far. This key's are `first:end`
+    blank: Annotated[Records, WATCH]  # one. A record does not keep its array alive
     first: int
     end: int
     news: Annotated[Records, WATCH]  # a copy of a watch for each time that it fires or resolves
@@ -25,7 +26,15 @@ class WatchList:
 
 
 @subroutine
+def new_watch_list() -> WatchList:
+    watch_list = WatchList()
+    watch_list.blank = np.zeros(1, WATCH)
+    return watch_list
+
+
+@subroutine
 def add_watch(watch_list: WatchList, watch: Watch) -> None:
+    """Add a copy. The watches may move, so no record of one is valid afterwards."""
     if watch_list.end == len(watch_list.watches):
         watch_list.watches = grown(watch_list.watches, watch_list.end + 1)
     watch_list.watches[watch_list.end] = watch
