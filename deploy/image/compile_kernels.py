@@ -15,9 +15,9 @@ from stream_miner.view.web import server as view
 from stream_miner.worker import warming as worker
 from stream_miner.worker.rows_topic import warm_up_rows
 
-worker.warm_up(MappingSettings(), WindowSettings())
+worker.warm_up(MappingSettings(), WindowSettings(), signals=True)
 worker.warm_up(MappingSettings(items="lines[].sku"), WindowSettings(window="1h", containing=["a"]))
-worker.warm_up(MappingSettings(), WindowSettings(basket="order", id="line"))
+worker.warm_up(MappingSettings(), WindowSettings(basket="order", id="line"), signals=True)
 warm_up_rows()
 compile_kernels(DecodingSettings(value_schema="any.avsc"))
 batch.warm_up(ResultSettings(consequent=["a"]), SuggestionsWanted("any", 20))

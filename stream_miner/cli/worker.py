@@ -5,6 +5,7 @@ from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.serving import ServingSettings
+from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 
@@ -16,6 +17,7 @@ def worker(
     settings: WorkerSettings,
     window: WindowSettings,
     mapping: MappingSettings,
+    signals: SignalSettings,
     kafka: KafkaSettings,
     decoding: DecodingSettings,
     serving: ServingSettings,
@@ -31,5 +33,5 @@ def worker(
     from stream_miner.worker.process import run_worker
 
     start_logging(serving)
-    work = run_worker(kafka, settings, window, mapping, serving, decoding)
+    work = run_worker(kafka, settings, window, mapping, serving, decoding, signals)
     run_until_stopped(work, _STOP_SECONDS)

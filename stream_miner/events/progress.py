@@ -62,7 +62,8 @@ class ExtraOutput(msgspec.Struct, frozen=True):
     topic: str = ""  # empty while it is off
     topic_id: str = ""
     partitions: int = 0
-    generation: int = 0  # rises when it is switched on or off, or its topic is another or new
+    generation: int = 0  # rises when it is switched on or off, or any other field changes
+    settings: str = ""  # of signals, as JSON text
 
 
 class AppConfig(_Versioned, frozen=True):
@@ -144,6 +145,19 @@ class RowsProgress(_Versioned, frozen=True):
     since: float = 0.0  # tables last sent whole before then are not in that topic
     swept: bool = True  # whether the rows that it held before then have been dealt with
     abandoned: list[ExtraOutput] = []  # earlier topics, whose rows are still to be deleted
+
+
+class SignalsProgress(_Versioned, frozen=True):
+    """Where a routed partition sends its signals, and the settings under which it found them."""
+
+    output: ExtraOutput
+
+
+class KeySignalState(_Versioned, frozen=True):
+    """Only for a key whose signals fire, or have lately resolved."""
+
+    key: str
+    state: bytes  # as the detector exports it, compressed with Zstandard
 
 
 def add_drops(earlier: Mapping[str, int], more: Mapping[str, int]) -> dict[str, int]:

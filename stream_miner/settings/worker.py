@@ -5,30 +5,23 @@ from datetime import timedelta
 
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import Settings, duration, setting, switch, whole
-from stream_miner.settings.kafka import topic_name
-from stream_miner.settings.view import starting_point
-
-OFF = "off"  # in place of a topic that is no longer to be written
-
-
-def _topic(value: object) -> str:
-    return "" if value == "" else topic_name(value)
+from stream_miner.settings.view import optional_topic, starting_point
 
 
 @dataclass(frozen=True)
 class WorkerSettings(Settings):
-    input: str = setting("", _topic, "The topic of events.", "TOPIC")
-    output: str = setting("", _topic, "The topic for change messages.", "TOPIC")
+    input: str = setting("", optional_topic, "The topic of events.", "TOPIC")
+    output: str = setting("", optional_topic, "The topic for change messages.", "TOPIC")
     rows_topic: str = setting(
         "",
-        _topic,
+        optional_topic,
         "Also publish each table's rows here, as upserts and tombstones for a database. "
         "The app keeps this until it is given another, or off.",
         "TOPIC|off",
     )
     signals_topic: str = setting(
         "",
-        _topic,
+        optional_topic,
         "Look for signals, and publish them here. "
         "The app keeps this until it is given another, or off.",
         "TOPIC|off",

@@ -33,8 +33,8 @@ class Checkpoints:
         return None if value is None else progress.decode(value, kind)
 
     def pages(self, kind: type[R]) -> dict[int, R]:
-        """The records `name/N` that `read` found."""
-        found = self._values.items()
+        """The records `name/N` that `read` found. They are given only once."""
+        found, self._values = self._values.items(), {}
         return {int(name.rpartition("/")[2]): progress.decode(value, kind) for name, value in found}
 
     def write(self, writes: Writes, record: R, position: int, page: int | None = None) -> None:
@@ -42,3 +42,8 @@ class Checkpoints:
         value, previous = progress.encode(record), self._parts.get(name, 0)
         records, self._parts[name] = parts.replace(name, value, position, self._max_bytes, previous)
         add(writes, self._kafka.progress, self._partition, records)
+
+    def delete(self, writes: Writes, page: int) -> None:
+        name = f"{self._name}/{page}"
+        tombstones = parts.tombstones(name, self._parts.pop(name, 0))
+        add(writes, self._kafka.progress, self._partition, tombstones)

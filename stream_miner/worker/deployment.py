@@ -21,10 +21,18 @@ from stream_miner.kafka.reading import high_watermarks
 from stream_miner.kafka.runtime.stage import Writes
 from stream_miner.kafka.runtime.transaction import Transactor, fatal_error
 from stream_miner.settings.kafka import KafkaSettings
+from stream_miner.settings.signals import SignalSettings
+from stream_miner.settings.view import OFF
 from stream_miner.settings.window import WindowSettings
-from stream_miner.settings.worker import OFF, WorkerSettings
+from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.checkpoints import Checkpoints
-from stream_miner.worker.extra_outputs import ensure_extra, id_of, wanted_topic
+from stream_miner.worker.extra_outputs import (
+    ensure_extra,
+    id_of,
+    require_suitable,
+    wanted_signal_settings,
+    wanted_topic,
+)
 from stream_miner.worker.output_owners import require_distinct, require_own_outputs
 from stream_miner.worker.starts import warn_of_another_start, with_starts
 
@@ -69,7 +77,8 @@ class Deployment:
         self.dead_letter_partitions = dead_letters.partitions
         ensure = partial(ensure_extra, admin, self.kafka, partitions=partitions)
         rows = await ensure("rows", config.rows.topic, config.rows)
-        signals = await ensure("signals", config.signals.topic, config.signals)
+        stored = config.signals
+        signals = await ensure("signals", stored.topic, stored, settings=stored.settings)
         config = replace(config, rows=rows.output, signals=signals.output)
         output_id = await id_of(admin, config.output)
         await self.agree(replace(config, output_id=output_id, output_partitions=output.partitions))
@@ -145,6 +154,7 @@ class Deployment:
         agreed = replace(stored, revision=revision, output_id=ours.output_id)
         agreed = _with_later_extras(agreed, ours)
         _require_counts(agreed.rows, revision.window)
+        require_suitable(agreed.signals, revision.window)
         return agreed
 
     async def _has_log(self) -> bool:
@@ -180,6 +190,7 @@ async def deploy(
     kafka: KafkaSettings,
     settings: WorkerSettings,
     window: WindowSettings,
+    signals: SignalSettings | None = None,
 ) -> Deployment:
     """Create the topics that are missing, check the others, and agree on the configuration."""
     given = [name for name in (settings.rows_topic, settings.signals_topic) if name != OFF]
@@ -201,7 +212,7 @@ async def deploy(
         revision=Revision(settings.revision, encode_settings(window)),
         output_id=await id_of(admin, settings.output),
     )
-    config, limits = await _with_extras(config, admin, kafka, settings)
+    config, limits = await _with_extras(config, admin, kafka, settings, signals or SignalSettings())
     written = routed, snapshots, checkpoints, dead_letters, output
     smallest = min([topic.max_bytes for topic in written] + limits)
     record_bytes = min(settings.max_record_bytes, smallest * 9 // 10)
@@ -214,7 +225,11 @@ async def deploy(
 
 
 async def _with_extras(
-    config: AppConfig, admin: AIOKafkaAdminClient, kafka: KafkaSettings, settings: WorkerSettings
+    config: AppConfig,
+    admin: AIOKafkaAdminClient,
+    kafka: KafkaSettings,
+    settings: WorkerSettings,
+    given: SignalSettings,
 ) -> tuple[AppConfig, list[int]]:
     """Also returns the largest batch that each of their topics takes."""
     stored = await _config_checkpoint(kafka).read(AppConfig) or config
@@ -223,9 +238,11 @@ async def _with_extras(
     require_distinct(kafka, [config.input, config.output, rows_topic, signals_topic])
     revision = max(stored.revision, config.revision, key=attrgetter("number"))
     _require_counts(ExtraOutput(rows_topic), revision.window)
+    signal_settings = wanted_signal_settings(settings, given, stored.signals)
+    require_suitable(ExtraOutput(signals_topic, settings=signal_settings), revision.window)
     ensure = partial(ensure_extra, admin, kafka, partitions=stored.routed_partitions)
     rows = await ensure("rows", rows_topic, stored.rows)
-    signals = await ensure("signals", signals_topic, stored.signals)
+    signals = await ensure("signals", signals_topic, stored.signals, settings=signal_settings)
     limits = [each.max_bytes for each in (rows, signals) if each.max_bytes]
     return replace(config, rows=rows.output, signals=signals.output), limits
 

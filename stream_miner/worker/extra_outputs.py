@@ -7,11 +7,15 @@ from typing import Literal, NamedTuple
 from aiokafka.admin import AIOKafkaAdminClient
 
 from stream_miner.errors import InputError
+from stream_miner.events import signals
 from stream_miner.events.progress import ExtraOutput
 from stream_miner.kafka import topics
-from stream_miner.kafka.clients import Unreachable
+from stream_miner.kafka.clients import Forbidden, Unreachable, running, start_admin
 from stream_miner.settings.kafka import KafkaSettings
-from stream_miner.settings.worker import OFF, WorkerSettings
+from stream_miner.settings.signals import SignalSettings
+from stream_miner.settings.view import OFF
+from stream_miner.settings.window import WindowSettings
+from stream_miner.settings.worker import WorkerSettings
 
 ExtraName = Literal["rows", "signals"]  # the fields of `AppConfig`
 
@@ -41,6 +45,44 @@ def wanted_topic(name: ExtraName, settings: WorkerSettings, stored: ExtraOutput)
     return "" if given == OFF else given or stored.topic
 
 
+def wanted_signal_settings(
+    settings: WorkerSettings, given: SignalSettings, stored: ExtraOutput
+) -> str:
+    """A worker that says nothing of signals keeps to their stored settings."""
+    if not settings.signals_topic and given == SignalSettings():
+        return stored.settings
+    text = signals.encode_settings(given)
+    if not (settings.signals_topic or stored.topic):
+        log.warning("the options for signals have no effect without --signals-topic")
+    elif stored.topic and settings.signals_topic != OFF and text != stored.settings:
+        log.warning(
+            "the settings of signals change from %s to %s: those that fire will be resolved",
+            stored.settings,
+            text,
+        )
+    return text
+
+
+def require_suitable(output: ExtraOutput, window: WindowSettings) -> None:
+    """Raises InputError if the settings of signals do not suit the window."""
+    if output.topic:
+        try:
+            signals.decode_settings(output.settings).extents(window.window)
+        except InputError as error:
+            raise InputError(f"{error}. To do without signals, give --signals-topic off") from None
+
+
+async def still_exists(kafka: KafkaSettings, output: ExtraOutput) -> bool:
+    """Whether a topic that the app has left is still there to be tidied."""
+    try:
+        async with running(start_admin(kafka)) as admin:
+            found = await topics.describe(admin, output.topic)
+    except Forbidden as error:
+        log.warning("what %s holds stays, and will grow stale: %s", output.topic, error)
+        return False
+    return found is not None and found.id == output.topic_id
+
+
 async def ensure_extra(
     admin: AIOKafkaAdminClient,
     kafka: KafkaSettings,
@@ -48,14 +90,15 @@ async def ensure_extra(
     topic: str,
     stored: ExtraOutput,
     partitions: int,
+    settings: str = "",
 ) -> EnsuredOutput:
-    """Create the topic if need be. Unless it is the stored one, it gets the next generation."""
+    """Create the topic if need be. Unless all is as stored, it gets the next generation."""
     if not topic:
         off = ExtraOutput(generation=stored.generation + bool(stored.topic))
         return EnsuredOutput(off, None)
     found = await topics.ensure(admin, topic, _KINDS[name], partitions, kafka.replication_factor)
     topic_id = await id_of(admin, topic)
-    if (topic, topic_id) == (stored.topic, stored.topic_id):
+    if (topic, topic_id, settings) == (stored.topic, stored.topic_id, stored.settings):
         return EnsuredOutput(stored, found.max_bytes)
     # Each routed partition has a partition of rows to itself, which it can check against its keys.
     if name == "rows" and found.partitions != partitions:
@@ -63,7 +106,7 @@ async def ensure_extra(
             f"the topic {topic} has {found.partitions} partitions, and --rows-topic needs "
             f"{partitions}, as {kafka.routed} has: give a topic that does not exist yet"
         )
-    output = ExtraOutput(topic, topic_id, found.partitions, stored.generation + 1)
+    output = ExtraOutput(topic, topic_id, found.partitions, stored.generation + 1, settings)
     return EnsuredOutput(output, found.max_bytes)
 
 

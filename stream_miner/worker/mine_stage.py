@@ -13,15 +13,16 @@ from stream_miner.events.progress import MineProgress, ReleasePage, Revision, ad
 from stream_miner.kafka.clients import Unreachable
 from stream_miner.kafka.reading import read_partitions
 from stream_miner.kafka.runtime.backlog import Slice
-from stream_miner.kafka.runtime.stage import Cut
+from stream_miner.kafka.runtime.stage import Cut, Writes
 from stream_miner.worker.context import Context
 from stream_miner.worker.key_summaries import KeySummaries
 from stream_miner.worker.mine import restoring
 from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.miner import Miner
-from stream_miner.worker.mine.outputs import writes_of
+from stream_miner.worker.mine.outputs import add_mined
 from stream_miner.worker.mine.partition import PartitionWindows, SegmentBatch
 from stream_miner.worker.rows_topic import RowsTopic
+from stream_miner.worker.signals_topic import SignalsTopic
 from stream_miner.worker.watermarks import InputEnds, unrouted
 
 _GAUGE_SECONDS = 2.0
@@ -37,6 +38,7 @@ class MineStage:
         self._checkpoints = self._app.checkpoints("mine", partition)
         self._summaries = KeySummaries(self._app.checkpoints("keys", partition))
         self._rows = RowsTopic(self._app, partition)
+        self.signals = SignalsTopic(self._app, partition)
         self.miner = self._new_miner(self._app.config.revision)
         self.committed = self.miner.progress()
         self._windows = PartitionWindows(partition, self.miner, self.committed, {})
@@ -52,7 +54,10 @@ class MineStage:
 
     async def restore(self, first: int) -> int:
         stored, *_ = await asyncio.gather(
-            self._checkpoints.read(MineProgress), self._summaries.restore(), self._rows.restore()
+            self._checkpoints.read(MineProgress),
+            self._summaries.restore(),
+            self._rows.restore(),
+            self.signals.restore(),
         )
         self.committed = progress = stored or self.committed
         if progress.floor < first:
@@ -65,6 +70,7 @@ class MineStage:
         pages = self._checkpoints.pages(ReleasePage)
         self._windows = PartitionWindows(self._partition, self.miner, progress, pages)
         await self._restore_windows(progress)
+        self.signals.resume(self.miner.signals)
         await self._rows.look_for_leftovers(self.miner)
         self._agents.windows[self._partition] = self._windows
         self.gauges = Gauges.of(self.miner)
@@ -91,7 +97,8 @@ class MineStage:
         return self.miner.accepting and not self._rows.is_clearing
 
     def has_work(self) -> bool:
-        return self.miner.has_work or self._rows.is_clearing or self._rows.is_outdated
+        is_outdated = self._rows.is_outdated or self.signals.is_outdated
+        return self.miner.has_work or self._rows.is_clearing or is_outdated
 
     def due(self, closing: bool) -> bool:
         miner = self.miner
@@ -121,10 +128,13 @@ class MineStage:
         if self._rows.is_clearing:
             return Cut(self._rows.clear_some(), lambda: None)
         self._rows.note_unmined(self.miner)
+        writes: Writes = {}
+        signals = [] if closing else await self.signals.follow_config(self.miner.signals, writes)
         batch = SegmentBatch(self._partition, taken, ends, dict(self._routed.newest))
         mined, progress, pages, oldest = await self._agents.mine(batch)
         progress = replace(progress, dropped=add_drops(self.committed.dropped, mined.dropped()))
-        writes = writes_of(mined, self._app, self._partition)
+        add_mined(writes, mined, self._app, self._partition)
+        self.signals.write(writes, mined, taken.position)
         await self._rows.write(writes, mined, taken.position)
         self._summaries.write(writes, self.miner, mined)
         for slot, page in pages.items():
@@ -137,6 +147,7 @@ class MineStage:
             self.committed = progress
             self._note_merge(progress.position)
             mined.tally(self._metrics)
+            self.signals.note_committed(signals + mined.signals, self._metrics)
             if oldest is not None:
                 self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
 

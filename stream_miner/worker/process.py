@@ -15,6 +15,7 @@ from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.serving import ServingSettings
+from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.allocator import keep_freed_buffers
@@ -31,6 +32,7 @@ async def run_worker(
     mapping: MappingSettings,
     serving: ServingSettings,
     decoding: DecodingSettings,
+    signals: SignalSettings,
 ) -> None:
     """Work until cancelled. The process must then end."""
     logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a late timer is no matter here
@@ -40,9 +42,12 @@ async def run_worker(
     Mapper(mapping)
     # The admin client stays, so that its connections do, for the worker's clients to share.
     async with http.serving(metrics, serving), running(start_admin(kafka)) as admin:
-        app = await deploy(admin, kafka, settings, window)
+        app = await deploy(admin, kafka, settings, window, signals)
         # Not in the loop's own threads: a signal would have to wait for the compiler.
-        compiling = ThreadPoolExecutor(1).submit(warm_up, mapping, app.config.revision.window)
+        with_signals = bool(app.config.signals.topic)
+        compiling = ThreadPoolExecutor(1).submit(
+            warm_up, mapping, app.config.revision.window, with_signals
+        )
         await asyncio.wrap_future(compiling)
         await asyncio.wrap_future(ThreadPoolExecutor(1).submit(compile_kernels, decoding))
         if app.config.rows.topic:

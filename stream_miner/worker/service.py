@@ -28,6 +28,7 @@ from stream_miner.worker.polling import TopicPoller
 from stream_miner.worker.route.router import Router
 from stream_miner.worker.route_checkpoints import RouteCheckpoints
 from stream_miner.worker.schema_waits import SchemaWaitingStage, SchemaWaits
+from stream_miner.worker.signals_topic import export_firing
 from stream_miner.worker.topic_watch import TopicWatch
 
 CLOSING_SECONDS = 7.0  # for the last commits; leaving the groups can take 3 more
@@ -189,6 +190,7 @@ class Worker:
         stages = self._stages().values()
         gauges.export([stage.gauges for stage in stages], self._metrics)
         self._metrics.restored_share.set(len(stages) / self._app.config.routed_partitions)
+        export_firing((stage.signals for stage in stages), self._metrics)
         self._metrics.held.set(sum(stage.held for stage in stages))
         for group in self._groups:
             self._metrics.lag[group.role.name].set(sum(map(group.lag, group.partitions)))

@@ -11,6 +11,7 @@ from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
 from stream_miner.events.stored_settings import encode_settings
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.memory_log import as_segment_batch
@@ -28,12 +29,12 @@ _EVENTS = [
 ]
 
 
-def warm_up(mapping: MappingSettings, window: WindowSettings) -> None:
-    """The kernels of grouping are slow to compile, so only a window with grouping runs them."""
+def warm_up(mapping: MappingSettings, window: WindowSettings, signals: bool = False) -> None:
+    """The kernels of grouping and of signals are slow to compile, so they run only if needed."""
     _route(mapping, window)
     if window.grouped:
         window = window.with_grouping(GroupingSettings(basket="order", id="line"))
-    _mine(_route(MappingSettings(ignore_items=("c",)), window), window)
+    _mine(_route(MappingSettings(ignore_items=("c",)), window), window, signals)
 
 
 def _route(mapping: MappingSettings, window: WindowSettings) -> RoutedBatch:
@@ -42,8 +43,9 @@ def _route(mapping: MappingSettings, window: WindowSettings) -> RoutedBatch:
     return partition.route(EventBatch(0, [_EVENTS], window, BEFORE_ALL))
 
 
-def _mine(batch: RoutedBatch, window: WindowSettings) -> None:
+def _mine(batch: RoutedBatch, window: WindowSettings, signals: bool) -> None:
     miner = Miner(Revision(0, encode_settings(window)), WorkerSettings(), _BYTES)
+    miner.signals.start(SignalSettings() if signals else None, {})
     PartitionWindows(0, miner, miner.progress(), {}).mine(as_segment_batch(batch.segments, 0))
     Gauges.of(miner)
     windows = miner.windows

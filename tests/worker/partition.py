@@ -72,6 +72,7 @@ class Partition:
         self.log, self.snapshots, self.messages, self.dead_letters = [], [], [], []
         self.background = background or Held()
         self.second = 10_000  # the route agent's clock
+        self.signals, self.signal_states, self._signal_settings = [], {}, None
         self._outputs, self._max_bytes = outputs, max_bytes
         self.miner = self._new_miner(self.revision)
         self.progress = self.miner.progress()
@@ -83,33 +84,39 @@ class Partition:
         settings = encode_settings(WindowSettings(**{"min_count": 2} | window))
         self.revision = Revision(self.revision.number + 1, settings)
 
+    def look_for_signals(self, settings):
+        self._signal_settings = settings
+        self.miner.signals.start(settings, {})
+
     def route(self, events, seconds=None, released=True):
         """Without `released`, as a segment of format 1."""
         records = [
             Event(key.encode(), json.dumps(basket).encode(), 0, ()) for key, basket in events
         ]
         times = np.array([micros(second) for second in seconds or [0] * len(events)])
-        self._append(replace(self.router.route([records]).baskets, times=times), released)
+        self.append(replace(self.router.route([records]).baskets, times=times), released)
 
     def map(self, records, window=None):
         """As a route agent with these settings, which by default are the newest."""
         router = PartitionRouter(self.router, RouteProgress(0, 0), 1, 10**7)
         batch = router.route(EventBatch(0, [records], window or self.revision.window, BEFORE_ALL))
-        self._append(segments.decode([write.value for _, write in batch.segments]).baskets, True)
+        self.append(segments.decode([write.value for _, write in batch.segments]).baskets, True)
 
-    def _append(self, baskets, released):
+    def append(self, baskets, released=True):
         offsets = np.full(len(baskets), len(self.log))
         routed_at = np.full(len(baskets), micros(self.second))
         self.log.append(Arrivals(baskets, offsets, routed_at, released * (len(self.log) + 1)))
 
-    def commit(self, closing=False):
+    def commit(self, closing=False, to_forget=()):
         miner = self.miner
         miner.revise(self.revision)
         end = len(self.log) if miner.accepting and not closing else miner.position
-        made = miner.mine(self.log[miner.position : end], end, closing)
+        made = miner.mine(self.log[miner.position : end], end, closing, to_forget)
         self.messages += decoded(made.messages())
         self.snapshots += made.snapshots
         self.dead_letters += made.dead_letters
+        self.signals += made.signals
+        self.signal_states |= made.signal_states
         self.progress = miner.progress()
         return made
 
@@ -144,6 +151,8 @@ class Partition:
         for arrivals in self.log[progress.floor : progress.position]:
             restoring.replay_log(miner, loaded, arrivals)
         restoring.catch_up(miner, loaded, progress.behind)
+        states = {key: state for key, state in self.signal_states.items() if state}
+        miner.signals.start(self._signal_settings, states)
 
     def tables(self):
         return folded(self.messages)

@@ -27,8 +27,8 @@ class TakenIn(NamedTuple):
 def take_in(state: PartitionState, arrivals: Arrivals, mined: Mined | None, now: float) -> TakenIn:
     """Queue each basket in its key's window.
 
-    What is dropped is reported in `mined` and the log. A restore has reported it before, and
-    gives None.
+    Signals are looked for, and what is dropped is reported in `mined` and the log. A restore gives
+    None, since both have been done before.
     """
     state.last_arrival = max(state.last_arrival, int(arrivals.routed_at.max()))
     taken = TakenIn([], [])
@@ -46,7 +46,7 @@ def _by_windows(state: PartitionState, arrivals: Arrivals) -> Iterator[tuple[Win
     if not state.retired:
         yield state.windows, arrivals
         return
-    homes = [state.retired.get(key, state.windows) for key in arrivals.baskets.keys.to_list()]
+    homes = list(map(state.windows_of, arrivals.baskets.keys.to_list()))
     for windows in dict.fromkeys(homes):
         held = np.array([home is windows for home in homes])
         yield windows, some_of(arrivals, np.flatnonzero(held[arrivals.baskets.key_numbers]))
@@ -69,9 +69,11 @@ def _append(
         if mined:
             mined.retimed += int(np.count_nonzero(times != baskets.times))
         baskets = replace(baskets, times=times)
-    intake = windows.append(relabelled(baskets, windows.settings))
+    fitted = relabelled(baskets, windows.settings)
+    intake, keys = windows.append(fitted), windows.keys_of(baskets)
+    if mined:
+        state.signals.look(windows, fitted, intake, keys)
 
-    keys = windows.keys_of(baskets)
     rows, clock, new_keys = schedule.rows(keys), state.clock + TICK, []
     if len(unknown := np.flatnonzero(rows < 0)):
         new_keys = [keys[number] for number in unknown.tolist() if keys[number] in windows]

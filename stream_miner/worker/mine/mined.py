@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from stream_miner.events.parts import Write
 from stream_miner.monitoring.metrics import WorkerMetrics
+from stream_miner.signals.signal import Signal
 from stream_miner.worker.dead_letters import DeadLetter
 from stream_miner.worker.mine.publishing import Published
 
@@ -34,6 +35,8 @@ class Mined:
     published: list[Published] = field(default_factory=list)
     snapshots: list[Write] = field(default_factory=list)
     dead_letters: list[DeadLetter] = field(default_factory=list)
+    signals: list[Signal] = field(default_factory=list)
+    signal_states: dict[str, bytes] = field(default_factory=dict)  # that changed; empty if gone
     stored: int = 0  # snapshots
     taken: int = 0  # baskets, as are the next two
     late: int = 0

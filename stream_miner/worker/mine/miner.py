@@ -119,6 +119,7 @@ class Miner(PartitionState):
         if not closing and (expired := self._to_drop()):
             resets.drop(self, self.slow, expired, mined)
         store_some(self, self._to_snapshot(now, closing), mined, now)
+        self.signals.collect(mined)
         self.plan(active)
         self._flush_log()
         return mined

@@ -13,16 +13,14 @@ from stream_miner.worker.deployment import Deployment
 from stream_miner.worker.mine.mined import Mined
 
 
-def writes_of(mined: Mined, app: Deployment, partition: int) -> Writes:
-    """All but the rows, which `RowsTopic` adds."""
-    writes = Writes()
-    _add_messages(writes, app.config.output, app.config.output_partitions, mined.messages())
+def add_mined(writes: Writes, mined: Mined, app: Deployment, partition: int) -> None:
+    """All but the rows and the signals, which `RowsTopic` and `SignalsTopic` add."""
+    add_messages(writes, app.config.output, app.config.output_partitions, mined.messages())
     add(writes, app.kafka.snapshots, partition, mined.snapshots)
     add_dead_letters(writes, mined.dead_letters, app, app.kafka.routed, partition)
-    return writes
 
 
-def _add_messages(
+def add_messages(
     writes: Writes, topic: str, partitions: int, messages: Sequence[tuple[str, bytes]]
 ) -> None:
     """Each message goes to the partition of its key."""

@@ -57,6 +57,7 @@ def switch(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: f
     old.drop([key])
 
     windows = state.windows
+    state.signals.move(key, old, windows)
     stored = redated(stored, windows.settings, state.last_arrival)
     state.input_waits |= regroups(old.settings, windows.settings)
     kept = rows_to_keep(stored.waiting, windows.settings)

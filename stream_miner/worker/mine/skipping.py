@@ -6,4 +6,4 @@ from stream_miner.worker.mine.state import PartitionState
 def skip_to(state: PartitionState, key: str, seq: int) -> None:
     """The key's table is then unknown, until it is mined afresh and sent as a reset."""
     state.unmined.add(key)
-    state.retired.get(key, state.windows).skip_to(key, seq)
+    state.windows_of(key).skip_to(key, seq)

@@ -15,6 +15,7 @@ from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.notices import Notices
 from stream_miner.worker.mine.publishing import Output, OutputEncoder, Published
 from stream_miner.worker.mine.schedule import KeySchedule
+from stream_miner.worker.mine.signalling import PartitionSignals
 
 TICK = 1.0  # seconds between advances of the caught-up clock
 
@@ -47,11 +48,15 @@ class PartitionState:
         self.encoder = OutputEncoder(max_bytes, outputs)
         self.audits = Audits()
         self.notices = Notices()
+        self.signals = PartitionSignals(self.windows_of)
 
     @property
     def ttl(self) -> timedelta | None:
         span = self.windows.settings.window
         return self.settings.key_ttl or (span if isinstance(span, timedelta) else None)
+
+    def windows_of(self, key: str) -> Windows:
+        return self.retired.get(key, self.windows)
 
     def by_windows(self, keys: Iterable[str]) -> dict[Windows, list[str]]:
         """The keys, grouped by where their baskets go."""
@@ -59,7 +64,7 @@ class PartitionState:
             return {self.windows: list(keys)}
         groups = defaultdict(list)
         for key in keys:
-            groups[self.retired.get(key, self.windows)].append(key)
+            groups[self.windows_of(key)].append(key)
         return groups
 
     def needing_reset(self, keys: Collection[str]) -> set[str]:
@@ -99,6 +104,7 @@ class PartitionState:
 
     def forget(self, keys: list[str]) -> None:
         self.schedule.remove(keys)
+        self.signals.drop(keys)
         self.unmined.difference_update(keys)
         self.limited.difference_update(keys)
         for key in self.audits.failed.keys() & keys:
