@@ -6,7 +6,7 @@ import time
 from tests.broker.client import QUICK_COMPACTION
 from tests.broker.cluster import LONE_VERSION, VERSION, Cluster
 from tests.faults.basket_checker import BasketRules
-from tests.faults.catalogue import FAULTS
+from tests.faults.catalogue import FAULTS, start_incidents
 from tests.faults.checker import Rules
 from tests.faults.spread_feed import SPANS_MS
 from tests.faults.trial import Trial
@@ -23,10 +23,10 @@ def schedule(rng, count):
     return names[:count]
 
 
-def run(cluster, rules, faults, events, seed):
+def run(cluster, rules, faults, events, seed, extras):
     started, done = time.monotonic(), 0
     options = {"brokers": cluster.proxy.address, "restate_interval": "20s", "key_ttl": "1d"}
-    with Trial(cluster, rules, seed=seed, sample=10, **options) as trial:
+    with Trial(cluster, rules, seed=seed, sample=10, extras=extras, **options) as trial:
         for topic, partitions in ((trial.names.snapshots, 3), (trial.names.progress, 4)):
             cluster.topic(partitions, {**QUICK_COMPACTION, "segment.ms": "10000"}, topic)
         trial.start().wait_until_ready()
@@ -39,6 +39,8 @@ def run(cluster, rules, faults, events, seed):
                     f"{len(trial.workers)} workers  fault {done + 1}: {name}",
                     flush=True,
                 )
+                if extras:
+                    start_incidents(trial)
                 FAULTS[name](trial)
                 # The others strike while the workers are still recovering.
                 if trial.rng.random() < 0.4:
@@ -50,7 +52,8 @@ def run(cluster, rules, faults, events, seed):
     print(
         f"Nothing lost, repeated or wrong: {faults} faults, {trial.feed.total:,} events, "
         f"{trial.checker.messages:,} messages folded, {trial.checker.compared:,} tables equal to "
-        f"brute force, {trial.feed.bad.total()} dead letters, {time.monotonic() - started:.0f} s"
+        f"brute force, {trial.signals_checked:,} signals, {trial.feed.bad.total()} dead letters, "
+        f"{time.monotonic() - started:.0f} s"
     )
 
 
@@ -65,12 +68,22 @@ def main():
     parser.add_argument(
         "--baskets", action="store_true", help="made of lines, repeats, updates and deletes"
     )
+    parser.add_argument(
+        "--extras", action="store_true", help="with rows and signals; revisions keep the window"
+    )
     arguments = parser.parse_args()
     kind, events = (BasketRules, 10**6) if arguments.baskets else (Rules, 10**7)
     version = arguments.kafka or (LONE_VERSION if arguments.nodes == 1 else VERSION)
     with Cluster(arguments.nodes, version) as cluster:
         rules = kind() if arguments.count_windows else kind(window=f"{SPANS_MS[1]}ms")
-        run(cluster, rules, arguments.faults, arguments.events or events, arguments.seed)
+        run(
+            cluster,
+            rules,
+            arguments.faults,
+            arguments.events or events,
+            arguments.seed,
+            arguments.extras,
+        )
 
 
 if __name__ == "__main__":

@@ -168,6 +168,15 @@ def send_wide_baskets(trial):
     assert trial.checker.accounts[key].limited
 
 
+def start_incidents(trial):
+    """A new item is common in three keys for a while, so that signals fire and later resolve."""
+    keys, item = [f"shop-{number}" for number in range(3)], f"incident-{trial.feed.total}"
+    for _ in range(12):
+        trial.feed.send_round(keys, 6)
+        for key in keys:
+            trial.feed.send_baskets(key, [[item]] * 6)
+
+
 def pile_up(trial):
     """An outage of every worker, after which they meet a backlog."""
     count = len(trial.workers)
@@ -189,6 +198,8 @@ def revise_settings(trial):
     rules = trial.checker.revisions[-1]
     windows = [f"{span}ms" for span in SPANS_MS] if rules.span else (130, 200, 260)
     window = trial.rng.choice([each for each in windows if each != rules.window])
+    if trial.extras:  # another window ends a key's signals, at a basket that nobody can tell
+        window = rules.window
     trial.revise(replace(rules, window=window, min_count=rules.min_count + 1))
     kill_at_random(trial)
     _await_ready(trial)

@@ -16,6 +16,7 @@ from tests.broker.client import wait_for
 from tests.faults.basket_checker import BasketChecker, BasketRules
 from tests.faults.basket_feed import BasketFeed
 from tests.faults.checker import Checker, Rules, TimeChecker, Violation
+from tests.faults.extra_outputs import check_rows, check_signals
 from tests.faults.feed import Feed, shop_basket
 from tests.faults.spread_feed import SpreadFeed
 from tests.faults.workers import RiggedWorker
@@ -29,10 +30,12 @@ class Trial:
     """Use it in a `with`. Other keywords are the workers' settings.
 
     With a time window or `BasketRules`, keys are spread over all partitions, and some events have
-    wrong times.
+    wrong times. With `extras`, the app writes rows and signals, which `finish` checks.
     """
 
-    def __init__(self, kafka, rules=None, *, seed=1, sample=1, draw=shop_basket, **settings):
+    def __init__(
+        self, kafka, rules=None, *, seed=1, sample=1, draw=shop_basket, extras=False, **settings
+    ):
         self.kafka, self.rng = kafka, random.Random(seed)
         rules = rules or Rules()
         self.names = kafka.settings()
@@ -49,6 +52,9 @@ class Trial:
             **asdict(rules),
             **settings,
         }
+        self.extras, self.signals_checked = extras, 0
+        if extras:
+            self.settings |= {"rows_topic": kafka.name(), "signals_topic": kafka.name()}
         feed, checker = (SpreadFeed, TimeChecker) if rules.span else (Feed, Checker)
         if isinstance(rules, BasketRules):
             feed, checker = partial(BasketFeed, late_events=bool(rules.span)), BasketChecker
@@ -156,6 +162,9 @@ class Trial:
         if letters != self.feed.bad:
             odd = (letters - self.feed.bad) + (self.feed.bad - letters)
             raise Violation(f"dead letters are lost or repeated: {odd!r:.500}")
+        if self.extras:
+            check_rows(self)
+            self.signals_checked = check_signals(self)
 
     def flowing(self, keys=12, rate=2000, allowance=lambda: float("inf")):
         """While in this `with`, send so many events a second. Past the allowance, only a few."""

@@ -13,12 +13,12 @@ from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.deployment import deploy
 
 
-def deployed(app, no_updates=False, **options):
+def deployed(app, no_updates=False, window=64, signals=None, **options):
     async def go():
         settings = WorkerSettings(app.input, app.output, partitions=2, **options)
         async with running(start_admin(app.settings)) as admin:
-            window = WindowSettings(window=10, no_updates=no_updates)
-            return (await deploy(admin, app.settings, settings, window)).config
+            windows = WindowSettings(window=window, no_updates=no_updates)
+            return (await deploy(admin, app.settings, settings, windows, signals)).config
 
     return asyncio.run(go())
 
