@@ -1,8 +1,6 @@
 """Kafka from Apache's own jars, on loopback: clusters that a test may kill and restart."""
 
 import base64
-import fcntl
-import os
 import shutil
 import socket
 import subprocess
@@ -14,14 +12,13 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 
 from tests.broker.client import Kafka
+from tests.broker.maven import COPY_JARS, built_by_maven
 from tests.broker.proxy import Proxy
-from tests.support import unavailable
 
 VERSION = "4.4.0"
 # Later releases drop a transaction's markers while a partition has no leader (KAFKA-20734), and a
 # lone broker that starts again leads nothing at first.
 LONE_VERSION = "4.2.2"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "stream-miner-tests"
 
 # The first tier of the JIT starts sooner, and leaves the processor to the code under test.
 QUICK_JVM = ("-XX:TieredStopAtLevel=1",)
@@ -42,22 +39,9 @@ def free_ports(count):
 
 
 def jars(version):
-    """The folder of the broker's jars. Maven fills it on first use."""
-    folder = CACHE / f"kafka-{version}"
-    if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
-        unavailable("a test broker needs Java 17 or later, and Maven to fetch it")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            partial = CACHE / "partial"
-            shutil.rmtree(partial, ignore_errors=True)
-            pom = Path(__file__).with_name("pom.xml")
-            options = [f"-Dkafka.version={version}", f"-DoutputDirectory={partial}"]
-            goal = "dependency:copy-dependencies"
-            subprocess.run(["mvn", "-q", "-B", "-f", pom, *options, goal], check=True)
-            partial.rename(folder)
-    return folder
+    """The folder of the broker's jars."""
+    options = f"-Dkafka.version={version}", "-DoutputDirectory=target"
+    return built_by_maven(f"kafka-{version}", "pom.xml", *options, COPY_JARS)
 
 
 class Node:

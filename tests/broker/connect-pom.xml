@@ -35,5 +35,35 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>debezium-jdbc</id>
+      <properties>
+        <!-- With its own copies of what Connect has, the sink cannot start. -->
+        <excludeGroupIds>com.fasterxml.jackson,org.apache.kafka,org.slf4j</excludeGroupIds>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>io.debezium</groupId>
+          <artifactId>debezium-connector-jdbc</artifactId>
+          <version>${debezium.version}</version>
+          <exclusions>
+            <exclusion>
+              <groupId>org.hibernate</groupId> <!-- in favour of the release below -->
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.hibernate.orm</groupId>
+          <artifactId>hibernate-core</artifactId>
+          <version>7.2.19.Final</version>
+        </dependency>
+        <dependency>
+          <groupId>org.hibernate.orm</groupId>
+          <artifactId>hibernate-agroal</artifactId>
+          <version>7.2.19.Final</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>

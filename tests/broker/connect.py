@@ -1,41 +1,24 @@
 """Kafka Connect from Apache's own jars, on loopback, with the plugins of connect-pom.xml."""
 
-import fcntl
 import json
-import shutil
-import subprocess
 import time
 import urllib.request
-from pathlib import Path
 
-from tests.broker.cluster import CACHE, QUICK_JVM, VERSION, Node, free_ports
-from tests.support import unavailable
+from tests.broker.cluster import QUICK_JVM, VERSION, Node, free_ports
+from tests.broker.maven import COPY_JARS, built_by_maven
 
 DEBEZIUM_VERSION = "3.6.0.Final"
 JSON_CONVERTER = "org.apache.kafka.connect.json.JsonConverter"
 
-_HERE = Path(__file__).parent
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def profile_jars(profile):
-    """A folder whose one subfolder has the jars of a profile. Maven fills it on first use."""
-    folder = CACHE / f"{profile}-{VERSION}-{DEBEZIUM_VERSION}"
-    if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
-        unavailable("Kafka Connect needs Java 17 or later, and Maven to fetch it")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / "connect-lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            partial = CACHE / "connect-partial"
-            shutil.rmtree(partial, ignore_errors=True)
-            files = ["-f", _HERE / "connect-pom.xml", "-s", _HERE / "maven-settings.xml"]
-            versions = [f"-Dkafka.version={VERSION}", f"-Ddebezium.version={DEBEZIUM_VERSION}"]
-            output = ["-DincludeScope=runtime", f"-DoutputDirectory={partial / 'jars'}"]
-            command = ["mvn", "-q", "-B", f"-P{profile}", *files, *versions, *output]
-            subprocess.run([*command, "dependency:copy-dependencies"], check=True)
-            partial.rename(folder)
-    return folder
+    """A folder whose one subfolder has the jars of a profile."""
+    versions = f"-Dkafka.version={VERSION}", f"-Ddebezium.version={DEBEZIUM_VERSION}"
+    options = f"-P{profile}", *versions, "-DincludeScope=runtime", "-DoutputDirectory=target/jars"
+    name = f"{profile}-{VERSION}-{DEBEZIUM_VERSION}"
+    return built_by_maven(name, "connect-pom.xml", *options, COPY_JARS)
 
 
 class Connect:
@@ -81,6 +64,10 @@ class Connect:
             except OSError:
                 pass
             time.sleep(0.2)
+
+    def require_running(self, name):
+        tasks = self._call("GET", f"/connectors/{name}/status")["tasks"]
+        assert all(task["state"] != "FAILED" for task in tasks), tasks
 
     def log(self):
         return self._node.log()

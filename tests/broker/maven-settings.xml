@@ -1,4 +1,4 @@
-<!-- Debezium's poms name repositories of their own. Block them: Maven's default one has every jar. -->
+<!-- Debezium's and Apicurio's poms name repositories of their own. Block them: Maven's default one has every jar. -->
 <settings>
   <mirrors>
     <mirror>

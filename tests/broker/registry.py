@@ -1,8 +1,6 @@
 """A real schema registry on loopback, and a gate before it that a test can close."""
 
-import fcntl
 import http.client
-import shutil
 import subprocess
 import tempfile
 import threading
@@ -11,34 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from tests.broker.client import wait_for
-from tests.broker.cluster import CACHE, QUICK_JVM, free_ports
-from tests.support import unavailable
+from tests.broker.cluster import QUICK_JVM, free_ports
+from tests.broker.maven import built_by_maven
 
 API = "/apis/ccompat/v6"
 
-# Apicurio's poms name further repositories. An empty folder stands in for them all.
-_ONLY_THE_DEFAULT_REPOSITORY = """<settings><mirrors><mirror>
-  <id>nothing</id><mirrorOf>*,!central</mirrorOf><url>{}</url>
-</mirror></mirrors></settings>"""
-
 
 def apicurio_jar():
-    """Maven assembles it on first use."""
-    folder = CACHE / "apicurio-2.3.1"
-    if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
-        unavailable("a test registry needs Java 17 or later, and Maven to fetch it")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / "registry-lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            with tempfile.TemporaryDirectory(dir=CACHE) as name:
-                build = Path(name)
-                shutil.copy(Path(__file__).with_name("registry-pom.xml"), build / "pom.xml")
-                settings = _ONLY_THE_DEFAULT_REPOSITORY.format((build / "nothing").as_uri())
-                (build / "settings.xml").write_text(settings)
-                command = ["mvn", "-q", "-B", "-s", "settings.xml", "package"]
-                subprocess.run(command, cwd=build, check=True)
-                (build / "target").rename(folder)
+    folder = built_by_maven("apicurio-2.3.1", "registry-pom.xml", "package")
     return folder / "registry-0-runner.jar"
 
 
