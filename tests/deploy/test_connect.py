@@ -3,9 +3,12 @@
 import json
 import random
 import string
+from collections import defaultdict
+from itertools import product
 
 import pytest
 
+import batch
 from stream_miner.events.database_text import database_text
 from tests.broker.connect import Connect
 from tests.broker.postgres import DATABASE, USER, Postgres
@@ -65,6 +68,31 @@ class Shop:
 
         self.await_table("itemsets", found, expected)
 
+    def suggest(self, worker):
+        """Returns what the library makes of each key's window."""
+        worker.stop()  # which snapshots every key
+        topic = self.topics["suggestions"]
+        self.app.report("batch", "--once", "--suggestions-topic", topic, "--partners", 3)
+        windows = defaultdict(list)
+        for key, basket in self.app.events:
+            windows[key] = [*windows[key], basket][-self.window :]
+        return {key: batch.suggest(baskets, partners=3) for key, baskets in windows.items()}
+
+    def await_suggestions(self, by_key):
+        names = ("key", "item", "suggestion")
+        expected = {
+            row._replace(**{name: database_text(getattr(row, name)) for name in names})
+            for key, rows in by_key.items()
+            for row in (row._replace(key=key) for row in rows)
+        }
+        self.await_table(
+            "suggestions", lambda rows: {batch.SuggestionRow(**row) for row in rows}, expected
+        )
+
+    def goes_with(self, key, cart):
+        rows = self.database.rows(f"SELECT * FROM goes_with('{key}', ARRAY{cart}::text[], 4)")
+        return [batch.CartSuggestion(**row) for row in rows]
+
     def forget(self, key):
         self.app.report("forget", key, "--yes")
         self.app.events = [event for event in self.app.events if event[0] != key]
@@ -103,5 +131,15 @@ def test_postgresql_holds_the_tables_and_the_suggestions_after_faults(shop, kafk
     app.send(random_events(6, 100))
     worker = shop.start_worker(window=20, revision=1)
     shop.await_itemsets()
+
+    by_key = shop.suggest(worker)
+    shop.start_worker(window=20, revision=1)
+    shop.start_sink("suggestions")
+    shop.await_suggestions(by_key)
+    for key, cart in product("aç", (["p"], ["t", "q"], ["p", "r", "r", "v", "unknown"])):
+        assert shop.goes_with(key, cart) == by_key[key].for_cart(cart, limit=4) != []
+
     shop.forget("b")
+    del by_key["b"]
     shop.await_itemsets()
+    shop.await_suggestions(by_key)

@@ -1,8 +1,10 @@
 """--rows-topic with real workers."""
 
 import asyncio
+from contextlib import suppress
 
 from aiokafka import TopicPartition
+from confluent_kafka import KafkaException
 
 from stream_miner.columns.texts import Texts
 from stream_miner.events.write_columns import WriteColumns
@@ -62,6 +64,8 @@ def test_rows_stay_right_when_switched_on_deleted_forgotten_and_switched_off(app
     kafka.admin.delete_topics([topic])[topic].result()
     app.until(lambda: f"{topic} has been deleted" in without.log(), "the worker to notice")
     app.send(random_events(3, 10, keys=["a"]))
+    with suppress(KafkaException):  # the worker makes it too, but only after ten seconds
+        kafka.topic(2, {"cleanup.policy": "compact"}, topic)
     app.until(lambda: f"{topic} exists again" in without.log(), "the topic to be made again")
     await_rows(app, topic, expected_rows(app.events, 20))
 

@@ -1,8 +1,9 @@
-"""Asks the workers to drop a key, waits for that, and deletes the key's result."""
+"""Asks the workers to drop a key, waits for that, and deletes its result and suggestions."""
 
 import asyncio
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import msgspec
 from aiokafka import TopicPartition
@@ -15,6 +16,7 @@ from stream_miner.kafka import topics
 from stream_miner.kafka.clients import Unreachable, running, start_producer
 from stream_miner.kafka.reading import read_compacted
 from stream_miner.kafka.runtime.transaction import Transactor
+from stream_miner.kafka.suggestions_topic import delete_suggestions
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.tools.operating.members import members_of
 from stream_miner.tools.operating.stored_app import StoredApp, open_app
@@ -44,6 +46,11 @@ class Forgetting(msgspec.Struct):
     retained: list[Retained]
 
 
+class _Deleted(NamedTuple):
+    result: bool = False
+    suggestions_topic: str | None = None
+
+
 async def find_key(kafka: KafkaSettings, key: str) -> None:
     """Raises unless the app has this key, and can forget it."""
     async with open_app(kafka) as app:
@@ -65,8 +72,9 @@ async def forget_key(kafka: KafkaSettings, key: str, waiting: Callable[[], None]
         offset = await _request(kafka, key, number)
         forgotten = await _await_workers(app, number, offset, cache(waiting))
         has_results = await _has_results(app, number)
-        deleted = has_results and await _delete_result(kafka, key, number)
-        return Forgetting(key, forgotten, deleted, _retained(app, has_results))
+        deleted = await _delete_result(kafka, key, number) if has_results else _Deleted()
+        retained = _retained(app, has_results, deleted.suggestions_topic)
+        return Forgetting(key, forgotten, deleted.result, retained)
 
 
 async def _is_known(app: StoredApp, key: str, number: int) -> bool:
@@ -116,17 +124,19 @@ async def _await_workers(
         await asyncio.sleep(_POLL_SECONDS)
 
 
-async def _delete_result(kafka: KafkaSettings, key: str, number: int) -> bool:
+async def _delete_result(kafka: KafkaSettings, key: str, number: int) -> _Deleted:
     """This takes the batch worker's transactional id, so that one cannot commit what it has made
     of the key's old snapshot. It reads the partition again, and carries on."""
     where, name = TopicPartition(kafka.results, number), _result_name(key)
     owner = f"{kafka.app}-batch-{number}"
     transactor = await Transactor.start(kafka, owner, _WRITE_SECONDS, _BATCH_BYTES)
     try:
-        count = (await read_compacted(kafka, where)).parts(name)
-        if count:
+        results = await read_compacted(kafka, where)
+        # The result names the topic of the suggestions, so it goes last.
+        topic = await delete_suggestions(kafka, transactor, key, results.whole(name))
+        if count := results.parts(name):
             await transactor.commit({where: parts.tombstones(name, count)})
-        return count > 0
+        return _Deleted(count > 0, topic)
     except TimeoutError:
         raise Unreachable("the key's result may not have been deleted: run this again") from None
     finally:
@@ -137,7 +147,7 @@ def _result_name(key: str) -> str:
     return f"key={key}"
 
 
-def _retained(app: StoredApp, has_results: bool) -> list[Retained]:
+def _retained(app: StoredApp, has_results: bool, suggestions: str | None) -> list[Retained]:
     kafka, expiry, cleaning = app.kafka, "its retention ends", "Kafka compacts it"
     retained = [
         Retained(app.config.input, "its events; unread ones start it anew", expiry),
@@ -151,6 +161,8 @@ def _retained(app: StoredApp, has_results: bool) -> list[Retained]:
         retained.append(Retained(rows, "its earlier rows, and their tombstones", cleaning))
     if signals := app.config.signals.topic:
         retained.append(Retained(signals, "its earlier signals", "they are deleted by hand"))
+    if suggestions:
+        retained.append(Retained(suggestions, "its earlier suggestions", cleaning))
     if has_results:
         retained += [
             Retained(kafka.results, "its earlier results", cleaning),
