@@ -16,6 +16,11 @@ COMMANDS = ("produce", "check", "worker", "batch", "tail", "view", "reset")
 DENIED = "Kafka denied access to"
 
 
+def denials(log):
+    """A view that may not look for signals says so at the debug level, and does without them."""
+    return [line for line in log.splitlines() if DENIED in line and " DEBUG " not in line]
+
+
 def documented_acls(command):
     for line in (ROOT / "docs/security.md").read_text().partition("## ACLs")[2].splitlines():
         cells = [cell.strip().split(", ") for cell in line.replace("`", "").split("|")[1:-1]]
@@ -94,9 +99,9 @@ class App:
                 )
 
             wait_for(
-                lambda: process.exit_code is not None or DENIED in process.log or done(), seconds=60
+                lambda: process.exit_code is not None or denials(process.log) or done(), seconds=60
             )
-            if DENIED not in process.log:
+            if not denials(process.log):
                 process.signal(signal.SIGTERM)
                 assert process.wait() == 0 or DENIED in process.error, process.log[-3000:]
             elif "the trim chore" not in process.log:
@@ -136,9 +141,9 @@ def test_each_command_works_with_its_documented_acls(app):
     for command in COMMANDS:
         acls = list(documented_acls(command))
         assert acls
-        app.grant(acls)
+        app.grant([*acls, *documented_acls(f"{command} clearing the outputs")])
         output = app.use(command)
-        assert DENIED not in output, output[-2000:]
+        assert denials(output) == []
         if command in ("check", "tail"):
             assert "milk" in output
     assert not app.broker.partitions(app.names.snapshots)
@@ -160,7 +165,7 @@ def test_a_command_that_lacks_an_acl_says_so(app, command, missing):
         app.grant(documented_acls("worker"))
         app.use("worker")
     app.grant(set(documented_acls(command)) - {missing})
-    assert DENIED in app.use(command)
+    assert denials(app.use(command))
 
 
 def test_a_worker_that_may_create_its_topics_does(app):
