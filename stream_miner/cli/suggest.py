@@ -2,10 +2,10 @@
 
 import click
 
-from stream_miner.cli.options import command
+from stream_miner.cli.inputs import read_baskets
+from stream_miner.cli.options import Files, command
 from stream_miner.cli.output import RowWriter
 from stream_miner.cli.progress import progress_bar
-from stream_miner.cli.results import read_with_progress
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.output import OutputSettings
 from stream_miner.settings.suggestions import SuggestSettings
@@ -13,7 +13,7 @@ from stream_miner.settings.suggestions import SuggestSettings
 
 @command
 def suggest(
-    file: str, settings: SuggestSettings, reading: FileSettings, output: OutputSettings
+    files: Files, settings: SuggestSettings, reading: FileSettings, output: OutputSettings
 ) -> None:
     """List each item's best partners in FILE, for each key. FILE may be - for stdin.
 
@@ -22,7 +22,7 @@ def suggest(
     from batch.suggestions.evaluation import HitRate, evaluate
     from batch.suggestions.table import SuggestionRow, suggestions_of
 
-    baskets = read_with_progress(file, reading)
+    baskets = read_baskets(files, reading)
     if settings.evaluate:
         with progress_bar("Evaluating") as progress:
             hit_rates = evaluate(baskets, settings.partners, progress)
