@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import aclosing
+from functools import partial
 
 import click
 
@@ -16,7 +17,7 @@ from stream_miner.settings.serving import ServingSettings
 def demo(
     shop: DemoSettings, window: DemoWindow, printing: OutputSettings, serving: ServingSettings
 ) -> None:
-    """Watch a made-up shop's habits shift. Needs no Kafka.
+    """Watch a made-up shop's habits shift, and a signal name a mishap. Needs no Kafka.
 
     Shows a live table on a terminal, prints change messages in a pipe, and serves the page.
     """
@@ -31,6 +32,7 @@ def demo(
 
 def _compile(window: DemoWindow) -> None:
     """Before the event loop starts, which would hold back a Ctrl-C until this is over."""
+    from stream_miner.demo.mining import refund_signals
     from stream_miner.settings.mapping import MappingSettings
     from stream_miner.view.web import server
     from stream_miner.worker import warming
@@ -38,7 +40,7 @@ def _compile(window: DemoWindow) -> None:
     # numba compiles on one core, so a second process fills its cache with the view's kernels.
     beside = [sys.executable, "-P", "-c", f"import {server.__name__} as server; server.warm_up()"]
     with subprocess.Popen(beside, stderr=subprocess.DEVNULL):
-        warming.warm_up(MappingSettings(), window)
+        warming.warm_up(MappingSettings(), window, signals=bool(refund_signals(window)))
 
 
 async def _print_events(shop: DemoSettings) -> None:
@@ -57,28 +59,32 @@ async def _run(
     from stream_miner.cli.changes import ChangeWriter
     from stream_miner.cli.live import show_live
     from stream_miner.cli.output import format_of
-    from stream_miner.demo.mining import mine_shop
+    from stream_miner.cli.signal_words import in_words
+    from stream_miner.demo.mining import mine_shop, refund_signals
     from stream_miner.demo.shop import STORES
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.monitoring.metrics import ViewMetrics
-    from stream_miner.view import Tables, Where
+    from stream_miner.view import SignalBoard, Tables, Where
     from stream_miner.view.web.server import serve
     from stream_miner.view.web.sources import Sources
     from stream_miner.worker.local import LocalService
 
-    tables, metrics = Tables(), ViewMetrics()
+    signals, metrics = refund_signals(window), ViewMetrics()
+    sources = Sources(Tables(), signals=SignalBoard() if signals else None)
     async with (
-        serve(Sources(tables), metrics, serving) as address,
-        LocalService(window) as service,
-        aclosing(mine_shop(shop, service, tables, metrics)) as commits,
+        serve(sources, metrics, serving) as address,
+        LocalService(window, signals=signals) as service,
+        aclosing(mine_shop(shop, service, sources, metrics)) as commits,
     ):
         start_logging(serving)  # only now, since the hint gives the address
         hint = f"Open {address} for every store, the item graph and a cart. Ctrl-C stops."
         if sys.stdout.isatty() and format_of(printing) == "table":
-            patterns = Where(min_length=2)
-            await show_live(commits, lambda: tables.get(STORES[0]), patterns, None, lambda: hint)
+            table, patterns = partial(sources.tables.get, STORES[0]), Where(min_length=2)
+            await show_live(commits, table, patterns, None, lambda: hint, sources.signals)
         else:
             click.echo(hint, err=True)
             writer = ChangeWriter(printing)
-            async for messages in commits:
-                writer.write(messages)
+            async for news in commits:
+                writer.write(news.messages)
+                for signal in news.signals:
+                    click.echo(f"Signal {signal.state} in {in_words(signal)}", err=True)

@@ -11,11 +11,13 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from stream_miner.cli.main import printable
-from stream_miner.view import Table, Where
+from stream_miner.cli.signal_words import in_words
+from stream_miner.view import SignalBoard, Table, Where
 from stream_miner.view.queries.trends import Point
 
 _REDRAW_SECONDS = 0.5
 _OTHER_LINES = 10
+_SIGNAL_LINES = 3
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
@@ -25,6 +27,7 @@ async def show_live(
     where: Where,
     rows: int | None,
     footer: Callable[[], str],
+    signals: SignalBoard | None = None,
 ) -> None:
     """Draw the current table until `turns` ends. It yields whenever the table may have changed."""
     console = Console()
@@ -32,9 +35,10 @@ async def show_live(
 
     def picture() -> Group:
         table = current()
-        limit = rows or max(3, console.height - _OTHER_LINES)
+        lead = [] if signals is None else _signal_lines(signals)
+        limit = rows or max(3, console.height - _OTHER_LINES - len(lead))
         body = [Text("No table yet.")] if table is None else _drawn(table, where, limit)
-        return Group(*body, Text(footer(), style="dim"))
+        return Group(*lead, *body, Text(footer(), style="dim"))
 
     with Live(console=console, auto_refresh=False) as live:
         try:
@@ -44,6 +48,13 @@ async def show_live(
                     redraw_at = time.monotonic() + _REDRAW_SECONDS
         finally:
             live.update(picture())
+
+
+def _signal_lines(board: SignalBoard) -> list[Text]:
+    listed = [*board.firing(limit=_SIGNAL_LINES), *board.resolved(limit=1)][:_SIGNAL_LINES]
+    colours = {"firing": "bold red", "resolved": "green"}
+    lines = [_line(each.state, colours[each.state], in_words(each)) for each, _ in listed]
+    return [*(lines or [_line("signals", "dim", "none is firing")]), Text()]
 
 
 def _drawn(table: Table, where: Where, limit: int) -> list[Text | Grid]:
@@ -77,7 +88,7 @@ def _figure(number: float | None, spec: str) -> str:
 
 
 def _line(label: str, colour: str, text: str) -> Text:
-    return Text.assemble((f" {label:<7}", colour), text, no_wrap=True, overflow="ellipsis")
+    return Text.assemble((f" {label:<9}", colour), text, no_wrap=True, overflow="ellipsis")
 
 
 def _listed(items: tuple[str, ...]) -> str:

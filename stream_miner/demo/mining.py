@@ -1,28 +1,51 @@
 """Takes the shop's baskets through the worker's own agents, with no broker between them."""
 
 from collections.abc import AsyncGenerator
+from typing import NamedTuple
 
 import msgspec
 
 from stream_miner.decoding.records import Event
-from stream_miner.demo.shop import ShopBasket, trade
+from stream_miner.demo.shop import REFUND, ShopBasket, trade
+from stream_miner.errors import InputError
+from stream_miner.events import signals
 from stream_miner.monitoring.metrics import ViewMetrics
-from stream_miner.settings.demo import DemoSettings
-from stream_miner.view import Tables
+from stream_miner.settings.demo import DemoSettings, DemoWindow
+from stream_miner.settings.signals import SignalSettings
+from stream_miner.view.web.sources import Sources
 from stream_miner.worker.local import LocalService
 
 
+class ShopNews(NamedTuple):
+    messages: list[bytes]
+    signals: list[signals.Signal]
+
+
+def refund_signals(window: DemoWindow) -> SignalSettings | None:
+    """None for a window that is too small for signals."""
+    settings = SignalSettings(target=REFUND)
+    try:
+        settings.extents(window.window)
+    except InputError:
+        return None
+    return settings
+
+
 async def mine_shop(
-    settings: DemoSettings, service: LocalService, tables: Tables, metrics: ViewMetrics
-) -> AsyncGenerator[list[bytes], None]:
-    """Yields each commit's change messages, once they are folded into the tables."""
+    settings: DemoSettings, service: LocalService, sources: Sources, metrics: ViewMetrics
+) -> AsyncGenerator[ShopNews, None]:
+    """Yields what each commit publishes, once the server's sources have folded it."""
     async for baskets in trade(settings):
         messages = [text for _, text in await service.process(list(map(_event, baskets)))]
+        news = ShopNews(messages, service.take_signals())
         for message in messages:
-            tables.fold(message)
+            sources.tables.fold(message)
+        if sources.signals is not None:
+            for signal in news.signals:
+                sources.signals.fold(signals.encode(signal))
         metrics.messages.inc(len(messages))
         metrics.health.beat("demo")
-        yield messages
+        yield news
 
 
 def _event(basket: ShopBasket) -> Event:

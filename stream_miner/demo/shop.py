@@ -1,4 +1,4 @@
-"""A made-up chain of grocers, with habits that last and crazes that come and go."""
+"""A made-up chain of grocers, with lasting habits, passing crazes, and now and then a mishap."""
 
 import asyncio
 import random
@@ -43,6 +43,13 @@ CRAZES = (
 CRAZE_PEAK = 0.24  # the share of baskets that follow a craze at its height
 FAITHFULNESS = 0.85  # the chance of each item, in a basket that follows a habit or a craze
 
+# The mishap, which a signal should name: for a while, one store's milk leaks in its carrier bags.
+REFUND = "refund"
+LEAKING = ("carrier bag", "milk")
+USUAL_REFUNDS, MISHAP_REFUNDS = 0.01, 0.8  # the chance of a refund in a basket
+MISHAP = range(3600, 7200)  # of a store's customers: 5 s to 20 s from the start, at the usual rate
+MISHAP_EVERY = 18_000  # customers, after which the next store has its turn
+
 _TICK_SECONDS = 0.2
 _LARGEST_BATCH = 3000
 
@@ -56,6 +63,7 @@ class ShopBasket(msgspec.Struct):
 def baskets_of(store: int, seed: int) -> Iterator[list[str]]:
     """A craze starts with each window and lasts for two. Stores are at different ones."""
     chance = random.Random(f"{seed} {store}").random
+    refund_chance = random.Random(f"{seed} {store} {REFUND}").random
     for number in count():
         started, progress = divmod(number / SHOP_WINDOW, 1)
         newest = int(started) + 2 * store
@@ -67,8 +75,16 @@ def baskets_of(store: int, seed: int) -> Iterator[list[str]]:
         for motive, share in motives.items():
             if chance() < share:
                 items.update(item for item in motive if chance() < FAITHFULNESS)
+        leaks = _has_mishap(store, number) and items.issuperset(LEAKING)
+        if items and refund_chance() < (MISHAP_REFUNDS if leaks else USUAL_REFUNDS):
+            items.add(REFUND)
         if items:
             yield sorted(items)
+
+
+def _has_mishap(store: int, number: int) -> bool:
+    turn, place = divmod(number, MISHAP_EVERY)
+    return turn % len(STORES) == store and place in MISHAP
 
 
 async def trade(settings: DemoSettings) -> AsyncIterator[list[ShopBasket]]:

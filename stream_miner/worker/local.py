@@ -10,8 +10,10 @@ from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
 from stream_miner.events.stored_settings import encode_settings
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
+from stream_miner.signals.signal import Signal
 from stream_miner.worker.app import Agents
 from stream_miner.worker.memory_log import as_segment_batch
 from stream_miner.worker.mine import gauges
@@ -30,19 +32,23 @@ class LocalService:
         window: WindowSettings,
         mapping: MappingSettings | None = None,
         metrics: WorkerMetrics | None = None,
+        signals: SignalSettings | None = None,
     ) -> None:
         self._window, self._mapping = window, mapping or MappingSettings()
         self._metrics = metrics or WorkerMetrics()
+        self._signal_settings = signals
+        self._signals: list[Signal] = []
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        warm_up(self._mapping, self._window)
+        warm_up(self._mapping, self._window, signals=bool(self._signal_settings))
         limits = WorkerSettings(max_key_output=0)
         size = limits.max_record_bytes
         agents = self._agents = Agents("stream-miner", self._metrics)
         router = Router(self._mapping, size, limits.max_bad_events)
         agents.routers[0] = PartitionRouter(router, RouteProgress(0, 0), 1, size)
         self._miner = Miner(Revision(0, encode_settings(self._window)), limits, size)
+        self._miner.signals.start(self._signal_settings, {})
         agents.windows[0] = PartitionWindows(0, self._miner, self._miner.progress(), {})
         self._started = time.monotonic()
         await self._stack.enter_async_context(agents.running())
@@ -62,7 +68,13 @@ class LocalService:
             mined = (await agents.mine(as_segment_batch(segments, miner.position))).mined
             mined.tally(self._metrics)
             messages += mined.messages()
+            self._signals += mined.signals
             segments = []
             if not miner.has_work:
                 gauges.export([gauges.Gauges.of(miner)], self._metrics)
                 return messages
+
+    def take_signals(self) -> list[Signal]:
+        """Those that would have been published since the last call."""
+        taken, self._signals = self._signals, []
+        return taken
