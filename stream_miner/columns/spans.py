@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.columns.dictionary import new_dictionary, number_of
-from stream_miner.jit.bits import ONE, ZERO
+from stream_miner.jit.bits import ONE, ZERO, leading_zeros
 from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, copy, inline, kernel
 from stream_miner.jit.hash_tables import new_memo, recall, remember
 
@@ -18,6 +18,12 @@ class Spans(NamedTuple):
     data: Bytes
     starts: Ints
     ends: Ints
+
+    @staticmethod
+    def of(pieces: list[bytes]) -> "Spans":
+        places = np.cumsum([0, *map(len, pieces)], dtype=np.int32)
+        data = np.frombuffer(bytearray().join([*pieces, bytes(PADDING)]), np.uint8)
+        return Spans(data, places[:-1], places[1:])
 
     def at(self, number: int) -> bytes:
         return self.data[self.starts[number] : self.ends[number]].tobytes()
@@ -67,7 +73,10 @@ def short_code(data: Bytes, start: int, end: int) -> int:
 
 @kernel
 def _distinct(data: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Ints, Ints]:
-    dictionary, memo = new_dictionary(), new_memo(14 if len(starts) > 4096 else 8)
+    dictionary, memo = (
+        new_dictionary(),
+        new_memo(min(16, 68 - leading_zeros(np.uint64(len(starts) // 16)))),
+    )
     numbers = np.empty(len(starts), np.int32)
     kept_starts, kept_ends = np.empty(len(starts), np.int32), np.empty(len(starts), np.int32)
     for index in range(len(starts)):

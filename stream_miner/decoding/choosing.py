@@ -3,8 +3,10 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from stream_miner.columns.spans import Spans
 from stream_miner.decoding.bodies import BinaryBodies, BinarySchema
 from stream_miner.decoding.decoder import Decoder
+from stream_miner.decoding.scanning.plan import scan_plan
 from stream_miner.decoding.schema_decoders import (
     FileSchemaDecoder,
     FramedDecoder,
@@ -40,8 +42,10 @@ def compile_kernels(settings: DecodingSettings) -> None:
         from stream_miner.decoding.avro.schema import AvroSchema
         from stream_miner.decoding.protobuf.schema import MessageType
 
+        plan = scan_plan(WHOLE, [])
+        assert plan
         for schema in (AvroSchema('"null"'), MessageType(StringValue.DESCRIPTOR)):
-            BinaryBodies(schema, WHOLE).decode([b""], 0)
+            BinaryBodies(schema, WHOLE).scan(Spans.of([b""]), plan)
 
 
 def _require_extra(flag: str) -> None:

@@ -17,6 +17,7 @@ from tests.broker.registry import apicurio
 from tests.decoding.orders import Serializers, order, skus
 
 FORMATS = ("json", "json_schema", "avro", "protobuf")
+OPTIONS = {"rows": {"rows_topic": True}, "signals": {"signals_topic": True}}  # each on bare JSON
 EVENTS, KEYS, LINES = 1_000_000, 16, 10
 DISTINCT_ORDERS = 20_011  # they are sent over and over. A prime, so that each key gets them all
 
@@ -68,9 +69,9 @@ def compare(kafka, registry, events, repeat):
     serializers = Serializers(registry.url, kafka.name())
     values = {name: list(map(getattr(serializers, name), orders)) for name in FORMATS}
     runs, expected = defaultdict(list), None
-    for name in FORMATS * repeat:
-        url = None if name == "json" else registry.url
-        figures, tables = drain(kafka, values[name], events, schema_registry=url)
+    for name in (*FORMATS, *OPTIONS) * repeat:
+        settings = OPTIONS.get(name, {} if name == "json" else {"schema_registry": registry.url})
+        figures, tables = drain(kafka, values.get(name, values["json"]), events, **settings)
         if expected is None:
             expected = tables
             assert len(tables) == KEYS and tables[b"store-0"] == first_table(orders, events)

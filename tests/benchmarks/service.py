@@ -6,13 +6,14 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from tests import naive
+from tests.benchmarks.service_peer import Peer
 from tests.benchmarks.service_rig import Rig, Sender
 from tests.benchmarks.service_streams import LINES, ORDERS, ORDERS_WITH_IDS
 from tests.broker.client import Kafka
@@ -29,25 +30,31 @@ def faust(kafka, scale):
     sender = Sender(kafka, kafka.topic(16), 16)
     sender.send(events)
     sender.flush()
-    agent = [sys.executable, "-m", "tests.benchmarks.service_baseline"]
+    agent = [sys.executable, "-m", "tests.benchmarks.faust_agent"]
     command = [*agent, kafka.address.split(",")[0], sender.topic, str(events)]
     printed = subprocess.check_output(command, cwd=ROOT, timeout=600)
     return {"events": events, "events_per_second": float(printed.split()[-1])}
 
 
-def drain(kafka, scale, *, events, keys, windows, partitions=16, workers=1, stream=ORDERS):
-    """From the commit of a backlog until its last change has been read."""
+def drain(kafka, scale, peer, *, events, keys, windows, workers=1, stream=ORDERS, **settings):
+    """From the commit of a backlog until its last change has been read.
+
+    A machine's speed drifts, so the peer takes the same events just before each drain.
+    """
     events = int(events * scale)
+    peer_rate = peer and peer.events_per_second(stream.event, events)
     keys = min(keys, events // 15)  # with fewer each, tables stay empty and nothing is published
-    with Rig(kafka, partitions, **windows, **stream.options) as rig:
+    with Rig(kafka, **windows, **stream.options, **settings) as rig:
         rig.start(workers)
         rig.warm_up(stream.event)
         sender, arrivals, seconds, cpu = rig.drain(keys, stream.event, events)
         assert arrivals[-1][0] > rig.last_seen_busy - 0.1, "the last steps were silent"
         _check_tables(arrivals, sender, windows, stream)
+        beside = {"peer_per_second": peer_rate, "times_peer": peer and events / seconds / peer_rate}
         return {
             "events": events,
             "events_per_second": events / seconds,
+            **(beside if peer else {}),
             "cpu_microseconds_per_event": cpu / events * 1e6,
             "megabytes": rig.megabytes(),
         }
@@ -65,7 +72,7 @@ def _check_tables(arrivals, sender, windows, stream):
         assert table == naive.window_table(window, windows["min_count"], windows["min_support"])[0]
 
 
-def latency(kafka, scale, *, rate=20_000, keys=16, dense=False):
+def latency(kafka, scale, *, rate=20_000, keys=16, dense=False, **settings):
     """For each event, from when it was due to be sent until its step has been read.
 
     With `dense`, one more key starts with the clock, and is at the itemset limit at once.
@@ -74,7 +81,7 @@ def latency(kafka, scale, *, rate=20_000, keys=16, dense=False):
     per_key = round(rate * tick / keys)
     baskets = read_dat("accidents_prefix") if dense else []
     crowded = [json.dumps(basket).encode() for basket in baskets]
-    with Rig(kafka, **LARGE_WINDOWS) as rig:
+    with Rig(kafka, **LARGE_WINDOWS, **settings) as rig:
         rig.start()
         sender = Sender(kafka, rig.input, keys)
         other = Sender(kafka, rig.input, 0, lambda number: crowded[number % len(crowded)])
@@ -192,17 +199,22 @@ def endless(kafka, scale, *, event, events=320_000, **options):
     return {"events": sender.sent, "megabytes": megabytes, "second_half_to_first": growth}
 
 
-_few_keys = partial(drain, events=2_000_000, keys=16, windows=LARGE_WINDOWS)
+_few_keys = partial(drain, events=4_000_000, keys=16, windows=LARGE_WINDOWS)
 SCENARIOS = {
     "faust": faust,
     "drain-16-keys": _few_keys,
-    "drain-lines": partial(_few_keys, events=4_000_000, stream=LINES),
+    "drain-slide-1000": partial(_few_keys, slide=1000),
+    "drain-one-key": partial(_few_keys, keys=1),
+    "drain-rows": partial(_few_keys, rows_topic=True),
+    "drain-signals": partial(_few_keys, signals_topic=True),
+    "drain-lines": partial(_few_keys, stream=LINES),
     "drain-ids": partial(_few_keys, stream=ORDERS_WITH_IDS),
     "drain-10000-keys": partial(drain, events=1_500_000, keys=10_000, windows=SMALL_WINDOWS),
     "drain-100000-keys": partial(drain, events=1_500_000, keys=100_000, windows=SMALL_WINDOWS),
     "drain-64-partitions": partial(_few_keys, keys=64, partitions=64),
     "drain-2-workers": partial(_few_keys, workers=2),
     "latency": latency,
+    "latency-short-commits": partial(latency, commit_interval="20ms", partitions=4),
     "latency-beside-dense": partial(latency, dense=True),
     "restore": restore,
     "unique-keys": unique_keys,
@@ -212,21 +224,11 @@ SCENARIOS = {
 }
 
 
-def _run(name, kafka, scale):
-    """A machine's speed drifts, so each drain has a baseline of its own, taken just before it."""
+def _median_run(name, kafka, peer, arguments):
     if not name.startswith("drain"):
-        return SCENARIOS[name](kafka, scale)
-    baseline = faust(kafka, scale)["events_per_second"]
-    figures = SCENARIOS[name](kafka, scale)
-    return {**figures, "times_faust": figures["events_per_second"] / baseline}
-
-
-def _median_run(name, kafka, arguments):
-    runs = [_run(name, kafka, arguments.scale)]
-    if "events_per_second" not in runs[0]:
-        return runs[0]
-    runs += [_run(name, kafka, arguments.scale) for _ in range(arguments.repeat - 1)]
-    measure = "times_faust" if "times_faust" in runs[0] else "events_per_second"
+        return SCENARIOS[name](kafka, arguments.scale)
+    runs = [SCENARIOS[name](kafka, arguments.scale, peer) for _ in range(arguments.repeat)]
+    measure = "times_peer" if peer else "events_per_second"
     runs.sort(key=lambda run: run[measure])
     return {**runs[len(runs) // 2], "least": runs[0][measure], "most": runs[-1][measure]}
 
@@ -238,13 +240,16 @@ def main(argv=None):
     parser.add_argument("--scale", type=float, default=1, help="multiplies events and durations")
     parser.add_argument("--repeat", type=int, default=1, help="report the median of so many rates")
     parser.add_argument("--brokers", help="use these in place of a new broker")
+    parser.add_argument("--peer", metavar="COMMAND", help="see service_peer.py")
     arguments = parser.parse_args(argv)
     if unknown := set(arguments.scenarios) - set(SCENARIOS):
         parser.error(f"no such scenario: {', '.join(sorted(unknown))}")
     results = {}
-    with closing(Kafka(arguments.brokers)) if arguments.brokers else Cluster(jvm=()) as kafka:
+    broker = closing(Kafka(arguments.brokers)) if arguments.brokers else Cluster(jvm=())
+    with broker as kafka, ExitStack() as stack:
+        peer = arguments.peer and stack.enter_context(Peer(kafka, arguments.peer, arguments.scale))
         for name in filter((arguments.scenarios or SCENARIOS).__contains__, SCENARIOS):
-            results[name] = figures = _median_run(name, kafka, arguments)
+            results[name] = figures = _median_run(name, kafka, peer, arguments)
             shown = (f"{label} {np.round(value, 2)}" for label, value in figures.items())
             print(f"{name:20}", ", ".join(shown), flush=True)
             if arguments.json:

@@ -35,8 +35,31 @@ class Sender:
         assert self.producer.flush(PATIENCE_SECONDS) == 0
 
 
+class SpreadSender(Sender):
+    """One key, whose events go to 16 partitions in turn. Their timestamps give their order."""
+
+    def send(self, count):
+        first = time.time_ns() // 10**6 - count
+        for number in range(count):
+            while number % 10_000 == 0 and len(self.producer) > 80_000:
+                self.producer.poll(0.01)
+            value, stamp = self.event(number), first + number
+            self.producer.produce(self.topic, value, self.keys[0], number % 16, timestamp=stamp)
+        self.sent = count
+
+
+def open_backlog(kafka, topic, keys, event, events):
+    """Send events in a transaction that is left open. Returns their sender."""
+    config = {"transactional_id": kafka.name(), "transaction_timeout_ms": 900_000, "linger_ms": 100}
+    sender = (SpreadSender if keys == 1 else Sender)(kafka, topic, keys, event, **config)
+    sender.producer.begin_transaction()
+    sender.send(events)
+    sender.flush()
+    return sender
+
+
 class Rig(ExitStack):
-    """An app with default settings, but for those given."""
+    """An app with default settings, but for those given. `rows_topic=True` names a new topic."""
 
     def __init__(self, kafka, partitions=16, **settings):
         super().__init__()
@@ -53,6 +76,9 @@ class Rig(ExitStack):
             "partitions": partitions,
             **settings,
         }
+        for topic in ("rows_topic", "signals_topic"):
+            if settings.get(topic):
+                self.settings[topic] = kafka.name()
 
     def start(self, count=1):
         started = [self.enter_context(Worker(self.folder, self.settings)) for _ in range(count)]
@@ -95,11 +121,7 @@ class Rig(ExitStack):
 
         Returns its sender, what was read, and the wall and processor seconds.
         """
-        transactional = {"transactional_id": self.kafka.name(), "transaction_timeout_ms": 900_000}
-        sender = Sender(self.kafka, self.input, keys, event, linger_ms=100, **transactional)
-        sender.producer.begin_transaction()
-        sender.send(events)
-        sender.flush()
+        sender = open_backlog(self.kafka, self.input, keys, event, events)
         with self.reading() as arrivals:
             cpu, started = self.cpu_seconds(), time.monotonic()
             sender.producer.commit_transaction(120)

@@ -1,20 +1,13 @@
 """What the scanner finds in Avro and Protobuf bodies is what decoding them gives."""
 
-import numpy as np
 import pytest
 
-from stream_miner.columns.spans import PADDING, Spans
+from stream_miner.columns.spans import Spans
 from stream_miner.decoding.bodies import BinaryBodies
 from stream_miner.decoding.scanning.plan import scan_plan
 from stream_miner.decoding.shape import WHOLE, Shape
 from tests.decoding import test_avro, test_protobuf
 from tests.decoding.support import damaged
-
-
-def spans_of(values):
-    ends = np.cumsum([0, *map(len, values)], dtype=np.int32)
-    data = np.frombuffer(bytearray().join([*values, bytes(PADDING)]), np.uint8)
-    return Spans(data, ends[:-1], ends[1:])
 
 
 @pytest.mark.parametrize(("tests", "cases"), [(test_avro, 300), (test_protobuf, 30)])
@@ -28,7 +21,7 @@ def test_each_field_is_found_in_good_and_damaged_bodies(tests, cases):
         names = {name for each in documents if type(each) is dict for name in each}
         for name in names:
             shape.add_path([name])[1].whole = True
-        if scan := decoder.scan(spans_of(bodies), scan_plan(shape, [])):
+        if scan := decoder.scan(Spans.of(bodies), scan_plan(shape, [])):
             assert not refusals.keys() & set(scan.rows.tolist())
             for name in names:
                 expected = [documents[row].get(name) for row in scan.rows]

@@ -1,6 +1,6 @@
 """A Faust agent that does nothing. Prints the events a second that it takes from a topic.
 
-python -m tests.benchmarks.service_baseline BROKER TOPIC EVENTS
+python -m tests.benchmarks.faust_agent BROKER TOPIC EVENTS
 """
 
 import os
