@@ -4,12 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.columns.dictionary import new_dictionary, number_of
-from stream_miner.jit.bits import ONE, ZERO, leading_zeros
-from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, copy, inline, kernel
-from stream_miner.jit.hash_tables import new_memo, recall, remember
+from stream_miner.jit.bits import ONE, ZERO, mix
+from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, Records, copy, hot, inline, kernel
+from stream_miner.jit.hash_tables import (
+    ABSENT,
+    add_entry,
+    entry_at,
+    new_slots,
+    put_entry,
+    slot_finder,
+)
 
 PADDING = 16  # bytes after the last span, so that a whole word can be read at any place
+
+_WORD_BYTES = 7
+_KNOWN = np.dtype([("hash", np.uint64), ("start", np.int32), ("end", np.int32)])
 
 
 class Spans(NamedTuple):
@@ -42,9 +51,9 @@ class Spans(NamedTuple):
         return matches
 
     def distinct(self) -> tuple["Spans", Ints]:
-        """One span for each content, and each span's number among those."""
-        starts, ends, numbers = _distinct(*self)
-        return Spans(self.data, starts, ends), numbers
+        """The first span with each content, and each span's number among those."""
+        known, numbers = _distinct(*self)
+        return Spans(self.data, known["start"].copy(), known["end"].copy()), numbers
 
     def joined(self, separator: bytes = b"", if_empty: bytes = b"") -> Bytes:
         between, filler = (
@@ -63,32 +72,72 @@ def word_at(data: Bytes, at: int) -> np.uint64:
 
 
 @inline
-def short_code(data: Bytes, start: int, end: int) -> int:
-    """A number that only this text of under eight bytes has; zero for a longer one."""
-    if end - start >= 8:
-        return 0
-    stop = ONE << np.uint64(8 * (end - start))
-    return int(np.int64(word_at(data, start) & (stop - ONE) | stop))
+def _word_of(data: Bytes, at: int, end: int) -> np.uint64:
+    """The next seven bytes of a span at most, with a bit after them that tells how many."""
+    stop = ONE << np.uint64(8 * min(end - at, _WORD_BYTES))
+    return word_at(data, at) & (stop - ONE) | stop
+
+
+@inline
+def _hash(data: Bytes, start: int, end: int) -> np.uint64:
+    """No two spans of up to seven bytes share one."""
+    hashed = mix(_word_of(data, start, end))
+    for at in range(start + _WORD_BYTES, end, _WORD_BYTES):
+        hashed = mix(hashed ^ _word_of(data, at, end))
+    return hashed
+
+
+@inline
+def _is_same(number: int, sought: tuple[Records, Bytes, np.uint64, int, int]) -> bool:
+    known, data, hashed, start, end = sought
+    other = known[np.uint64(number)]
+    if other.hash != hashed or other.end - other.start != end - start:
+        return False
+    # With equal hashes, the first words are equal if all later ones are.
+    for at in range(_WORD_BYTES, end - start, _WORD_BYTES):
+        if _word_of(data, start + at, end) != _word_of(data, other.start + at, other.end):
+            return False
+    return True
+
+
+_find_slot = slot_finder(_is_same)
 
 
 @kernel
-def _distinct(data: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Ints, Ints]:
-    dictionary, memo = (
-        new_dictionary(),
-        new_memo(min(16, 68 - leading_zeros(np.uint64(len(starts) // 16)))),
-    )
-    numbers = np.empty(len(starts), np.int32)
-    kept_starts, kept_ends = np.empty(len(starts), np.int32), np.empty(len(starts), np.int32)
-    for index in range(len(starts)):
-        start, end = starts[index], ends[index]
-        code = short_code(data, start, end)
-        is_known, number = recall(memo, code)
-        if not is_known:
-            number = number_of(dictionary, data[start:end])
-            kept_starts[np.uint64(number)], kept_ends[np.uint64(number)] = start, end
-            remember(memo, code, number)
-        numbers[index] = number
-    return kept_starts[: dictionary.size], kept_ends[: dictionary.size], numbers
+def _distinct(data: Bytes, starts: Ints, ends: Ints) -> tuple[Records, Ints]:
+    known, numbers = np.empty(len(starts), _KNOWN), np.empty(len(starts), np.int32)
+    done = size = room = 0
+    while done < len(starts):
+        room = max(4 * room, min(len(starts), 1024))
+        slots = new_slots(2 * room)  # few collisions: each is a branch that is hard to predict
+        for number in range(size):
+            add_entry(slots, known[number].hash, number)
+        done, size = _number_spans((data, starts, ends), numbers, done, known[:room], size, slots)
+    return known[:size], numbers
+
+
+@hot
+def _number_spans(
+    spans: tuple[Bytes, Ints, Ints],
+    numbers: Ints,
+    done: int,
+    known: Records,
+    size: int,
+    slots: Ints,
+) -> tuple[int, int]:
+    """Go on until all are done or `known` is full. Returns those done, and those known."""
+    data, starts, ends = spans
+    while done < len(starts) and size < len(known):
+        start, end = int(starts[np.uint64(done)]), int(ends[np.uint64(done)])
+        hashed = _hash(data, start, end)
+        slot = _find_slot(slots, hashed, (known, data, hashed, start, end))
+        if entry_at(slots, slot) == ABSENT:
+            put_entry(slots, slot, size)
+            known[size].hash, known[size].start, known[size].end = hashed, start, end
+            size += 1
+        numbers[np.uint64(done)] = entry_at(slots, slot)
+        done += 1
+    return done, size
 
 
 @kernel

@@ -34,7 +34,7 @@ from stream_miner.events.varints import (
     zigzag,
 )
 from stream_miner.jit.cpython import give_up_gil, regain_gil
-from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, kernel_with_gil
+from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, grown, kernel_with_gil
 
 MAGIC = b"SM"
 
@@ -120,12 +120,9 @@ def _encode(
     enough: int,
 ) -> tuple[Bytes, Longs, Ints]:
     times, merge_times, labels = stamps
-    thread, room = give_up_gil(len(names[2])), LONGEST_LABEL * len(labels)
-    for row in rows:
-        room += 3 * LONGEST_NUMBER + room_for_text(keys, row)
-        for index in range(offsets[row], offsets[row + 1]):
-            room += room_for_text(names, index)
-    data = np.empty(room, np.uint8)
+    thread, data = give_up_gil(len(names[2])), np.empty(4 * (len(rows) + len(names[2])), np.uint8)
+    row_room = 3 * LONGEST_NUMBER + LONGEST_LABEL + room_for_text(keys)
+    item_room = room_for_text(names)
     ends = np.zeros(len(rows) + 1, np.int64)
     made_for = np.empty(len(rows), np.int32)
     recent = np.full(RECENT if len(labels) else 0, -1)
@@ -135,6 +132,8 @@ def _encode(
 
     at = segments = time = first = 0
     for place, row in enumerate(rows):
+        if at + row_room + item_room * (offsets[row + 1] - offsets[row]) > len(data):
+            data = grown(data, at + row_room + item_room * (offsets[row + 1] - offsets[row]))
         at = put_text(data, at, keys, row, key_serials)
         at = put(data, at, zigzag(times[row] - time))
         time = times[row]

@@ -42,9 +42,31 @@ def unzigzag(number: int) -> int:
 
 
 @inline
-def room_for_text(column: Column, index: int) -> int:
-    _, offsets, numbers = column
-    return int(LONGEST_NUMBER + offsets[numbers[index] + 1] - offsets[numbers[index]])
+def _put_serial(data: Bytes, at: int, serial: int) -> int:
+    """As `put`. One byte is as likely as two, so a branch between them would be slow."""
+    if serial >> 14:
+        return put(data, at, np.uint64(serial))
+    has_two = serial >> 7 != 0
+    data[np.uint64(at)], data[np.uint64(at + 1)] = serial & 127 | has_two << 7, serial >> 7
+    return at + 1 + has_two
+
+
+@inline
+def _get_serial(data: Bytes, at: int) -> tuple[int, int]:
+    first, second = int(data[np.uint64(at)]), int(data[np.uint64(at + 1)])
+    if first & second & 128:
+        return get(data, at)
+    has_two = first >> 7
+    return first & 127 | second * has_two << 7, at + 1 + has_two
+
+
+@inline
+def room_for_text(column: Column) -> int:
+    """Enough for any of the column's texts."""
+    offsets, longest = column[1], 0
+    for text in range(len(offsets) - 1):
+        longest = max(longest, offsets[text + 1] - offsets[text])
+    return LONGEST_NUMBER + longest
 
 
 @inline
@@ -56,7 +78,7 @@ def put_text(data: Bytes, at: int, column: Column, index: int, serials: Longs) -
     utf8, offsets, numbers = column
     text = np.uint64(numbers[index])
     if serials[text] > serials[-2]:
-        return put(data, at, np.uint64(serials[text] - serials[-2]))
+        return _put_serial(data, at, serials[text] - serials[-2])
     serials[-1] += 1
     serials[text] = serials[-1]
     spelling = utf8[offsets[text] : offsets[text + np.uint64(1)]]
@@ -69,7 +91,7 @@ def put_text(data: Bytes, at: int, column: Column, index: int, serials: Longs) -
 @inline
 def get_text(data: Bytes, at: int, end: int, texts: Dictionary, known: Ints) -> tuple[int, int]:
     """A text's number in the dictionary, and the next place: past the end if it is damaged."""
-    number, at = get(data, at)
+    number, at = _get_serial(data, at)
     if 0 < number <= known[0]:
         return np.int64(known[np.uint64(number)]), at  # type: ignore[return-value]
     length, at = get(data, at)

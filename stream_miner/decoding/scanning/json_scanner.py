@@ -5,16 +5,16 @@ import numpy as np
 from stream_miner.decoding.scanning import json_tokens
 from stream_miner.decoding.scanning.json_tokens import QUOTE, byte_at, skip_space
 from stream_miner.decoding.scanning.plan import LIST, OBJECT, ROOT, UNREAD
-from stream_miner.decoding.scanning.walk import (
+from stream_miner.decoding.scanning.scanner import (
     DECLINED,
     Found,
-    Walk,
+    Scanner,
     end_record,
     enter,
     field_named,
     found_by,
     leave,
-    new_walk,
+    new_scanner,
     note_scalar,
 )
 from stream_miner.jit.dialect import Bytes, Ints, Records, hot, inline, kernel
@@ -27,57 +27,57 @@ def scan_json(
     nodes: Records, names: Bytes, columns: int, data: Bytes, starts: Ints, ends: Ints
 ) -> Found:
     """Overwrites the byte after each value with zero, so that no loop has to test for the end."""
-    walk = new_walk(nodes, names, columns, len(starts), len(data) // 2)
+    scanner = new_scanner(nodes, names, columns, len(starts), len(data) // 2)
     for row in range(len(starts)):
         data[ends[row]] = 0
         at = skip_space(data, int(starts[row]))
         is_object = byte_at(data, at) == _OPEN_OBJECT
-        end_record(walk, row, is_object and _document_end(walk, data, at) == ends[row])
-    return found_by(walk)
+        end_record(scanner, row, is_object and _document_end(scanner, data, at) == ends[row])
+    return found_by(scanner)
 
 
 @hot
-def _document_end(walk: Walk, data: Bytes, at: int) -> int:
+def _document_end(scanner: Scanner, data: Bytes, at: int) -> int:
     """Each turn reads a value, or opens one, and then finds the next."""
     node, depth, closer = ROOT, 0, 0
     while True:
         byte = byte_at(data, at)
         has_opened = byte | 0x20 == _OPEN_OBJECT  # the two brackets differ in that bit alone
         if has_opened:
-            if not enter(walk, depth, node, LIST if byte == _OPEN_LIST else OBJECT, at):
+            if not enter(scanner, depth, node, LIST if byte == _OPEN_LIST else OBJECT, at):
                 return DECLINED
-            at, depth, closer = at + 1, depth + 1, _closer(walk, depth)
+            at, depth, closer = at + 1, depth + 1, _closer(scanner, depth)
         else:
             start, at = at, _scalar_end(data, at)
             if at == DECLINED:
                 return DECLINED
-            if node != UNREAD and byte != _NULL and not note_scalar(walk, node, start, at):
+            if node != UNREAD and byte != _NULL and not note_scalar(scanner, node, start, at):
                 return DECLINED
 
         at = skip_space(data, at)
         while byte_at(data, at) == closer:
             depth, has_opened = depth - 1, False
-            leave(walk, depth, at + 1)
+            leave(scanner, depth, at + 1)
             at = skip_space(data, at + 1)
             if not depth:
                 return at
-            closer = _closer(walk, depth - 1)
+            closer = _closer(scanner, depth - 1)
         if not has_opened:
             if byte_at(data, at) != _COMMA:
                 return DECLINED
             at = skip_space(data, at + 1)
 
         if closer == _CLOSE_LIST:
-            node = int(walk.nodes[np.uint64(walk.stack[np.uint64(depth - 1)].node)].elements)
+            node = int(scanner.nodes[np.uint64(scanner.stack[np.uint64(depth - 1)].node)].elements)
         else:
-            node, at = _field(walk, depth - 1, data, at)
+            node, at = _field(scanner, depth - 1, data, at)
             if node == DECLINED:
                 return DECLINED
 
 
 @inline
-def _closer(walk: Walk, depth: int) -> int:
-    return _CLOSE_LIST if walk.stack[np.uint64(depth)].kind == LIST else _CLOSE_OBJECT
+def _closer(scanner: Scanner, depth: int) -> int:
+    return _CLOSE_LIST if scanner.stack[np.uint64(depth)].kind == LIST else _CLOSE_OBJECT
 
 
 @inline
@@ -90,15 +90,15 @@ def _scalar_end(data: Bytes, at: int) -> int:
 
 
 @inline
-def _field(walk: Walk, depth: int, data: Bytes, at: int) -> tuple[int, int]:
+def _field(scanner: Scanner, depth: int, data: Bytes, at: int) -> tuple[int, int]:
     """Read a name and its colon. Returns the field's node, and where its value starts."""
     if byte_at(data, at) != QUOTE:
         return DECLINED, at
     # Names are compared as they are written, so an escape could hide one that the mapping reads.
-    end = json_tokens.string_end(data, at, walk.stack[np.uint64(depth)].node == UNREAD)
+    end = json_tokens.string_end(data, at, scanner.stack[np.uint64(depth)].node == UNREAD)
     if end == DECLINED:
         return DECLINED, at
     colon = end if byte_at(data, end) == _COLON else skip_space(data, end)
     if byte_at(data, colon) != _COLON:
         return DECLINED, at
-    return field_named(walk, depth, data, at + 1, end - 1), skip_space(data, colon + 1)
+    return field_named(scanner, depth, data, at + 1, end - 1), skip_space(data, colon + 1)

@@ -6,17 +6,17 @@ Its structure is ours, so it is trusted. Its texts are not: they are copied unch
 import numpy as np
 
 from stream_miner.decoding.scanning.plan import LIST, OBJECT, ROOT, SCALAR
-from stream_miner.decoding.scanning.walk import (
+from stream_miner.decoding.scanning.scanner import (
     DECLINED,
     Found,
-    Walk,
+    Scanner,
     character_end,
     end_record,
     enter,
     field_named,
     found_by,
     leave,
-    new_walk,
+    new_scanner,
     note_scalar,
 )
 from stream_miner.decoding.wire import NIL
@@ -39,47 +39,47 @@ _MARKERS[0xDC:0xE0] = [(kind, width, 0) for kind in (LIST, OBJECT) for width in 
 def scan_message_pack(
     nodes: Records, names: Bytes, columns: int, data: Bytes, starts: Ints, ends: Ints
 ) -> Found:
-    walk = new_walk(nodes, names, columns, len(starts), ends[-1] if len(ends) else 0)
+    scanner = new_scanner(nodes, names, columns, len(starts), ends[-1] if len(ends) else 0)
     for row in range(len(starts)):
         is_object = _MARKERS[data[starts[row]], 0] == OBJECT
         end_record(
-            walk, row, is_object and _document_end(walk, data, int(starts[row])) == ends[row]
+            scanner, row, is_object and _document_end(scanner, data, int(starts[row])) == ends[row]
         )
-    return found_by(walk)
+    return found_by(scanner)
 
 
 @hot
-def _document_end(walk: Walk, data: Bytes, at: int) -> int:
+def _document_end(scanner: Scanner, data: Bytes, at: int) -> int:
     """Each turn reads a value, or opens one, and then finds the next."""
     node, depth = ROOT, 0
     while True:
         start = at
         kind, size, at = _header(data, at)
         if kind & (LIST | OBJECT):
-            if not enter(walk, depth, node, kind, start):
+            if not enter(scanner, depth, node, kind, start):
                 return DECLINED
-            walk.stack[depth].left = size
+            scanner.stack[depth].left = size
             depth += 1
         elif kind == _OTHER or (kind == _TEXT and not _is_utf8(data, at, at + size)):
             return DECLINED
         else:
             at += size
-            if data[start] != NIL and not note_scalar(walk, node, start, at):
+            if data[start] != NIL and not note_scalar(scanner, node, start, at):
                 return DECLINED
 
-        while not walk.stack[depth - 1].left:
+        while not scanner.stack[depth - 1].left:
             depth -= 1
-            leave(walk, depth, at)
+            leave(scanner, depth, at)
             if not depth:
                 return at
-        opened = walk.stack[depth - 1]
+        opened = scanner.stack[depth - 1]
         opened.left -= 1
         if opened.kind == LIST:
-            node = int(walk.nodes[opened.node].elements)
+            node = int(scanner.nodes[opened.node].elements)
         else:
             kind, size, at = _header(data, at)
             is_name = kind == _TEXT and _is_utf8(data, at, at + size)
-            node = field_named(walk, depth - 1, data, at, at + size) if is_name else DECLINED
+            node = field_named(scanner, depth - 1, data, at, at + size) if is_name else DECLINED
             at += size
             if node == DECLINED:
                 return DECLINED

@@ -10,7 +10,7 @@ from stream_miner.columns.spans import Spans
 from stream_miner.decoding.scanning.json_scanner import scan_json
 from stream_miner.decoding.scanning.message_pack_scanner import scan_message_pack
 from stream_miner.decoding.scanning.plan import Path, ScanPlan
-from stream_miner.decoding.scanning.walk import Found
+from stream_miner.decoding.scanning.scanner import Found
 from stream_miner.decoding.wire import LIST, NIL
 from stream_miner.jit.dialect import Flags, Ints, Longs
 
