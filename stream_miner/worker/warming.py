@@ -9,6 +9,7 @@ from stream_miner.decoding.records import Event
 from stream_miner.events import snapshots
 from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
 from stream_miner.events.stored_settings import encode_settings
+from stream_miner.kafka.record_batches import RecordBatches
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.signals import SignalSettings
@@ -38,9 +39,9 @@ def warm_up(mapping: MappingSettings, window: WindowSettings, signals: bool = Fa
 
 
 def _route(mapping: MappingSettings, window: WindowSettings) -> RoutedBatch:
-    router = Router(mapping, _BYTES, len(_EVENTS) + 1)
+    router = Router(mapping, _BYTES, 2 * len(_EVENTS) + 1)
     partition = PartitionRouter(router, RouteProgress(0, 0), 1, _BYTES)
-    return partition.route(EventBatch(0, [_EVENTS], window, BEFORE_ALL))
+    return partition.route(EventBatch(0, [RecordBatches.of(_EVENTS), _EVENTS], window, BEFORE_ALL))
 
 
 def _mine(batch: RoutedBatch, window: WindowSettings, signals: bool) -> None:
@@ -54,7 +55,7 @@ def _mine(batch: RoutedBatch, window: WindowSettings, signals: bool) -> None:
     waiting = batch.routed.baskets.take(np.arange(3))
     Baskets.concat([batch.routed.baskets, waiting.take(np.arange(0))])  # of two numberings
     windows.load(replace(snapshots.decode(stored).state, waiting=waiting))
-    windows.step(mute=True, until={"key": len(_EVENTS) + 1})
+    windows.step(mute=True, until={"key": 2 * len(_EVENTS) + 1})
     skip_to(miner, "key", windows.export("key").seq + 1)
     miner.encoder.publish(windows.restate(["key"]), window)
     miner.encoder.publish(windows.drop(["key"]), window)

@@ -30,15 +30,12 @@ class TopicMetadata(NamedTuple):
 
 async def describe_topics(admin: AIOKafkaAdminClient, names: list[str]) -> list[TopicMetadata]:
     reply = await admin._send_request(_Describe(names))
-    return [
-        TopicMetadata(
-            topic["topic"],
-            topic["error_code"],
-            topic.get("topic_id", ""),
-            [partition["leader"] for partition in topic["partitions"]],
-        )
-        for topic in reply.to_object()["topics"]
-    ]
+    described = []
+    for error_code, name, *rest in reply.topics:  # `to_object` would cost as much as the parsing
+        topic_id, _, partitions = rest[:3] if type(reply) is _ResponseV10 else ("", *rest)
+        leaders = [leader for _, _, leader, *_ in partitions]
+        described.append(TopicMetadata(name, error_code, topic_id, leaders))
+    return described
 
 
 class _Uuid:

@@ -1,14 +1,20 @@
-"""Builds Kafka's record batches from columns. aiokafka takes a Python call for each record."""
+"""Builds the record batches of a transaction.
+
+aiokafka would take a Python call for each record of a column, and compress at zstd's level 3, which
+costs over twice as much as level 1 and saves a twentieth.
+"""
 
 import time
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import cramjam
 import numpy as np
-from aiokafka.record.default_records import DefaultRecordBase
+from aiokafka.record.default_records import DefaultRecordBase, DefaultRecordBatchBuilder
 from aiokafka.record.util import calc_crc32c
 
 from stream_miner.events import varints
+from stream_miner.events.parts import Write
 from stream_miner.events.write_columns import WriteColumns, put_run
 from stream_miner.jit.dialect import Bytes, Longs, inline, kernel
 
@@ -24,8 +30,8 @@ _Runs = tuple[Bytes, Longs]  # as in `Texts`
 class ColumnBatch:
     """Stands in for aiokafka's `BatchBuilder`, once that is closed, in a transaction."""
 
-    def __init__(self, records: Bytes, count: int) -> None:
-        self._compressed = bytes(cramjam.zstd.compress(records.data, level=_ZSTD_LEVEL))
+    def __init__(self, records: memoryview, count: int) -> None:
+        self._compressed = bytes(cramjam.zstd.compress(records, level=_ZSTD_LEVEL))
         self._count, self._timestamp = count, int(time.time() * 1000)
         self._batch = bytearray()
 
@@ -55,8 +61,19 @@ class ColumnBatch:
         return self._batch
 
 
-def column_batches(columns: WriteColumns, max_bytes: int) -> list[ColumnBatch]:
+def write_batches(writes: Iterable[Write], max_bytes: int) -> Iterator[ColumnBatch]:
     """Each holds at most `max_bytes` before compression, unless it is a single record."""
+    rest = iter(writes)
+    write = next(rest, None)
+    while write:
+        builder, count = DefaultRecordBatchBuilder(_MAGIC, 0, 0, -1, -1, -1, max_bytes), 0
+        while write and builder.append(count, 0, write.key, write.value, list(write.headers)):
+            write, count = next(rest, None), count + 1
+        yield ColumnBatch(memoryview(builder.build())[_FORMAT.HEADER_STRUCT.size :], count)
+
+
+def column_batches(columns: WriteColumns, max_bytes: int) -> list[ColumnBatch]:
+    """As `write_batches`, with no Python object for each record."""
     keys, values = columns
     ends = keys.offsets + values.offsets + _FRAMING_ROOM * np.arange(keys.size + 1)
     batches, first = [], 0
@@ -64,7 +81,7 @@ def column_batches(columns: WriteColumns, max_bytes: int) -> list[ColumnBatch]:
         end = max(int(np.searchsorted(ends, ends[first] + max_bytes, "right")) - 1, first + 1)
         records = np.empty(ends[end] - ends[first], np.uint8)
         size = _frame(records, (*keys,), (*values,), first, end)
-        batches.append(ColumnBatch(records[:size], end - first))
+        batches.append(ColumnBatch(records[:size].data, end - first))
         first = end
     return batches
 

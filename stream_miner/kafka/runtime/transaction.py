@@ -1,8 +1,9 @@
 """A producer that commits whole transactions, and is thrown away after any error."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
@@ -12,7 +13,7 @@ from stream_miner.errors import MinerError
 from stream_miner.events.parts import Write
 from stream_miner.kafka.clients import Unreachable, forbidden, refused, start_producer, stop
 from stream_miner.kafka.patches.network import network_of
-from stream_miner.kafka.runtime.column_batches import ColumnBatch
+from stream_miner.kafka.runtime.column_batches import ColumnBatch, write_batches
 from stream_miner.kafka.runtime.stage import Writes
 from stream_miner.settings.kafka import KafkaSettings
 
@@ -32,6 +33,7 @@ def fatal_error(error: Exception) -> Exception | None:
 class Transactor:
     producer: AIOKafkaProducer
     timeout: float
+    batch_bytes: int = 16_384  # before compression; as aiokafka's own
 
     @staticmethod
     async def start(
@@ -42,9 +44,8 @@ class Transactor:
             kafka,
             transactional_id=name,
             transaction_timeout_ms=int(seconds * 1000),
-            max_batch_size=batch_bytes,
         )
-        return Transactor(producer, seconds)
+        return Transactor(producer, seconds, batch_bytes)
 
     async def commit(self, writes: _AnyWrites) -> None:
         """If this raises, the outcome is unknown."""
@@ -83,18 +84,10 @@ class Transactor:
     async def close(self) -> None:
         await stop(self.producer, 0)
 
-    def _batches(self, records: Sequence[Write | ColumnBatch]) -> list[Any]:
-        batches: list[Any] = []
-        for each in records:
-            if isinstance(each, ColumnBatch):
-                batches.append(each)
-                continue
-            key, value, headers = each
-            record = {"timestamp": None, "key": key, "value": value, "headers": list(headers)}
-            if not batches or batches[-1].append(**record) is None:
-                batches.append(self.producer.create_batch())
-                batches[-1].append(**record)  # an empty batch takes any record
-        return batches
+    def _batches(self, records: Sequence[Write | ColumnBatch]) -> Iterator[ColumnBatch]:
+        for kind, run in groupby(records, type):
+            alike: Iterator[Any] = run
+            yield from alike if kind is ColumnBatch else write_batches(alike, self.batch_bytes)
 
 
 def add(writes: Writes, topic: str, partition: int, records: Sequence[Write | ColumnBatch]) -> None:

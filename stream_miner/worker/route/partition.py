@@ -39,8 +39,8 @@ class PartitionRouter:
     ) -> None:
         self.progress = progress
         self._router, self._targets = router, targets
-        # A segment may run over by one basket, whose size the router bounds.
-        self._segment_bytes = max_bytes // 4
+        # A segment may run over by one basket, which the router holds to 9/16 of a record.
+        self._segment_bytes = max_bytes * 3 // 8
 
     def route(self, batch: EventBatch) -> RoutedBatch:
         window = batch.window
