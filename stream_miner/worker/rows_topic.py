@@ -1,6 +1,5 @@
 """Keeps one partition of the rows topic equal to the tables of the same routed partition."""
 
-import logging
 import time
 from collections.abc import Collection
 
@@ -11,8 +10,6 @@ from stream_miner.events.parts import Write
 from stream_miner.events.progress import ExtraOutput, RowsProgress
 from stream_miner.events.rows import encode_rows, prefix_of_key, prefix_of_row
 from stream_miner.events.write_columns import WriteColumns
-from stream_miner.kafka import topics
-from stream_miner.kafka.clients import Forbidden, running, start_admin
 from stream_miner.kafka.live_keys import live_keys
 from stream_miner.kafka.runtime.column_batches import column_batches
 from stream_miner.kafka.runtime.stage import Writes
@@ -20,12 +17,11 @@ from stream_miner.kafka.runtime.transaction import add
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import Windows
 from stream_miner.worker.deployment import Deployment
+from stream_miner.worker.extra_outputs import still_exists
 from stream_miner.worker.mine.mined import MAX_CHANGES, Mined
 from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.publishing import Output
 from stream_miner.worker.stale_rows import StaleRows
-
-log = logging.getLogger(__name__)
 
 
 class RowsTopic:
@@ -121,13 +117,8 @@ class RowsTopic:
     async def _plan_to_empty(self, output: ExtraOutput) -> None:
         """Rows that are no longer kept up to date must not stay in anyone's database."""
         kafka, where = self._app.kafka, TopicPartition(output.topic, self._partition)
-        try:
-            async with running(start_admin(kafka)) as admin:
-                found = await topics.describe(admin, output.topic)
-            if found and found.id == output.topic_id:
-                self._plan_to_clear(where, list(await live_keys(kafka, where)))
-        except Forbidden as error:
-            log.warning("the rows in %s stay, and will grow stale: %s", output.topic, error)
+        if await still_exists(kafka, output):
+            self._plan_to_clear(where, list(await live_keys(kafka, where)))
 
     def _plan_to_clear(self, where: TopicPartition, rows: list[bytes]) -> None:
         if rows:
