@@ -78,7 +78,13 @@ services:
     build:
       context: ..
       dockerfile: deploy/image/Dockerfile
-    command: [worker, --input, shop-orders, --output, shop-changes, --window, "2000"]
+    command:
+      - worker
+      - --input=shop-orders
+      - --output=shop-changes
+      - --window=2000
+      - --signals-topic=shop-signals
+      - --target=refund
     depends_on:
       first-order:
         condition: service_completed_successfully
@@ -98,6 +104,22 @@ services:
     volumes: ["./prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
     restart: unless-stopped
 
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    ports: ["127.0.0.1:9093:9093"]
+    volumes: ["./alertmanager:/etc/alertmanager:ro", "alertmanager:/alertmanager"]
+    restart: unless-stopped
+
+  # `docker compose logs pager` shows the pages.
+  pager:
+    image: python:3.11-slim
+    command: [python, /etc/alertmanager/pager.py]
+    volumes: ["./alertmanager:/etc/alertmanager:ro"]
+    network_mode: service:alertmanager # so that it can listen on loopback
+    user: nobody
+    init: true
+    restart: unless-stopped
+
   grafana:
     image: grafana/grafana:12.1.0
     ports: ["127.0.0.1:3000:3000"]
@@ -114,5 +136,6 @@ services:
     restart: unless-stopped
 
 volumes:
+  alertmanager:
   kafka:
   prometheus:

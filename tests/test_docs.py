@@ -22,11 +22,12 @@ FLAGS_OF_OTHER_PROGRAMS = {
     "kafka-transactions.sh": "--partition",
     "kubectl": "--from-env-file --from-file",
     "micromamba": "--channel --prefix",
+    "prometheus": "--cluster --storage --web",
     "protoc": "--descriptor_set_out --include_imports",
     "uv": "--extra --no-annotate --no-dev --no-emit-project --no-hashes",
 }
 # Files that the reader is to write, and the folders of the public data sets.
-NOT_IN_THE_SOURCE = {"advisor.py", "orders.toml", "fimi/", "named/"}
+NOT_IN_THE_SOURCE = {"advisor.py", "orders.toml", "logs.toml", "paging.yml", "fimi/", "named/"}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

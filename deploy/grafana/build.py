@@ -8,6 +8,7 @@ from grafana_foundation_sdk.builders import (
     dashboard,
     prometheus,
     stat,
+    statetimeline,
     timeseries,
 )
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
@@ -68,6 +69,14 @@ def bars(title, unit, queries):
     return (
         built.orientation(enums.VizOrientation.HORIZONTAL).color_scheme(colour).span(12).height(12)
     )
+
+
+def timeline(title, queries):
+    """A red band for each series, while it exists."""
+    red = dashboard.FieldColor().mode(model.FieldColorModeId.FIXED).fixed_color("red")
+    built = panel(statetimeline, title, "none", queries).color_scheme(red)
+    no_legend = common.VizLegendOptions().show_legend(False)
+    return built.show_value(enums.VisibilityMode.NEVER).legend(no_legend).height(8)
 
 
 def label_variable(name, title, series):
@@ -200,6 +209,7 @@ def health():
             },
         ),
         graph("Partitions", "none", {f"{instance} {stage}": now("partitions")}),
+        graph("Routed partitions restored", "percentunit", {"all": total(now("restored_share"))}),
         graph(
             "Restores, rebalances and failures",
             "cps",
@@ -243,7 +253,12 @@ def patterns():
     key.multi(True).include_all(True).all_value(".*").current(
         model.VariableOption(text="All", value="$__all")
     )
+    firing = "max by (key, items, target) (" + now("signal_firing", ', key=~"$key"') + ")"
     rows = {
+        "Signals": [
+            timeline("Firing", {"{{key}}: {{items}} {{target}}": firing}).span(16),
+            graph("Firing, in all keys", "none", {"signals": total(now("firing_signals"))}),
+        ],
         "Now": [
             bars("Most frequent: support", "percentunit", ranked("top_itemset_support", 15)),
             bars("Rising: growth in support", "suffix:x", ranked("rising_itemset_growth", 15)),

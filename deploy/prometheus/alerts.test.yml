@@ -308,3 +308,58 @@ tests:
             exp_annotations:
               summary: Some keys of bad are held at --max-key-output.
               runbook: docs/runbook.md#streamminerkeyspaced
+
+  - name: a signal fires at once, names its cause as text, and ends a minute after its gauge
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_restored_share{job="bad",instance="a"}', values: 1x10}
+      - series: 'stream_miner_signal_firing{job="bad",instance="a",key="prod",id="1",items="service=cart, version=9.0",target="level=error"}'
+        values: 1x3 stale
+      - series: 'stream_miner_signal_firing{job="bad",instance="a",key="prod",id="2",target="level=error"}'
+        values: 1x3 stale
+      - series: 'stream_miner_signal_firing{job="bad",instance="a",id="3",items="{{ $value }}\n\"\u001b[2J"}'
+        values: 1x3 stale
+    alert_rule_test:
+      - alertname: StreamMinerSignal
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {job: bad, key: prod, id: "1", items: "service=cart, version=9.0", target: level=error, severity: critical}
+            exp_annotations:
+              summary: '"level=error" has risen among "service=cart, version=9.0" in "prod".'
+              runbook: docs/runbook.md#streamminersignal
+          - exp_labels: {job: bad, key: prod, id: "2", target: level=error, severity: critical}
+            exp_annotations:
+              summary: '"level=error" has risen in "prod".'
+              runbook: docs/runbook.md#streamminersignal
+          - exp_labels: {job: bad, id: "3", items: "{{ $value }}\n\"\e[2J", severity: critical}
+            exp_annotations:
+              summary: '"{{ $value }}\n\"\x1b[2J" has risen.'
+              runbook: docs/runbook.md#streamminersignal
+      - {alertname: StreamMinerSignal, eval_time: 5m}
+
+  - name: a signal is one alert while its worker is away for ten minutes, and when two export it
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_restored_share{job="bad",instance="a"}', values: 0.5x2 stale}
+      - {series: 'stream_miner_restored_share{job="bad",instance="b"}', values: 0.5x12 1x10}
+      - {series: 'stream_miner_restored_share{job="fine",instance="f"}', values: 1x23}
+      - {series: 'stream_miner_signal_firing{job="bad",instance="a",id="1",items="x"}', values: 1x2 stale _x9 1 stale}
+      - {series: 'stream_miner_signal_firing{job="bad",instance="b",id="1",items="x"}', values: _x13 1x3 stale}
+      - {series: 'stream_miner_signal_firing{job="fine",instance="f",id="1",items="x"}', values: 1x2 stale}
+    alert_rule_test:
+      - alertname: StreamMinerSignal
+        eval_time: 12m
+        exp_alerts: &signal-x
+          - exp_labels: {job: bad, id: "1", items: x, severity: critical}
+            exp_annotations: {summary: '"x" has risen.', runbook: docs/runbook.md#streamminersignal}
+      - {alertname: StreamMinerSignal, eval_time: 13m, exp_alerts: *signal-x}
+      - {alertname: StreamMinerSignal, eval_time: 18m}
+
+  - name: a signal outlasts all workers, but only for a day
+    interval: 1m
+    input_series:
+      - {series: 'stream_miner_restored_share{job="bad",instance="a"}', values: 1x2 stale}
+      - {series: 'stream_miner_signal_firing{job="bad",instance="a",id="1",items="x"}', values: 1x2 stale}
+    alert_rule_test:
+      - {alertname: StreamMinerSignal, eval_time: 23h, exp_alerts: *signal-x}
+      - {alertname: StreamMinerSignal, eval_time: 25h}

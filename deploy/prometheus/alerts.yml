@@ -2,6 +2,25 @@
 groups:
   - name: stream-miner
     rules:
+      - alert: StreamMinerSignal
+        # The gauge is also absent while its partition moves, or has no worker. So the alert keeps
+        # firing until every partition is restored, or the app has had no worker for a day.
+        expr: |
+          max by (job, key, id, items, target) (
+            stream_miner_signal_firing or max_over_time(stream_miner_signal_firing[1m])
+          )
+          or max by (job, key, id, items, target) (ALERTS{alertname="StreamMinerSignal"})
+          and on (job) max_over_time(stream_miner_restored_share[1d])
+          unless on (job) sum by (job) (stream_miner_restored_share) > 0.9999
+        labels: {severity: critical}
+        annotations:
+          # Quoting escapes any line break or control character in a key or an item.
+          summary: >-
+            {{ or $labels.target $labels.items | printf "%q" }} has risen
+            {{- if and $labels.target $labels.items }} among {{ printf "%q" $labels.items }}{{ end }}
+            {{- with $labels.key }} in {{ printf "%q" . }}{{ end }}.
+          runbook: docs/runbook.md#streamminersignal
+
       - alert: StreamMinerDown
         expr: |
           max by (job, role) (max_over_time(stream_miner_info[1d]))

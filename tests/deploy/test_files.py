@@ -27,6 +27,14 @@ def test_promtool_accepts_the_configuration_and_the_alerts_pass_their_tests():
     output_of(tool("promtool"), "test", "rules", DEPLOY / "prometheus/alerts.test.yml")
 
 
+def test_alertmanager_pages_for_signals_and_faults_but_not_for_information():
+    config = f"--config.file={DEPLOY / 'alertmanager/alertmanager.yml'}"
+    for alert in ALERTS:
+        labels = f"alertname={alert['alert']}", f"severity={alert['labels']['severity']}"
+        receiver = output_of(tool("amtool"), "config", "routes", "test", config, *labels).strip()
+        assert receiver == ("nobody" if "severity=info" in labels else "pager")
+
+
 def test_each_alert_has_a_runbook_entry_and_a_test_in_which_it_fires():
     names = [alert["alert"] for alert in ALERTS]
     assert re.findall(r"^## (\w+)$", (ROOT / "docs/runbook.md").read_text(), re.M) == names

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import urllib.parse
-import urllib.request
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -17,7 +16,7 @@ from stream_miner.demo.shop import STORES
 from tests.batch_worker.apps import read_results
 from tests.broker.client import wait_for
 from tests.broker.cluster import free_ports
-from tests.deploy.tools import DEPLOY, compose_services, dashboard_queries, output_of, tool
+from tests.deploy.tools import DEPLOY, compose_services, dashboard_queries, get, output_of, tool
 from tests.support import ROOT
 
 pytestmark = pytest.mark.timeout(1200)  # the install compiles every kernel afresh
@@ -28,11 +27,6 @@ DOCKERFILE = (DEPLOY / "image/Dockerfile").read_text().splitlines()
 def instruction(start):
     (line,) = (line for line in DOCKERFILE if line.startswith(start))
     return line.partition(" ")[2]
-
-
-def get(port, path):
-    with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=60) as reply:
-        return reply.read()
 
 
 def install(folder):
@@ -84,6 +78,7 @@ class Stack:
         config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
         config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
         config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
+        del config["alerting"]  # see test_paging.py
         (job,) = config["scrape_configs"]
         (discovery,) = job.pop("dns_sd_configs")
         assert str(discovery["port"]) == instruction("EXPOSE")
@@ -160,7 +155,8 @@ def test_the_shop_reaches_the_view_and_the_results(stack, kafka):
 
 def test_every_dashboard_query_has_data(stack):
     for query in dashboard_queries():
-        stack.until(lambda query=query: stack.values(query), query)
+        if "signal_firing" not in query:  # the shop's mishap comes and goes: see test_paging.py
+            stack.until(lambda query=query: stack.values(query), query)
 
 
 @pytest.mark.parametrize(
@@ -178,12 +174,13 @@ def test_what_must_move_in_a_healthy_system_does(stack, names):
         stack.until(lambda name=name: stack.values(f"stream_miner_{name} > 0"), name)
 
 
-def test_the_alerts_evaluate_and_none_fires(stack):
+def test_the_alerts_evaluate_and_none_reports_a_fault(stack):
     def evaluated():
         rules = stack.prometheus("rules")["groups"][0]["rules"]
         return all(rule["health"] == "ok" for rule in rules) and rules
 
-    assert [rule for rule in stack.until(evaluated, "the rules") if rule["state"] == "firing"] == []
+    rules = stack.until(evaluated, "the rules")
+    assert {rule["name"] for rule in rules if rule["state"] == "firing"} <= {"StreamMinerSignal"}
 
 
 def test_they_compiled_nothing_and_stop_within_the_grace_period(stack):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import urllib.request
 
 from tests.support import ROOT, unavailable
 
@@ -19,6 +20,11 @@ def output_of(*command, **options):
     return finished.stdout
 
 
+def get(port, path):
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=60) as reply:
+        return reply.read()
+
+
 def compose_services():
     """The services as `docker compose config` resolves them. That needs no Docker engine."""
     compose = ["docker-compose"] if shutil.which("docker-compose") else [tool("docker"), "compose"]
@@ -32,9 +38,9 @@ def dashboards():
     return [json.loads(path.read_text()) for path in (DEPLOY / "grafana/dashboards").iterdir()]
 
 
-def dashboard_queries():
+def dashboard_queries(job="stream-miner"):
     """Each panel's PromQL, with Grafana's variables as it would fill them in."""
-    values = {"$job": "stream-miner", "$key": ".*", "$__rate_interval": "1m"}
+    values = {"$job": job, "$key": ".*", "$__rate_interval": "1m"}
     for panel in (panel for dashboard in dashboards() for panel in dashboard["panels"]):
         for target in panel.get("targets", []):
             query = target["expr"]
