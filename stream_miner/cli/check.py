@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from stream_miner.cli.inputs import collect_notices, print_warning
 from stream_miner.cli.options import Files, command
 from stream_miner.errors import InputError
 from stream_miner.settings.decoding import DecodingSettings
@@ -34,19 +35,32 @@ def check(
     import msgspec
 
     from stream_miner.cli.output import RowWriter, format_of, write_bytes
+    from stream_miner.files.options import TABLE_OPTIONS, TEXT_OPTIONS, no_effect
     from stream_miner.tools.check.report import report_on
     from stream_miner.tools.check.samples import sample_files
 
     span = window.window if isinstance(window.window, timedelta) else None
-    if files:
-        sample = sample_files(files, reading, span, source.sample)
-    else:
-        sample = _sample_topic(source, kafka, decoding, reading, span)
-    if not sample.records and not any(sample.chunks):
-        raise InputError(
-            f"{', '.join(files) or source.topic} has nothing to check: it gives no basket"
-        )
-    report = report_on(sample, window, reading)
+    notices: list[str] = []
+    collect_notices(notices.append)
+    try:
+        if files:
+            if source.topic:
+                notices.append("--topic has no effect beside a file")
+            sample = sample_files(files, reading, span, source.sample)
+        else:
+            no_effect(
+                reading, "a topic", "layout", "sheet", "member", *TEXT_OPTIONS, *TABLE_OPTIONS
+            )
+            sample = _sample_topic(source, kafka, decoding, reading, span)
+        if not sample.records and not any(sample.chunks) and not (reading.where and notices):
+            name = ", ".join(files) or source.topic
+            raise InputError(f"{name} has nothing to check: it gives no basket")
+        report = report_on(sample, window, reading)
+    except InputError:
+        for notice in notices:
+            print_warning(notice)
+        raise
+    report.warnings[:0] = notices
     if format_of(output) == "jsonl":
         write_bytes([msgspec.json.encode(report), b"\n"])
     else:

@@ -1,7 +1,9 @@
 """Every command that takes files reads them here, and so gives the warnings of `check`."""
 
+import logging
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
@@ -39,6 +41,7 @@ def read_chunks(
     from stream_miner.files.reading import Reader
     from stream_miner.tools.check.samples import Sample
 
+    collect_notices(print_warning)
     sample = Sample(room=CheckSettings().sample, events_to_propose_from=_EVENTS_TO_PROPOSE_FROM)
     chunks = Reader(settings, span, progress, sample.watch).chunks(files)
     try:
@@ -59,4 +62,22 @@ def _warn(sample: "Sample", settings: FileSettings) -> None:
     from stream_miner.tools.check.warnings import warnings_about
 
     for warning in warnings_about(sample, sample.whole_baskets(settings), settings):
-        click.echo(f"stream-miner: {printable(warning)}", err=True)
+        print_warning(warning)
+
+
+def print_warning(warning: str) -> None:
+    click.echo(f"stream-miner: {printable(warning)}", err=True)
+
+
+class _Notices(logging.Handler):
+    def __init__(self, take: Callable[[str], None]) -> None:
+        super().__init__()
+        self._take = cache(take)  # so that a folder of files does not repeat one
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._take(record.getMessage())
+
+
+def collect_notices(take: Callable[[str], None]) -> None:
+    """Pass on what the readers say of their choices, which the library logs."""
+    logging.getLogger("stream_miner.files").handlers = [_Notices(take)]

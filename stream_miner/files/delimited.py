@@ -1,66 +1,61 @@
 """A CSV file: one basket a row where its rows are uneven, and otherwise a table."""
 
-import logging
 from collections.abc import Iterator
 from datetime import timedelta
-from itertools import islice
+from typing import TYPE_CHECKING
 
 from stream_miner.columns.baskets import Baskets
-from stream_miner.columns.packing import pack
-from stream_miner.errors import InputError
-from stream_miner.files.dialect import Csv, Row, find_header, is_damaged_table, open_csv
-from stream_miner.files.options import refuse_columns
+from stream_miner.files.basket_rows import numbered_table, read_basket_rows
+from stream_miner.files.cell_lists import splitter_for
+from stream_miner.files.csv_rows import Csv, Row
+from stream_miner.files.dialect import open_csv
+from stream_miner.files.headers import find_header, looks_like_table
+from stream_miner.files.notes import tell_of_comments
+from stream_miner.files.source import Source
 from stream_miner.settings.files import FileSettings
 
-_CHUNK = 20_000
-
-_log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from stream_miner.files.tables.table import InputTable
 
 
 def read_delimited(
-    text: bytes, settings: FileSettings, span: timedelta | None
-) -> Iterator[Baskets]:
-    file = open_csv(text, settings)
-    sample = file.sample()
-    if not sample:
+    source: Source, settings: FileSettings, span: timedelta | None, is_txt: bool
+) -> "Iterator[Baskets | InputTable]":
+    """The even rows of a .txt are baskets too, unless they look like a table."""
+    file = open_csv(source, settings, is_txt)
+    if not (sample := file.sample()):
         return
     header = find_header(sample, settings)
-    if _holds_baskets(file, sample, header, settings):
-        refuse_columns(settings, "a file with one basket a row", span)
-        if _starts_with_labels(sample):
-            _log.warning("Reading the first row as a basket. If it is a header: --skip-lines 1.")
-        yield from _read_baskets(file, settings)
-        return
+    if not _holds_baskets(file, sample, header, settings, is_txt):
+        from stream_miner.files.tables.sources import csv_table
 
-    from stream_miner.files.tables.layouts import read_table
-    from stream_miner.files.tables.sources import csv_table
-
-    if header:
-        _log.warning("Taking line %d as the header; see --skip-lines.", sample[header].line)
-    table = csv_table(file.from_line(sample[header].line), sample[header:], settings.no_header)
-    yield read_table(table, settings, span)
+        if header:
+            source.notice(f"taking line {sample[header].line} as the header; see --skip-lines")
+        yield csv_table(source, file, sample, header, settings)
+    elif settings.label_columns:
+        yield numbered_table(source, file, settings)
+    else:
+        yield from read_basket_rows(source, file, settings, span)
+    if file.comments:
+        tell_of_comments(source)
 
 
-def _holds_baskets(file: Csv, sample: list[Row], header: int, settings: FileSettings) -> bool:
+def _holds_baskets(
+    file: Csv, sample: list[Row], header: int, settings: FileSettings, is_txt: bool
+) -> bool:
     if settings.layout:
-        return settings.layout == "baskets"
-    if settings.grouped or settings.items or settings.fields or is_damaged_table(sample, header):
+        return settings.layout in ("baskets", "lines")
+    if settings.items or settings.fields:
+        return False
+    if not all(map(str.isdecimal, settings.label_columns)):
+        # A header names the id and no more than the first item, as in `TID,items`.
+        width = len(sample[header].cells)
+        wider = sum(any(map(str.strip, row.cells[width:])) for row in sample[header:])
+        return wider > 0 and width <= len(settings.label_columns) + 1
+    if looks_like_table(sample[header:]):
         return False
     width = len(sample[0].cells)
-    return any(len(row.cells) != width for row in file.rows())
-
-
-def _starts_with_labels(sample: list[Row]) -> bool:
-    """Whether the first row is like `Item 1,Item 2,Item 3`, and no other row has those."""
-    first, *others = (row.cells for row in sample)
-    numbered = len(first) > 2 and first[-1].endswith((str(len(first)), str(len(first) - 1)))
-    return numbered and {cell for cells in others for cell in cells}.isdisjoint(first)
-
-
-def _read_baskets(file: Csv, settings: FileSettings) -> Iterator[Baskets]:
-    rows = file.rows()
-    while chunk := list(islice(rows, _CHUNK)):
-        packed = pack([row.cells for row in chunk], settings)
-        for index, reason in packed.refused.items():
-            raise InputError(f"line {chunk[index].line}: {reason}")
-        yield packed.baskets
+    cells = [row.cells[0] for row in sample]
+    if width == 1 and (splitter_for(cells) or any("," in cell for cell in cells)):
+        return True
+    return is_txt or any(len(row.cells) != width for row in file.rows())

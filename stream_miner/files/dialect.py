@@ -1,114 +1,88 @@
-"""CSV as people save it: its delimiter, its header, and its rows by the standard library."""
+"""How a CSV is written: its delimiter, its line ends and its quotes."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
-from statistics import median_low
+from dataclasses import replace
 from typing import NamedTuple
 
 from stream_miner.errors import InputError
+from stream_miner.files.cell_lists import splitter_for
+from stream_miner.files.csv_rows import SAMPLE, Csv
+from stream_miner.files.notes import without_skipped
+from stream_miner.files.source import Source
 from stream_miner.settings.files import FileSettings
-from stream_miner.settings.mapping import NONE, names
 
-_SAMPLE = 200
-_EXCEL_HINT = re.compile(rb'"?sep=([^\r\n])"?[\r\n]')
+DELIMITERS = ",\t;|"
 
-
-class Row(NamedTuple):
-    line: int  # on which it starts
-    cells: list[str]
+_NO_DELIMITER = "\x1f"  # for lines that are each one list
+_LISTED = re.compile(rb"(c\(|[\[{(])(?!.*[\]})][,;\t|] ?[\[{(]).*[\]})]\s*")
+_ESCAPED_CELL = re.compile(rb'(?<![^,;\t|\n])"((?:[^"\\]|\\.)*+)"(?![^,;\t|\n])', re.DOTALL)
+_EXCEL_HINT = re.compile(rb'\n*"?sep=([^\n])"?\n')
 
 
-@dataclass(frozen=True)
-class Csv:
-    text: bytes
-    delimiter: str
-    first_line: int = 1  # of the file, at which the text starts
+class _Fit(NamedTuple):
+    """How well a delimiter suits, with what matters most first."""
 
-    def from_line(self, line: int) -> "Csv":
-        stream = io.BytesIO(self.text)
-        start = sum(map(len, islice(stream, line - self.first_line)))
-        return replace(self, text=self.text[start:], first_line=line)
-
-    def rows(self) -> Iterator[Row]:
-        """The rows that have anything in them."""
-        ended = False
-
-        def lines() -> Iterator[str]:
-            nonlocal ended
-            yield from io.TextIOWrapper(io.BytesIO(self.text), "utf-8", newline="\n")
-            ended = True
-
-        reader = csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True)
-        line = self.first_line
-        try:
-            for cells in reader:
-                if ended:  # the reader has taken the rest of the file for one cell
-                    raise InputError(f"line {line}: a quote is opened and never closed")
-                if cells and (cells[0].strip() or any(map(str.strip, cells))):
-                    yield Row(line, cells)
-                line = self.first_line + reader.line_num
-        except csv.Error as error:
-            raise InputError(f"line {line}: not CSV, or a quote is not closed: {error}") from None
-
-    def sample(self) -> list[Row]:
-        return list(islice(self.rows(), _SAMPLE))
+    split: int  # rows
+    even: int  # rows of the commonest width
+    width: int
 
 
-def open_csv(text: bytes, settings: FileSettings) -> Csv:
+def open_csv(source: Source, settings: FileSettings, is_txt: bool) -> Csv:
+    text = source.read_text()
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    file = Csv(text, ",").from_line(1 + settings.skip_lines)
+    (text,) = without_skipped([_with_standard_quotes(text)], settings)
+    file = _with_delimiter(Csv(text, ",", has_comments=not settings.comment), settings, is_txt)
+    widths = Counter(len(row.cells) for row in file.sample())
+    is_table = len(widths) == 1 or settings.items or settings.fields
+    width = widths.most_common(1)[0][0] if widths and is_table else 0
+    return replace(file, width=width, comments=set())
+
+
+def _with_standard_quotes(text: bytes) -> bytes:
+    r"""Spark and MySQL write a quote as \" where CSV has "". But "C:\dir\" is CSV already."""
+    if b"\\" not in text or b'\\"' not in text or b'\\"' in _ESCAPED_CELL.sub(b"", text):
+        return text
+
+    def unescaped(cell: re.Match[bytes]) -> bytes:
+        parts = cell[0].split(b"\\\\")
+        return b"\\".join(part.replace(b'\\"', b'""') for part in parts)
+
+    return _ESCAPED_CELL.sub(unescaped, text)
+
+
+def _with_delimiter(file: Csv, settings: FileSettings, is_txt: bool) -> Csv:
     if hint := _EXCEL_HINT.match(file.text):
-        return replace(file, delimiter=hint[1].decode()).from_line(file.first_line + 1)
+        return replace(file, delimiter=hint[1].decode()).from_line(1 + hint[0].count(b"\n"))
     if settings.delimiter:
         return replace(file, delimiter=settings.delimiter)
+    if settings.layout == "lines":
+        return replace(file, text=file.text.replace(b"\t", b" "), delimiter=" ")
     head = file.text[: 1 << 16]
-    used = (each for each in ",\t;|" if each == "," or each.encode() in head)
-    return max((replace(file, delimiter=each) for each in used), key=_fit)
+    lines = list(filter(None, head.split(b"\n", SAMPLE)[:SAMPLE]))
+    listed = [each.decode(errors="ignore") for each in lines if _LISTED.fullmatch(each)]
+    if 2 * len(listed) > len(lines) and splitter_for(listed):
+        return replace(file, delimiter=_NO_DELIMITER)
+    used = (each for each in DELIMITERS if each == "," or each.encode() in head)
+    fits = {each: _fit(replace(file, delimiter=each)) for each in used}
+    # Where another sign also splits many rows, uneven bars are more likely a part of the names.
+    bars = fits.get("|")
+    rival = max(fit.split for each, fit in fits.items() if each != "|")
+    if bars and bars.even < 0.9 * bars.split and 2 * rival >= bars.split:
+        del fits["|"]
+    best = max(fits, key=fits.__getitem__)
+    spaced = replace(file, delimiter=" ")
+    is_spaced = (
+        is_txt and settings.layout != "baskets" and fits[best].split <= 0 < _fit(spaced).split
+    )
+    return spaced if is_spaced else replace(file, delimiter=best)
 
 
-def _fit(file: Csv) -> tuple[int, int, int]:
-    """How well a delimiter suits: the rows that it splits, then how evenly, then how finely."""
+def _fit(file: Csv) -> _Fit:
     try:
         widths = Counter(len(row.cells) for row in file.sample())
     except InputError:
-        return (-1, 0, 0)
-    (width, even), split = (widths.most_common(1) or [(0, 0)])[0], widths.total() - widths[1]
-    if file.delimiter == "|" and even < 0.9 * split:  # more likely a part of the items' names
-        return (-1, 0, 0)
-    return (split, even, width)
-
-
-def find_header(sample: list[Row], settings: FileSettings) -> int:
-    """Which row is the header. Reports put titles and dates above it."""
-    if settings.skip_lines or settings.no_header:
-        return 0
-    options = (settings.items, settings.key, settings.time)
-    named = [name for each in options if each not in (None, NONE) for name in names(each)]
-    wanted = {name.casefold() for name in (*named, *settings.basket_columns, *settings.fields)}
-    for index, row in enumerate(sample):
-        if wanted and wanted <= {cell.strip().casefold() for cell in row.cells}:
-            return index
-    # The first cell is not counted, since an index column has no name.
-    filled = [sum(bool(cell.strip()) for cell in row.cells[1:]) for row in sample]
-    usual = median_low(filled)
-    first_full = next(index for index, count in enumerate(filled) if count >= usual)
-    # A first row with a name or two missing is still the header.
-    return 0 if filled[0] > usual / 2 and len(sample[0].cells) > usual else first_full
-
-
-def is_damaged_table(sample: list[Row], header: int) -> bool:
-    """Whether uneven rows are a table with a title or a stray line, and not baskets.
-
-    A table has a row of names that no cell repeats, with rows of its width below.
-    """
-    labels, body = sample[header].cells, sample[header + 1 :]
-    even = sum(len(row.cells) == len(labels) for row in body)
-    if len(labels) < 2 or even < max(4, min(len(body) - 1, 0.9 * len(body))):
-        return False
-    return {cell for row in body for cell in row.cells if cell}.isdisjoint(labels)
+        return _Fit(-1, 0, 0)
+    width, even = (widths.most_common(1) or [(0, 0)])[0]
+    return _Fit(widths.total() - widths[1], even, width)

@@ -1,48 +1,82 @@
 """What the library takes as baskets: an iterable of baskets or of events, or a frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.items import item_name
 from stream_miner.columns.packing import pack
 from stream_miner.decoding.records import Event
 from stream_miner.errors import InputError
-from stream_miner.files.options import refuse_columns
+from stream_miner.files.options import TEXT_OPTIONS, no_effect, refuse_columns
 from stream_miner.settings.files import FileSettings
+
+_FRAMES = {
+    *(("pandas", "DataFrame"), ("polars", "DataFrame"), ("polars", "LazyFrame")),
+    *(("pyarrow", "Table"), ("pyarrow", "RecordBatch"), ("scipy", "_spbase")),
+}
 
 
 def is_frame(value: Any) -> bool:
-    """Whether a value is a pandas or Polars frame, told without importing either."""
+    """Whether a value is a frame or a one-hot matrix, told without importing its library."""
+    if isinstance(value, np.ndarray):
+        return bool(value.dtype.names) or _is_one_hot(value)
+    if isinstance(value, list | tuple):
+        return _has_rows_of_booleans(value)
     return any(
-        kind.__name__ in ("DataFrame", "LazyFrame")
-        and kind.__module__.partition(".")[0] in ("pandas", "polars")
+        (kind.__module__.partition(".")[0], kind.__name__) in _FRAMES
         for kind in type(value).__mro__
     )
 
 
 def to_baskets(baskets: Any, settings: FileSettings, *, span: timedelta | None = None) -> Baskets:
     """A time window's `span` requires times of a frame. Plain baskets come back without any."""
-    if is_frame(baskets):
+    is_matrix = isinstance(baskets, np.ndarray) and baskets.ndim == 2
+    if settings.layout == "onehot" or (is_frame(baskets) and not (is_matrix and settings.layout)):
+        from stream_miner.files.tables.dataframes import frame_table
         from stream_miner.files.tables.layouts import read_table
-        from stream_miner.files.tables.sources import frame_table
 
+        no_effect(settings, "a frame", *TEXT_OPTIONS, "sheet", "member")
         return read_table(frame_table(baskets, settings), settings, span)
     if isinstance(baskets, str | bytes) or not hasattr(baskets, "__iter__"):
         kind = type(baskets).__name__
         raise InputError(f"baskets must be an iterable of iterables or a frame, not a {kind}")
     if settings.grouped:
-        return _from_events(list(baskets), settings, span)
+        return events_to_baskets(list(baskets), settings, span)
     refuse_columns(settings, "a list of baskets", span=None)
+    unused = ("sheet", "member") if settings.layout == "baskets" else ("sheet", "member", "layout")
+    no_effect(settings, "a list of baskets", *TEXT_OPTIONS, *unused)
     if type(baskets).__module__.startswith("polars"):
         baskets = baskets.to_list()
     return pack(baskets, settings).or_raise()
 
 
-def _from_events(events: list[Any], settings: FileSettings, span: timedelta | None) -> Baskets:
+def _is_one_hot(array: Any) -> bool:
+    if array.ndim != 2 or not array.size or array.dtype.kind not in "biuf":
+        return False
+    if array.dtype.kind == "b":
+        return True
+    parts = (array[:1], array)  # the first row rules out nearly any matrix of items' numbers
+    return array.shape[1] > 1 and all(((part == 0) | (part == 1)).all() for part in parts)
+
+
+def _has_rows_of_booleans(rows: Sequence[Any]) -> bool:
+    """As a one-hot matrix's `tolist()` gives. A basket of three would repeat an item."""
+    if len(rows) < 2 or not isinstance(rows[0], list | np.ndarray) or len(rows[0]) < 3:
+        return False
+    return all(
+        isinstance(row, list | np.ndarray)
+        and len(row) == len(rows[0])
+        and all(isinstance(cell, bool | np.bool_) for cell in row)
+        for row in rows
+    )
+
+
+def events_to_baskets(events: list[Any], settings: FileSettings, span: timedelta | None) -> Baskets:
     """Dictionaries are mapped as the lines of a file of events are."""
     from stream_miner.files.jsonl import file_mapper
 

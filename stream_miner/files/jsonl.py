@@ -13,6 +13,7 @@ import numpy as np
 from stream_miner.columns.baskets import Baskets
 from stream_miner.decoding.records import Event
 from stream_miner.errors import InputError
+from stream_miner.files.notes import without_skipped
 from stream_miner.files.source import Source
 from stream_miner.mapping.mapped import Mapped
 from stream_miner.mapping.mapper import Mapper
@@ -61,7 +62,7 @@ def read_events(
 
 
 def event_lines(source: Source, settings: FileSettings) -> Iterator[Lines]:
-    blocks = source.blocks(guess_encoding=False)
+    blocks = without_skipped(source.blocks(is_json=True), settings)
     block = next(blocks, b"")
     reads_arrays = (settings.split or settings.items or "").startswith(("@", "["))
     if _INDENTED.match(block) or (_ARRAY_OF_EVENTS.match(block) and not reads_arrays):

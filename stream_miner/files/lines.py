@@ -1,6 +1,5 @@
 """One basket a line, its items split on spaces: the layout of the FIMI data sets."""
 
-import logging
 import re
 from collections.abc import Iterator
 
@@ -11,6 +10,9 @@ from stream_miner.columns.dictionary import Dictionary, new_dictionary, number_o
 from stream_miner.columns.packing import clean
 from stream_miner.columns.texts import Texts
 from stream_miner.errors import InputError
+from stream_miner.files.csv_rows import Row
+from stream_miner.files.doubts import tell_doubts
+from stream_miner.files.notes import without_comments, without_header, without_skipped
 from stream_miner.files.source import Source
 from stream_miner.jit.dialect import Bytes, Ints, Longs, hot, kernel, subroutine
 from stream_miner.jit.hash_tables import new_memo, recall, remember
@@ -19,30 +21,37 @@ from stream_miner.settings.files import FileSettings
 _SPACE, _LINE_FEED, _RETURN = b" \n\r"
 _BLANK = bytes(range(_SPACE + 1))
 _OTHER_SPACES = re.compile(r"[^\S\r\n ]")
+_SAMPLE = 1 << 15
 _STRETCH = 2048  # bytes that are cut up at a time
 _MEMO_BITS = 15
 _LONGEST_CODE = 7  # bytes of a word that is known by its spelling, read as a number
 
-_log = logging.getLogger(__name__)
-
 
 def read_lines(source: Source, settings: FileSettings) -> Iterator[Baskets]:
     first_line = 1
-    for block in source.blocks(guess_encoding=True):
+    blocks = without_comments(without_skipped(source.blocks(), settings), source, settings)
+    for block in without_header(blocks, source, settings):
         if not block.isascii():
             block = _OTHER_SPACES.sub(" ", block.decode()).encode()
-        utf8, name_offsets, items, offsets = _split(np.frombuffer(block + b"\n", np.uint8))
+        text = np.frombuffer(block + b"\n", np.uint8)
+        utf8, name_offsets, items, offsets = _split(text)
         names = Texts(utf8, name_offsets)
-        if first_line == 1 and block.count(b",") > len(items) / 4:
-            _log.warning("Splitting on spaces. To split on commas, give --layout baskets.")
         packed = clean(names, items, offsets, settings)
         for row, reason in packed.refused.items():
             filled = [
                 number for number, line in enumerate(block.splitlines()) if line.strip(_BLANK)
             ]
             raise InputError(f"line {first_line + filled[row]}: {reason}")
+        if first_line == 1:
+            _tell_doubts(source, block, packed.baskets, settings)
         yield packed.baskets
-        first_line += block.count(b"\n") or block.count(b"\r")
+        first_line += int(np.count_nonzero(text == _LINE_FEED)) - 1 or block.count(b"\r")
+
+
+def _tell_doubts(source: Source, block: bytes, first: Baskets, settings: FileSettings) -> None:
+    lines = enumerate(block[:_SAMPLE].splitlines()[:200], 1)
+    rows = [Row(number, line.decode(errors="ignore").split()) for number, line in lines]
+    tell_doubts(source, [row for row in rows if row.cells], first, settings)
 
 
 @kernel

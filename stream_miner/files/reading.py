@@ -1,48 +1,111 @@
-"""Reads a file in any layout. Every command that takes a file comes through here."""
+"""Reads files in any layout. Each reader is imported when it is needed, since Polars alone takes
+longer to import than a small file takes to read."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from io import BufferedReader, BytesIO
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from stream_miner.columns.baskets import Baskets
 from stream_miner.errors import InputError
-from stream_miner.files.options import refuse_columns
-from stream_miner.files.source import Source, open_source
+from stream_miner.files.formats import format_of
+from stream_miner.files.options import TABLE_OPTIONS, TEXT_OPTIONS, no_effect, refuse_columns
+from stream_miner.files.source import Allowance, Source, naming
+from stream_miner.files.unpacking import is_archive, is_workbook, open_sources
 from stream_miner.files.whole_baskets import joined
 from stream_miner.settings.files import FileSettings
 
 if TYPE_CHECKING:
     from stream_miner.files.jsonl import MapLines
+    from stream_miner.files.tables.table import InputTable
 
-_LAYOUTS = {
-    **dict.fromkeys((".dat", ".txt"), "lines"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "events"),
-}
-_TABLES = (".csv", ".tsv", ".tab", ".psv", ".parquet", ".pq")
-_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_COLUMNAR = (b"PAR1", b"ARROW1\0", b"FEA1", b"\xff\xff\xff\xff")
 
 
 class Chunk(NamedTuple):
     baskets: Baskets
-    layout: str  # events, lines or table; a table comes whole
+    made_of: Literal["events", "lines", "table"]
 
 
 @dataclass
 class Reader:
+    """Reads once. Tables are joined and come last, because a basket's rows may be in several."""
+
     settings: FileSettings
     span: timedelta | None = None
     progress: Callable[[float], None] | None = None
     map_lines: "MapLines | None" = None
+    _tables: "list[tuple[str, InputTable]]" = field(default_factory=list)
 
     def chunks(self, paths: str | Sequence[str]) -> Iterator[Chunk]:
-        for path in [paths] if isinstance(paths, str) else paths:
-            with open_source(path, self.settings.encoding, self.progress) as source:
-                layout = layout_of(path, source, self.settings)
-                kind = {"events": "events", "lines": "lines", "baskets": "lines"}.get(str(layout))
-                for baskets in _chunks(source, layout, self.settings, self.span, self.map_lines):
-                    yield Chunk(baskets, kind or "table")
+        paths = [paths] if isinstance(paths, str) else paths
+        with closing(open_sources(paths, self.settings, self.progress)) as sources:
+            for source in sources:
+                yield from self._read(source)
+        if self._tables:
+            from stream_miner.files.tables.joining import join_tables
+            from stream_miner.files.tables.layouts import read_table
+
+            with naming(self._tables[0][0] if len(self._tables) == 1 else ", ".join(paths[:3])):
+                table, self._tables = join_tables(self._tables), []
+                baskets = read_table(table, self.settings, self.span)
+            yield Chunk(baskets, "table")
+
+    def _read(self, source: Source) -> Iterator[Chunk]:
+        settings = self.settings
+        with naming(source.name):
+            if is_archive(source):
+                raise InputError("an archive within an archive is not read: unpack the outer one")
+            if is_workbook(source):
+                yield from self._read_workbook(source)
+                return
+            no_effect(settings, "a file that is no workbook", "sheet")
+            if source.first_bytes.startswith(_COLUMNAR):
+                from stream_miner.files.tables.sources import columnar_table
+
+                no_effect(settings, "Parquet and Arrow", *TEXT_OPTIONS)
+                self._keep(source, columnar_table(source.read_bytes()))
+            elif (kind := format_of(source, settings)) == "events":
+                from stream_miner.files.jsonl import read_events
+
+                no_effect(settings, "events", "no_header", "delimiter", *TABLE_OPTIONS)
+                for baskets in read_events(source, settings, self.span, self.map_lines):
+                    yield Chunk(baskets, "events")
+            elif kind == "lines":
+                from stream_miner.files.lines import read_lines
+
+                refuse_columns(settings, "a file with one basket a line", self.span)
+                no_effect(settings, "--layout lines", "delimiter")
+                yield from (Chunk(baskets, "lines") for baskets in read_lines(source, settings))
+            else:
+                yield from self._read_rows(source, settings, is_txt=kind == "text")
+
+    def _read_workbook(self, book: Source) -> Iterator[Chunk]:
+        from stream_miner.files.workbooks import read_sheets
+
+        if self.settings.layout == "events":
+            raise InputError("--layout events does not apply to a workbook")
+        no_effect(self.settings, "a workbook", "delimiter", "encoding")
+        for name, text, delimiter in read_sheets(book, self.settings):
+            raw = cast(BufferedReader, BufferedReader(BytesIO(text)))
+            sheet = Source(f"{book.name}, sheet {name!r}", raw, Allowance(len(text)))
+            yield from self._read_rows(sheet, replace(self.settings, delimiter=delimiter))
+
+    def _read_rows(
+        self, source: Source, settings: FileSettings, is_txt: bool = False
+    ) -> Iterator[Chunk]:
+        from stream_miner.files.delimited import read_delimited
+
+        for part in read_delimited(source, settings, self.span, is_txt):
+            if isinstance(part, Baskets):
+                yield Chunk(part, "lines")
+            else:
+                self._keep(source, part)
+
+    def _keep(self, source: Source, table: "InputTable") -> None:
+        self._tables.append((source.name, table.with_constants(source.partition)))
 
 
 def read_file(
@@ -69,55 +132,3 @@ def read_all(
 ) -> Baskets:
     """The files' whole baskets, as they stand after the last event."""
     return joined(read_file(paths, settings, span=span, progress=progress), settings)
-
-
-def layout_of(path: str, source: Source, settings: FileSettings) -> str | None:
-    """The layout that the options or the name give; None for a table whose cells must tell."""
-    if settings.layout:
-        return settings.layout
-    suffix = PurePath(path.lower().removesuffix(".gz")).suffix
-    named = "events" if path == "-" else _LAYOUTS.get(suffix)
-    groups_rows = settings.basket or settings.grouped_by_time  # or events, if that is what it holds
-    if groups_rows and suffix not in _TABLES and source.looks_like_json():
-        return "events"
-    has_columns = groups_rows or settings.delimiter or settings.no_header
-    if suffix in _TABLES or (has_columns and (named != "events" or path == "-")):
-        return None
-    if named == "lines" and settings.fields:
-        return None
-    return named or "unknown"
-
-
-def _chunks(
-    source: Source,
-    layout: str | None,
-    settings: FileSettings,
-    span: timedelta | None,
-    map_lines: "MapLines | None",
-) -> Iterator[Baskets]:
-    # Each reader is imported when it is needed: Polars alone takes longer than a small file.
-    if source.starts_with(b"PAR1"):
-        from stream_miner.files.tables.layouts import read_table
-        from stream_miner.files.tables.sources import parquet_table
-
-        yield read_table(parquet_table(source.read_bytes()), settings, span)
-    elif source.starts_with(*_ARCHIVES):
-        raise InputError("this is a workbook or an archive: save it as CSV, or compress with gzip")
-    elif layout == "unknown":
-        raise InputError(
-            "the name does not tell the layout: end it in .csv, .jsonl, .dat or .parquet, "
-            "or give --layout"
-        )
-    elif layout == "lines":
-        from stream_miner.files.lines import read_lines
-
-        refuse_columns(settings, "a file with one basket a line", span)
-        yield from read_lines(source, settings)
-    elif layout == "events":
-        from stream_miner.files.jsonl import read_events
-
-        yield from read_events(source, settings, span, map_lines)
-    else:
-        from stream_miner.files.delimited import read_delimited
-
-        yield from read_delimited(source.read_text(), settings, span)

@@ -1,123 +1,179 @@
-"""A file or standard input, unzipped and as UTF-8, whole or in blocks of lines."""
+"""One file's content, decompressed and as UTF-8, whole or in blocks of lines."""
 
 import codecs
-import gzip
+import json
 import logging
-import os
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from io import BufferedReader
-from pathlib import Path
-from typing import cast
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from io import BufferedReader, BytesIO
+from itertools import chain
+from pathlib import PurePath
+from typing import BinaryIO, cast
 
 from stream_miner.errors import InputError
 
 BLOCK = 1 << 20
 LONGEST_LINE = 1 << 28
-# What Windows saves. Among more encodings than these, guesses on short files are mostly wrong.
-_GUESSED = ["cp1252", "utf_16", "utf_16_le", "utf_32"]
-_JSON_START = re.compile(rb"(\xef\xbb\xbf)?[\s\[]*\{")
+ALWAYS_UNPACKED = 1 << 28  # bytes; past this, a file may grow only by the factor below
+MOST_GROWTH = 200
+_HEAD = 1 << 16
+
+_COMPRESSIONS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2",
+    rb"\xfd7zXZ": "lzma",
+    rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18": (
+        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    ),
+}
+_COMPRESSED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$")
 
 _log = logging.getLogger(__name__)
 
 
+class Allowance:
+    """How many more bytes a file may unpack to. A few kilobytes could otherwise fill the memory."""
+
+    def __init__(self, packed: float) -> None:
+        self._left = max(ALWAYS_UNPACKED, MOST_GROWTH * packed)
+
+    def require(self, size: int) -> None:
+        if size > self._left:
+            raise InputError(
+                f"it unpacks to over {ALWAYS_UNPACKED >> 20} MiB and over {MOST_GROWTH} times its "
+                "size: if that is expected, unpack it, or save it as CSV"
+            )
+
+    def spend(self, size: int) -> None:
+        self.require(size)
+        self._left -= size
+
+
+@dataclass
 class Source:
-    def __init__(
-        self, raw: BufferedReader, encoding: str | None, progress: Callable[[float], None] | None
-    ) -> None:
-        self._raw = raw
-        self._encoding = encoding
-        self._progress = progress
-        self._size = os.fstat(raw.fileno()).st_size if progress and raw.seekable() else 0
-        self._stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+    name: str
+    raw: BufferedReader
+    allowance: Allowance
+    encoding: str | None = None
+    on_block: Callable[[], None] = lambda: None
+    partition: dict[str, str] = field(default_factory=dict)  # from folders named column=value
 
-    def starts_with(self, *magic: bytes) -> bool:
-        return self._stream.peek(8).startswith(magic)
+    def notice(self, message: str) -> None:
+        _log.warning("%s: %s", self.name, message)
 
-    def looks_like_json(self) -> bool:
-        """Whether it starts as an object does, or an array of them."""
-        return _JSON_START.match(self._stream.peek(64)) is not None
+    @cached_property
+    def first_bytes(self) -> bytes:
+        return self._read()
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, by which to tell the layout."""
+        encoding = self.encoding or _encoding_of(_whole_lines(self.first_bytes))
+        text = self.first_bytes[:_HEAD].decode(encoding, "ignore").replace("\ufeff", "")
+        return re.split(r"\r\n?|\n", text, maxsplit=200)[:200]
 
     def read_bytes(self) -> bytes:
-        return self._stream.read()
+        return b"".join(self._pieces())
+
+    def seekable(self) -> BinaryIO:
+        if self._stream is self.raw and self.raw.seekable():
+            self.raw.seek(0)
+            return self.raw
+        return BytesIO(self.read_bytes())
 
     def read_text(self) -> bytes:
         data = self.read_bytes()
-        encoding = self._encoding or _encoding_of(data, is_whole=True)
-        if self._encoding or encoding != "utf_8":
-            data = data.decode(encoding).encode()
-        return data.removeprefix(codecs.BOM_UTF8)
+        return _without_marks(b"".join(self._as_utf8(iter([data]), _encoding_of, data)))
 
-    def blocks(self, *, guess_encoding: bool) -> Iterator[bytes]:
+    def blocks(self, *, is_json: bool = False) -> Iterator[bytes]:
         """Runs of whole lines, each as soon as it has arrived."""
+        # JSON is always Unicode, so a stray byte spoils its own line and no other.
+        detect = json.detect_encoding if is_json else _encoding_of
         unfinished = bytearray()
-        for piece in self._pieces(guess_encoding):
+        for piece in self._as_utf8(self._pieces(), detect, _whole_lines(self.first_bytes)):
             end = (piece.rfind(b"\n") + 1) or (piece.rfind(b"\r", 0, -1) + 1)
             if end:
-                yield bytes(unfinished) + piece[:end]
+                yield _without_marks(b"".join([unfinished, memoryview(piece)[:end]]))
                 unfinished.clear()
-                if self._progress and self._size:
-                    self._progress(self._raw.tell() / self._size)
             unfinished += piece[end:]
             if len(unfinished) > LONGEST_LINE:
                 raise InputError(f"a line is longer than {LONGEST_LINE >> 20} MiB")
         if unfinished:
-            yield bytes(unfinished)
+            yield _without_marks(bytes(unfinished))
 
-    def _pieces(self, guess_encoding: bool) -> Iterator[bytes]:
-        read = self._stream.read if self._raw.seekable() else self._stream.read1
-        pieces = iter(lambda: read(BLOCK), b"")
-        first = next(pieces, b"")
-        encoding = self._encoding
-        if encoding is None and (guess_encoding or b"\0" in first[:4]):
-            encoding = _encoding_of(first, is_whole=False)
-        if encoding is None or (encoding == "utf_8" and not self._encoding):
-            yield first.removeprefix(codecs.BOM_UTF8)
-            yield from pieces
-        else:
-            decoder = codecs.getincrementaldecoder(str(encoding))()
-            yield decoder.decode(first).lstrip("\ufeff").encode()
-            yield from (decoder.decode(piece).encode() for piece in pieces)
-            decoder.decode(b"", final=True)
+    def _as_utf8(
+        self, pieces: Iterator[bytes], detect: Callable[[bytes], str], sample: bytes
+    ) -> Iterator[bytes]:
+        encoding = codecs.lookup(self.encoding or detect(sample)).name
+        if not self.encoding and encoding.startswith("utf-8"):
+            return pieces
+        if not self.encoding and not encoding.startswith("utf"):
+            self.notice(f"the text is not UTF-8. Reading it as {encoding}; see --encoding")
+        return map(str.encode, codecs.iterdecode(pieces, encoding))
+
+    def _pieces(self) -> Iterator[bytes]:
+        return chain([self.first_bytes], iter(self._read, b""))
+
+    def _read(self) -> bytes:
+        try:
+            piece = self._stream.read(BLOCK) if self.raw.seekable() else self._stream.read1(BLOCK)
+        except Exception as error:  # each decompressor has errors of its own
+            if isinstance(error, OSError) and error.errno:
+                raise
+            raise InputError(f"the compressed data is damaged: {error}") from None
+        self.allowance.spend(len(piece))
+        self.on_block()
+        return piece
+
+    @cached_property
+    def _stream(self) -> BufferedReader:
+        for magic, module in _COMPRESSIONS.items():
+            if re.match(magic, self.raw.peek(10)):
+                return cast(BufferedReader, import_module(module).open(self.raw))
+        return self.raw
+
+
+def suffix_of(name: str) -> str:
+    """The end of a name that tells its layout: `.csv` of `a.CSV.gz`."""
+    return PurePath(_COMPRESSED.sub("", name.lower())).suffix
 
 
 @contextmanager
-def open_source(
-    path: str, encoding: str | None, progress: Callable[[float], None] | None = None
-) -> Iterator[Source]:
-    """Whatever goes wrong while the source is read is an InputError that names it."""
-    name = "standard input" if path == "-" else path
-    with ExitStack() as stack:
-        try:
-            raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-            yield Source(cast(BufferedReader, raw), encoding, progress)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-        except UnicodeError as error:
-            used = getattr(error, "encoding", encoding)
-            raise InputError(f"{name}: the text is not {used}: give its --encoding") from None
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{name}: the gzip data is damaged: {error}") from None
-        except OSError as error:
-            raise InputError(f"{name}: {error.strerror or error}") from None
-
-
-def _encoding_of(data: bytes, is_whole: bool) -> str:
-    """Valid UTF-8 is never left to a guess, which takes some short texts for UTF-16."""
+def naming(name: str) -> Iterator[None]:
+    """Whatever goes wrong while a file is read is an InputError that names it."""
     try:
-        codecs.utf_8_decode(data, "strict", is_whole)  # a block may end within a character
-        if b"\0" not in data[:4]:
-            return "utf_8"
-    except UnicodeDecodeError:
-        pass
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except UnicodeError as error:
+        used = getattr(error, "encoding", "in that encoding")
+        raise InputError(f"{name}: the text is not {used}: give its --encoding") from None
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}") from None
+
+
+def _encoding_of(data: bytes) -> str:
+    """With no chunks to weigh, the first encoding that fits wins: a BOM's, UTF-8, Windows-1252."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=_GUESSED).best()
-    if best is None:
+    known = ["utf_8", "utf_16", "utf_32", "cp1252"]
+    match = from_bytes(data, 1, 0, cp_isolation=known, preemptive_behaviour=False).best()
+    if match is None:
         raise InputError("the text is not UTF-8: give its --encoding, such as cp1251 or gbk")
-    if not best.bom:
-        _log.warning("The text is not UTF-8. Reading it as %s; see --encoding.", best.encoding)
-    return best.encoding
+    return match.encoding
+
+
+def _whole_lines(block: bytes) -> bytes:
+    """A long block may end within a character. The cut is even, as UTF-16 needs."""
+    end = max(block.rfind(b"\n"), block.rfind(b"\r"))
+    return block[: end + end % 2] if end > 0 and len(block) >= min(BLOCK, 4096) else block
+
+
+def _without_marks(text: bytes) -> bytes:
+    """Files that were joined with `cat` have a byte order mark at the start of each."""
+    return text.replace(codecs.BOM_UTF8, b"") if codecs.BOM_UTF8[:1] in text else text

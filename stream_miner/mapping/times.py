@@ -1,13 +1,11 @@
 """From the ways in which times are written to microseconds since the epoch."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import compress, repeat
 from operator import floordiv, is_not, sub
-from reprlib import repr as brief
 from time import time_ns
 from typing import Any, NamedTuple
 
@@ -16,6 +14,7 @@ import numpy as np
 from stream_miner.columns.baskets import NO_TIME
 from stream_miner.errors import InputError
 from stream_miner.jit.dialect import Flags, Longs
+from stream_miner.mapping.time_texts import complaint, epoch_unit, may_hold_dates, read_time
 from stream_miner.settings.declare import spell
 from stream_miner.settings.grouping import GroupingSettings
 
@@ -23,20 +22,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _EARLIEST = (datetime.min.replace(tzinfo=UTC) - EPOCH) // _MICROSECOND
 _LATEST = (datetime.max.replace(tzinfo=UTC) - EPOCH) // _MICROSECOND
-_EXCEL_DAYS_TO_EPOCH = 25_569
 YEAR_1971 = 365 * 86_400 * 10**6  # an earlier time is likely a zero, or in the wrong unit
-
-# An epoch number is in the first unit whose bound is above it: (bound, nanoseconds in the unit).
-_UNITS = (
-    (10**11, 10**9),
-    (10**14, 10**6),
-    (10**17, 10**3),
-    (10**20, 1),
-)
-
-_NUMBER = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]{0,20})?([eE]\+?[0-9]{1,2})?")
-_BASIC_DATE = re.compile(r"(19|20)[0-9]{2}[01][0-9][0-3][0-9]")
-_YEAR_LAST = re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2}")
 
 
 def to_micros(values: Sequence[Any], time_format: str | None = None) -> Longs:
@@ -58,8 +44,16 @@ def parse_times(values: Sequence[Any], time_format: str | None) -> tuple[Longs, 
             parsed.append(_micros(value, time_format))
         except (ValueError, ArithmeticError):
             parsed.append(NO_TIME)
-            errors[position] = _complaint(value, time_format)
+            errors[position] = complaint(value, time_format)
     return np.array(parsed, np.int64), errors
+
+
+def epoch_micros(numbers: Longs) -> Longs:
+    """Whole numbers of one unit, at once. Raises ValueError if they must be read one by one."""
+    least, most = int(numbers.min()), int(numbers.max())
+    if least < 0 or (unit := epoch_unit(least)) != epoch_unit(most) or may_hold_dates(least, most):
+        raise ValueError
+    return numbers * (unit // 1000) if unit > 1 else numbers // 1000
 
 
 def is_in_range(micros: Longs) -> Flags:
@@ -132,11 +126,7 @@ def _alike_or_null(values: Sequence[Any]) -> Longs:
 def _all_alike(values: Sequence[Any]) -> Longs:
     """The usual batches at once: whole numbers of one unit, or ISO 8601 all with a zone or none."""
     if set(map(type, values)) == {int}:
-        numbers = np.array(values, np.int64)
-        unit = _unit(int(numbers.min()))
-        if numbers.min() < 0 or unit != _unit(int(numbers.max())):
-            raise ValueError
-        return numbers * (unit // 1000) if unit > 1 else numbers // 1000
+        return epoch_micros(np.array(values, np.int64))
     epoch = EPOCH
     if datetime.fromisoformat(values[0]).tzinfo is None:
         if {value[4] for value in values} != {"-"}:  # some epoch numbers also read as dates
@@ -144,13 +134,6 @@ def _all_alike(values: Sequence[Any]) -> Longs:
         epoch = EPOCH.replace(tzinfo=None)
     spans = map(sub, map(datetime.fromisoformat, values), repeat(epoch))
     return np.fromiter(map(floordiv, spans, repeat(_MICROSECOND)), np.int64, len(values))
-
-
-def _unit(number: int | Decimal) -> int:
-    for bound, nanoseconds in _UNITS:
-        if -bound < number < bound:
-            return nanoseconds
-    raise ValueError
 
 
 def _micros(value: Any, time_format: str | None) -> int:
@@ -165,38 +148,12 @@ def _micros(value: Any, time_format: str | None) -> int:
     if not isinstance(value, date):
         if type(value) not in (str, int, float, Decimal):
             raise ValueError
-        value = _read(str(value), time_format, is_text=type(value) is str)
+        # A column with an empty cell holds 20240301 as a float.
+        is_whole = type(value) is float and value.is_integer() and abs(value) < 2**53
+        value = read_time(str(int(value) if is_whole else value), time_format)
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
         value = (moment - (EPOCH if moment.tzinfo else EPOCH.replace(tzinfo=None))) // _MICROSECOND
     if not _EARLIEST <= value <= _LATEST:
         raise ValueError
     return int(value)
-
-
-def _read(text: str, time_format: str | None, is_text: bool) -> datetime | int:
-    if time_format == "excel":  # days, which a spreadsheet keeps to the millisecond
-        return round((float(text) - _EXCEL_DAYS_TO_EPOCH) * 86_400_000) * 1000
-    if time_format not in (None, "epoch"):
-        return datetime.strptime(text, str(time_format))
-    is_date = is_text and time_format is None and _BASIC_DATE.fullmatch(text)
-    if _NUMBER.fullmatch(text) and not is_date:
-        number = Decimal(text)
-        return int(number * _unit(number) // 1000)
-    return datetime.fromisoformat(text.upper().removesuffix(" UTC"))
-
-
-def _complaint(value: Any, time_format: str | None) -> str:
-    try:
-        shown = brief(value)
-    except ValueError:  # Python refuses to write a number of thousands of digits
-        shown = "that was found"
-    if time_format:
-        return f"the time {shown} does not follow --time-format {time_format!r}"
-    if isinstance(value, str) and (match := _YEAR_LAST.match(value.strip())):
-        day_first, month_first = (match[1].join(each) for each in (("%d", "%m"), ("%m", "%d")))
-        return (
-            f"the time {shown} could have the day or the month first: give --time-format, "
-            f"starting '{day_first}{match[1]}%Y' or '{month_first}{match[1]}%Y'"
-        )
-    return f"the time {shown} is neither ISO 8601 nor an epoch number: see --time-format"

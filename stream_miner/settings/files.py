@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from stream_miner.settings.declare import one_of, setting, switch, whole
-from stream_miner.settings.mapping import MappingSettings, names
+from stream_miner.settings.declare import one_of, setting, switch, texts, whole
+from stream_miner.settings.mapping import NONE, MappingSettings, names
 
 LAYOUTS = ("lines", "events", "baskets", "items", "onehot", "table")
 
@@ -15,6 +15,12 @@ def _delimiter(value: Any) -> str:
     text = "\t" if value in ("tab", r"\t") else str(value)
     if len(text.encode()) != 1 or text in '"\r\n':
         raise ValueError(f"{value!r} is not one character such as ; or the word tab")
+    return text
+
+
+def _marker(value: Any) -> str:
+    if not (text := str(value).strip()):
+        raise ValueError("it is empty")
     return text
 
 
@@ -36,8 +42,30 @@ class FileSettings(MappingSettings):
         "Default: told from the file.",
         "LAYOUT",
     )
-    no_header: bool = setting(False, switch, "The CSV has no header: its columns are 1, 2, ...")
-    skip_lines: int = setting(0, whole(0), "Pass over the first N lines of a CSV.", "N")
+    no_header: bool = setting(False, switch, "The file has no header: its columns are 1, 2, ...")
+    skip_lines: int = setting(0, whole(0), "Pass over the first N lines of each file.", "N")
+    comment: str | None = setting(
+        None,
+        _marker,
+        "Pass over lines that start with this, or over none. Default: # or %, and then a space.",
+        "TEXT",
+    )
+    sheet: tuple[str, ...] = setting(
+        (), texts, "Read this sheet of a workbook. May be repeated. Default: its only one.", "NAME"
+    )
+    member: tuple[str, ...] = setting(
+        (),
+        names,
+        "Read only the files of a folder or an archive that match, such as '*.csv'.",
+        "A,B",
+    )
+    fill_down: tuple[str, ...] = setting(
+        (),
+        names,
+        "An empty cell in these columns has the value above it. With none, a cell on an order's "
+        "first row does not hold for its other rows.",
+        "A,B",
+    )
     delimiter: str | None = setting(
         None, _delimiter, "What separates a CSV's cells. Default: told from the file.", "CHAR"
     )
@@ -50,6 +78,16 @@ class FileSettings(MappingSettings):
     encoding: str | None = setting(
         None, _encoding, "The file's encoding. Default: told from the file.", "NAME"
     )
+
+    @property
+    def comment_marker(self) -> str | None:
+        return None if self.comment == NONE else self.comment
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """The columns that hold a basket's id, key and time."""
+        options = (each for each in (self.key, self.time) if each and each != NONE)
+        return (*self.basket_columns, *(name for each in options for name in names(each)))
 
     @property
     def basket_columns(self) -> tuple[str, ...]:

@@ -38,16 +38,6 @@ SAMPLES = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(name, content, span=None, **options):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_all(str(path), FileSettings(**options), span=span)
-
-    return read
-
-
 SAVED = {
     "as it is": str.encode,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -108,15 +98,19 @@ def test_a_guess_is_announced(read, caplog):
     assert "line 2 as the header" in caplog.text
 
 
-def test_what_may_be_misread_draws_a_notice(read, caplog):
-    read("a.txt", "milk,bread\n")
-    read("a.csv", "Item 1,Item 2,Item 3\nmilk\n")
-    assert "--layout baskets" in caplog.text
-    assert "--skip-lines 1" in caplog.text
+def test_valid_utf8_is_never_taken_for_another_encoding(read):
+    rng = random.Random(1)
+    for _ in range(300):
+        item = "".join(
+            rng.choices(rng.sample("aZ0é½§→µ©±°£€牛乳😀мÃ\u0301", 4), k=rng.randint(1, 40))
+        )
+        assert read("a.dat", item).to_lists() == [[item]]
 
 
-def test_utf8_that_could_pass_for_utf16_is_utf8(read):
-    assert read("a.txt", "½,§1\na→b;µs;©;±3°\n").to_lists() == [["½,§1"], ["a→b;µs;©;±3°"]]
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_an_accent_far_into_a_file(read, encoding):
+    text = (f"{'a' * 500},b\n" * 3000 + "é\n").encode(encoding)
+    assert read("a.csv", text).to_lists()[-1] == ["é"]
 
 
 def test_other_encodings_are_named(read):
@@ -237,9 +231,9 @@ TIMED = {**ID_ITEM, "time": "t", "span": HOUR}
         ("a.dat", "a\n", {"span": HOUR}, "needs times"),
         ("a.jsonl", '["a"]\n\n{"a"}\n', {}, r"a\.jsonl: line 3: not valid JSON"),
         ("a.jsonl", b'["a"]\n["\xe9"]\n', {}, "line 2.*UTF-8"),
-        ("a.dat.gz", gzip.compress(b"a b\n" * 99)[:-9], {}, "gzip data is damaged"),
+        ("a.dat.gz", gzip.compress(b"a b\n" * 99)[:-9], {}, "data is damaged"),
         ("a.parquet", b"PAR1 and no more", {}, "Parquet"),
-        ("a.xlsx", b"PK\x03\x04...", {}, "save it as CSV"),
+        ("a.xlsx", b"PK\x03\x04...", {}, "workbook is damaged"),
         ("a.log", "a b\n", {}, "--layout"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "",
@@ -249,7 +243,7 @@ def test_a_refusal_names_the_cause(read, name, content, options, message):
         read(name, content, **options)
 
 
-def test_a_missing_file_and_a_folder(tmp_path):
+def test_a_missing_file_and_an_empty_folder(tmp_path):
     for path in (tmp_path / "absent.csv", tmp_path):
         with pytest.raises(InputError, match=path.name):
             read_all(str(path), FileSettings())

@@ -7,8 +7,11 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from scipy.sparse import csr_matrix
 
+from stream_miner import Window
 from stream_miner.errors import InputError
 from stream_miner.files.frames import is_frame, to_baskets
 from stream_miner.files.reading import read_all
@@ -94,9 +97,49 @@ def test_an_unclear_frame_is_refused(read_columns):
         read_columns({"order": [5], "item": ["a"]})
 
 
-def test_a_list_of_records_is_refused_with_its_column():
-    with pytest.raises(InputError, match="the column 'x'"):
-        read(pl.DataFrame({"x": [[{"sku": "a"}]]}))
+def test_a_list_of_records_needs_the_path_that_the_error_names(read_columns):
+    columns = {"lines": [[{"sku": "a"}, {"sku": "b"}], None, [{"sku": "c"}]]}
+    for options in ({}, {"items": "lines"}):
+        with pytest.raises(InputError, match=r"--items 'lines\[\]\.sku'"):
+            read_columns(columns, **options)
+    assert read_columns(columns, items="lines[].sku").to_lists() == [["a", "b"], [], ["c"]]
+
+
+def test_a_one_hot_matrix_has_its_columns_as_items():
+    matrix = np.array([[True, False, True], [False, True, False]])
+    for each in (matrix, matrix.astype(int), matrix * 1.0, matrix.tolist(), csr_matrix(matrix)):
+        assert read(each).to_lists() == [["0", "2"], ["1"]]
+    assert read(matrix * 3, layout="onehot").to_lists() == [["0", "2"], ["1"]]
+    assert read(matrix.astype(int), layout="baskets").to_lists() == [["1", "0"], ["0", "1"]]
+    assert read(np.array([[5, 1], [0, 1]])).to_lists() == [["5", "1"], ["0", "1"]]
+    assert len(Window(min_count=1).extend(matrix).added) == 2
+
+
+def test_an_arrow_table_is_read_by_rows():
+    assert read(pa.table({"a": [1, 0, 1], "b": [0, 1, 1]})).to_lists() == [["a"], ["b"], ["a", "b"]]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        (pd.cut([5, np.nan], [0, 10]), "(0, 10]"),
+        (pd.cut([5, np.nan], [0, 10], labels=["low"]), "low"),
+        (pd.Categorical([7, None]), "7"),
+        (pd.arrays.IntervalArray.from_tuples([(0, 1), None], closed="both"), "[0.0, 1.0]"),
+        (pd.PeriodIndex(["2024-03", None], freq="M"), "2024-03"),
+        (pd.array([7, None], "Int64"), "7"),
+        (pd.array([0.5, None], "Float32"), "0.5"),
+        (pd.array(["a", None], "string[python]"), "a"),
+        (pd.array([7, None], "int8[pyarrow]"), "7"),
+        (pd.arrays.SparseArray(["a", None]), "a"),
+        (pd.to_timedelta(["1h", None]), "1h"),
+        (np.array([0.5, np.nan], np.float16), "0.5"),
+    ],
+    ids=lambda each: str(getattr(each, "dtype", "")),
+)
+def test_pandas_extension_types(column, value):
+    frame = pd.DataFrame({"x": column})
+    assert read(frame, layout="table").to_lists() == [[f"x={value}"], []]
 
 
 def test_what_only_pandas_has():

@@ -16,6 +16,9 @@ SPELLINGS = [
     *("2024-03-01T05:30:00+05:30", "2024-02-29 19:00:00 -0500", "2024-03-01 00:00:00 UTC"),
     *("2024-03-01T00:00:00.000000999Z", "1709251200", "1709251200000", "1.7092512E+12"),
     *(MIDNIGHT, MIDNIGHT * 10**3, MIDNIGHT * 10**6, MIDNIGHT * 10**9 + 999, float(MIDNIGHT)),
+    *(20240301, 20240301.0, 202403010000, "202403010000", 20240301000000, 20240301000000000),
+    *("2024-03-01T01:00:00+01:00[Europe/Paris]", "2024-03-01T00:00Z[UTC]", "20240301000000.000"),
+    *("2024-03-01T01:00[Europe/Paris][u-ca=iso8601]", "2024-03-01 01:00:00.000 Europe/Paris"),
     *(date(2024, 3, 1), datetime(2024, 3, 1), datetime(2024, 3, 1, tzinfo=UTC)),
     datetime(2024, 3, 1, 2, tzinfo=timezone(timedelta(hours=2))),
     *(np.datetime64("2024-03-01", "ns"), np.int64(MIDNIGHT), pd.Timestamp("2024-03-01")),
@@ -29,6 +32,12 @@ def test_every_spelling_beside_every_other():
 
 def test_an_epoch_number_that_also_reads_as_a_date():
     assert to_micros(["2024-03-01", "1701011200000"])[1] == 1_701_011_200_000_000
+
+
+def test_digits_are_a_date_only_where_they_spell_one():
+    assert to_micros([20240301101530123]).tolist() == [(MIDNIGHT + 36_930) * 10**6 + 123_000]
+    assert to_micros([5, 20240301, 20241301]).tolist() == [5e6, MIDNIGHT * 1e6, 20241301e6]
+    assert to_micros([20240301], "epoch").tolist() == [20240301e6]
 
 
 def test_fractions_are_exact_and_small_numbers_are_seconds():
@@ -53,7 +62,21 @@ def test_day_and_month_are_never_guessed_from_one_value():
         to_micros(["01/03/2024"])
 
 
-@pytest.mark.parametrize("value", ["noon", "2024-13-01", True, [], float("inf"), 1e300, 10**20])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "noon",
+        20240230,
+        "01032024",
+        "2024-03-01T10:00[Mars/Base]",
+        "2024-13-01",
+        True,
+        [],
+        float("inf"),
+        1e300,
+        10**20,
+    ],
+)
 def test_what_is_no_time_is_refused(value):
     with pytest.raises(InputError, match="the time"):
         to_micros([value])

@@ -9,13 +9,11 @@ import polars as pl
 
 from stream_miner.columns.items import item_name
 from stream_miner.errors import InputError
-from stream_miner.files.tables.table import InputTable, factorize
-from stream_miner.jit.dialect import Flags, Ints, Longs
+from stream_miner.files.cell_lists import Splitter, splitter_for
+from stream_miner.files.tables.table import TEXTS, InputTable, factorize
+from stream_miner.jit.dialect import Ints, Longs
 
-_PLAIN = {"true": 1, "false": 0} | dict.fromkeys(("", "na", "n/a", "nan", "null"), 0)
-_WORDS = (
-    _PLAIN | dict.fromkeys(("t", "y", "yes", "x"), 1) | dict.fromkeys(("f", "n", "no", "?", "-"), 0)
-)
+_SAMPLE = 200
 _INDEX = re.compile(r"|Unnamed: 0|__index_level_\d+__")
 
 
@@ -32,16 +30,31 @@ def is_index(name: str) -> bool:
     return bool(_INDEX.fullmatch(name))
 
 
-def is_list(column: pl.Series) -> bool:
-    return column.dtype in (pl.List, pl.Array)
+def has_lists(column: pl.Series) -> bool:
+    """Whether its cells are lists, or the text of lists."""
+    return column.dtype in (pl.List, pl.Array, pl.Object) or bool(splitter_for(_sample(column)))
 
 
-def values_of(column: pl.Series, prefix: str = "", separator: str | None = None) -> Cells:
+def items_of(table: InputTable, column: pl.Series, separator: str | None) -> Cells:
+    if split := splitter_for(_sample(column), separator):
+        column = _split_lists(table, column, split)
+    elif separator and column.dtype in TEXTS:
+        column = column.cast(pl.String).str.split(separator)
+    return values_of(column)
+
+
+def fields_of(table: InputTable, column: pl.Series) -> Cells:
+    """Items `column=value`. Here `[0, 10]` and `(40.7, -74.0)` are values, and not lists."""
+    sample = _sample(column)
+    if any(cell.startswith(("['", '["')) for cell in sample) and (split := splitter_for(sample)):
+        column = _split_lists(table, column, split)
+    return values_of(column, prefix=f"{column.name}=")
+
+
+def values_of(column: pl.Series, prefix: str = "") -> Cells:
     """Each value is an item, and so is each element of a list."""
     rows = np.arange(len(column))
-    if separator and column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        column = column.cast(pl.String).str.split(separator)
-    if is_list(column):
+    if column.dtype in (pl.List, pl.Array):
         lists = column.arr.to_list() if column.dtype == pl.Array else column
         lengths = lists.list.len().fill_null(0).to_numpy()
         rows, column = rows.repeat(lengths), lists.filter(pl.Series(lengths > 0)).explode()
@@ -54,43 +67,20 @@ def text_of(value: Any) -> str:
     return str(value) if hasattr(value, "isoformat") else item_name(value)
 
 
-def is_one_hot(column: pl.Series) -> bool:
-    if column.dtype == pl.Boolean:
-        return True
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        return False
-    if column.dtype == pl.String and column.is_empty():  # a CSV's one row may as well be a basket
-        return False
-    return all(_quantity(value, _PLAIN) in (0, 1) for value in column.unique())
+def _sample(column: pl.Series) -> list[str]:
+    return column.drop_nulls().head(_SAMPLE).to_list() if column.dtype in TEXTS else []
 
 
-def ticks_of(table: InputTable, index: int) -> Cells:
-    """A one-hot column: its name is an item of the rows that are ticked, or have a quantity."""
-    column = table.columns[index]
-    ticked: Flags
-    if column.dtype == pl.Boolean or column.dtype.is_numeric():
-        ticked = column.cast(pl.Float64).fill_null(0).to_numpy() > 0
-    else:
-        values, numbers = factorize(column)
-        quantities = [_quantity(value, _WORDS) for value in values]
-        if None in quantities:
-            wrong = quantities.index(None)
-            raise table.error(
-                int(np.argmax(numbers == wrong)),
-                f"{text_of(values[wrong])[:40]!r} in the column {column.name!r} is not 0/1, "
-                "true/false or a quantity; if that column names the basket, give --basket",
-            )
-        ticked = (np.array(quantities) > 0)[numbers]
-    rows = np.flatnonzero(ticked)
-    return Cells([column.name], np.zeros(len(rows), np.int32), rows)
-
-
-def _quantity(value: Any, words: dict[str, int]) -> float | None:
-    word = text_of(value).lower()
-    try:
-        return words[word] if word in words else float(word.replace(",", "."))
-    except ValueError:
-        return None
+def _split_lists(table: InputTable, column: pl.Series, split: Splitter) -> pl.Series:
+    values, numbers = factorize(column)
+    lists = []
+    for number, value in enumerate(values):
+        try:
+            lists.append(split(value or ""))
+        except InputError as error:
+            message = str(error).replace("COLUMN[]", f"{column.name}[]")
+            raise table.error(int(np.argmax(numbers == number)), message) from None
+    return pl.Series(column.name, lists, dtype=pl.List(pl.String)).gather(numbers)
 
 
 def require_names(table: InputTable, indexes: Sequence[int]) -> None:

@@ -1,14 +1,16 @@
 """The times of a table's rows. Unlike one event, a column can show which format it has."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from stream_miner.columns.baskets import NO_TIME
+from stream_miner.files.tables.cells import text_of
 from stream_miner.files.tables.table import InputTable, factorize, trimmed
 from stream_miner.jit.dialect import Longs
 from stream_miner.mapping.times import is_in_range, parse_times
@@ -20,6 +22,13 @@ _DATES = (
 )
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _TIMES = ("", *map("".join, product((" ", "T", ", "), _CLOCKS, ("", "%z", " %z"))))
+# Dates as digits that one value cannot tell from an epoch time. A number loses a leading zero.
+_DIGITS = {
+    **dict.fromkeys(("%d%m%Y", "%m%d%Y"), r"\d{3,4}(19|20)\d\d"),
+    "%y%m%d": r"\d{6}",
+    "%Y%m": r"(19|20)\d{4}",
+    "%Y%m%d%H": r"(19|20)\d{8}",
+}
 _EXCEL_DAYS = range(20_000, 80_000)  # 1954 to 2119; as epoch seconds, all of them are one day
 
 
@@ -49,14 +58,17 @@ def times_of(table: InputTable, indexes: Sequence[int], time_format: str | None)
             raise fail(number, f"{doubt}: give --time-format {choices}")
     for number, message in errors.items():
         raise fail(number, message)
-    if time_format is None and _could_be_excel(micros):
-        doubt = f"the time {values[0]!r} could be a spreadsheet's days or epoch seconds"
-        raise fail(0, f"{doubt}: give --time-format excel or --time-format epoch")
+    if time_format is None and (others := _other_readings(values, micros)):
+        doubt = f"the time {values[0]!r} could be epoch seconds, or a date"
+        raise fail(0, f"{doubt}: give --time-format {' or '.join([*others, 'epoch'])}")
     return np.append(micros, NO_TIME)[numbers]
 
 
 def _joined(columns: list[pl.Series]) -> pl.Series:
     parts = [trimmed(_as_text(column)) for column in columns]
+    if len(parts) == 2 and parts[1].str.contains(r"^\d{1,6}$").all():  # as a number, 0915 is 915
+        longest = cast(int, parts[1].str.len_bytes().max() or 0)
+        parts[1] = parts[1].str.zfill(longest + longest % 2)
     joined = pl.concat_str([pl.lit(part) for part in parts], separator=" ", ignore_nulls=True)
     return pl.select(joined).to_series()
 
@@ -101,8 +113,20 @@ def _follows(text: str, layout: str) -> bool:
     return True
 
 
-def _could_be_excel(micros: Longs) -> bool:
+def _other_readings(values: list[Any], micros: Longs) -> list[str]:
+    """The formats that would make dates of all of these numbers, which were read as epoch times."""
     seconds = micros[micros != NO_TIME] // 1_000_000
-    return bool(len(seconds)) and all(
-        int(end) in _EXCEL_DAYS for end in (seconds.min(), seconds.max())
-    )
+    if not len(seconds) or not 0 <= seconds.min() <= seconds.max() < 10**10:
+        return []
+    texts = [text for value in values[:: len(values) // 200 + 1] if (text := text_of(value))]
+    if not all(text.replace(".", "").isdecimal() for text in texts):
+        return []
+    if int(seconds.min()) in _EXCEL_DAYS and int(seconds.max()) in _EXCEL_DAYS:
+        return ["excel"]
+    if not all(str(second) == text.lstrip("0") for text in texts[:1] for second in seconds[:1]):
+        return []
+    return [
+        repr(layout)
+        for layout, digits in _DIGITS.items()
+        if all(re.fullmatch(digits, text) and _follows(text, layout) for text in texts)
+    ]

@@ -9,7 +9,6 @@ import polars as pl
 
 from stream_miner.columns.baskets import LABEL, NO_TIME, Baskets
 from stream_miner.columns.labels import hash_values
-from stream_miner.columns.texts import Texts
 from stream_miner.files.tables import cells
 from stream_miner.files.tables.table import InputTable, factorize, number_groups, trimmed
 from stream_miner.jit.dialect import Ints, Longs, Records
@@ -21,9 +20,7 @@ _NEVER = np.iinfo(np.int64).max
 _log = logging.getLogger(__name__)
 
 
-def group_rows(
-    table: InputTable, ids: list[int], keys: Texts, row_keys: Ints
-) -> tuple[Longs, Longs, Ints]:
+def group_rows(table: InputTable, ids: list[int], row_keys: Ints) -> tuple[Longs, Longs, Ints]:
     """Each basket's first row, each row's basket, and each basket's key.
 
     Receipts are often numbered by store, so one id under two keys is two baskets.
@@ -35,13 +32,11 @@ def group_rows(
         if column.has_nulls():
             raise table.error(
                 column.is_null().arg_true()[0],
-                f"{column.name} is empty, so the row is in no basket: fill it in, "
-                f"or leave such rows out with --where '\"{column.name}\" != `null`'",
+                f"{column.name} is empty, so the row is in no basket. If it continues the row "
+                f"above, give --fill-down {column.name!r}; if it is no data, leave it out with "
+                f"--where '\"{column.name}\" != `null`'",
             )
     firsts, baskets = number_groups(columns)
-    # Some exports write the store on an order's first line only.
-    has_no_key = (np.diff(keys.offsets) == 0)[row_keys]
-    row_keys = np.where(has_no_key, row_keys[firsts][baskets], row_keys)
     if (row_keys != row_keys[firsts][baskets]).any():
         firsts, baskets = number_groups([pl.Series(baskets), pl.Series(row_keys)])
     return firsts, baskets, row_keys[firsts]

@@ -1,5 +1,6 @@
-"""From a table to baskets: which cells are items, and which rows make one basket."""
+"""From a table to baskets: its rows are filled, filtered and grouped, and their items packed."""
 
+import logging
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,23 +10,27 @@ from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.packing import NO_ITEM, Packed, clean, pack
 from stream_miner.columns.texts import Texts
 from stream_miner.errors import InputError
-from stream_miner.files.options import refuse
+from stream_miner.files.options import no_effect, refuse
 from stream_miner.files.tables import cells
 from stream_miner.files.tables.cells import Cells
 from stream_miner.files.tables.dates import times_of
+from stream_miner.files.tables.filling import fill_baskets, fill_down
 from stream_miner.files.tables.grouping import (
     earliest_times,
     group_rows,
     row_labels,
     with_counted_times,
 )
+from stream_miner.files.tables.item_cells import find_items
 from stream_miner.files.tables.table import InputTable, factorize
-from stream_miner.files.tables.where import filter_rows
+from stream_miner.files.tables.where import columns_tested, filter_rows
 from stream_miner.jit.dialect import Ints, Longs
 from stream_miner.mapping.keys import number_keys
 from stream_miner.mapping.times import clock_span
 from stream_miner.settings.files import FileSettings
-from stream_miner.settings.mapping import NONE
+from stream_miner.settings.mapping import NONE, names
+
+_log = logging.getLogger(__name__)
 
 
 def read_table(table: InputTable, settings: FileSettings, span: timedelta | None) -> Baskets:
@@ -44,15 +49,16 @@ def read_table(table: InputTable, settings: FileSettings, span: timedelta | None
     needing = "a time window" if span else "a session or a period"
     if (span := clock_span(span, settings)) and not time:
         raise InputError(f"{needing} needs --time; the columns are {table.listing()}")
-    if settings.where:
-        table = filter_rows(table, settings.where, settings.decimal)
+    if not time:
+        no_effect(settings, "a table without --time", "time_format")
+    table = _wanted_rows(table, ids, key, time, settings)
     has_cells = table.columns and (len(table) or not settings.where)
-    found = _find_items(table, {*ids, *key, *time}, settings) if has_cells else []
+    found = find_items(table, {*ids, *key, *time}, settings) if has_cells else []
     if not len(table):
         return pack([], settings).baskets
 
     keys, row_keys = _keys(table, key, settings)
-    firsts, baskets, key_numbers = group_rows(table, ids, keys, row_keys)
+    firsts, baskets, key_numbers = group_rows(table, ids, row_keys)
     labels = None
     if settings.grouped_by_time:
         labels, key_numbers = row_labels(table, ids), key_numbers[baskets]
@@ -72,64 +78,29 @@ def read_table(table: InputTable, settings: FileSettings, span: timedelta | None
     return kept.take(order)
 
 
-def _find_items(table: InputTable, taken: set[int], settings: FileSettings) -> list[Cells]:
-    """`taken` are the columns that hold the basket's id, key and time."""
-    columns, layout = table.columns, settings.layout
-    if layout in ("lines", "events"):
-        raise InputError(f"--layout {layout} does not apply to a table")
-    if settings.items or settings.fields or layout == "items":
-        return _named_items(table, settings)
-    rest = [n for n, name in enumerate(table.header) if n not in taken and not cells.is_index(name)]
-    if layout == "baskets" or (not layout and len(rest) == 1 and cells.is_list(columns[rest[0]])):
-        return [cells.values_of(columns[index]) for index in rest]
-    if layout is None:
-        _require_one_hot(table, rest)
-    cells.require_names(table, rest)
-    if layout == "table":
-        return [cells.values_of(columns[index], f"{table.header[index]}=") for index in rest]
-    return [cells.ticks_of(table, index) for index in rest]
-
-
-def _require_one_hot(table: InputTable, indexes: list[int]) -> None:
-    others = [table.header[n] for n in indexes if not cells.is_one_hot(table.columns[n])]
-    if others or not indexes:
-        nearly = f" ({others[0]!r} is not 0/1)" if 0 < 2 * len(others) < len(indexes) else ""
-        raise InputError(
-            f"cannot tell the layout of a table with the columns {table.listing()}. Give one of:\n"
-            "  --basket COL --items COL   one item a row\n"
-            "  --layout baskets           one basket a row, with no header\n"
-            f"  --layout onehot            a column for each item{nearly}\n"
-            "  --layout table             column=value items; or choose columns with --fields A,B"
-        )
-
-
-def _named_items(table: InputTable, settings: FileSettings) -> list[Cells]:
-    items = [table.columns[index] for index in table.find_all("--items", settings.items or "")]
-    fields = [table.columns[index] for index in table.find_all("--fields", settings.fields)]
-    if not items and not fields:
-        raise InputError(f"one item a row needs --basket and --items, of {table.listing()}")
-    if settings.layout == "onehot":
-        return [cells.ticks_of(table, table.find("--items", each.name)) for each in items + fields]
-    one_a_row = len(items) == 1 and not (
-        fields or settings.item_separator or cells.is_list(items[0])
-    )
-    if one_a_row and not settings.grouped:
-        raise InputError(
-            f"--items needs --basket, the column that rows of one basket share, of "
-            f"{table.listing()}; or --item-separator, if one cell lists a basket's items"
-        )
-    return [
-        *(cells.values_of(column, separator=settings.item_separator) for column in items),
-        *(cells.values_of(column, prefix=f"{column.name}=") for column in fields),
-    ]
+def _wanted_rows(
+    table: InputTable, ids: list[int], key: list[int], time: list[int], settings: FileSettings
+) -> InputTable:
+    table = fill_down(table, settings.fill_down)
+    if not settings.where:
+        no_effect(settings, "a table without --where", "decimal")
+        # A basket has its earliest time anyway, unless its rows are events.
+        return fill_baskets(table, ids, key, time if settings.grouped_by_time else [], [])
+    tested = set() if settings.fill_down == (NONE,) else columns_tested(table, settings.where)
+    items = {index for name in names(settings.items or "") for index in table.matches(name)}
+    table = fill_baskets(table, ids, key, time, sorted(tested - items))
+    kept = filter_rows(table, settings.where, settings.decimal)
+    if len(table) and not len(kept):
+        _log.warning("--where is true for no row. Text goes in single quotes, and its case counts")
+    return kept
 
 
 def _keys(table: InputTable, key: list[int], settings: FileSettings) -> tuple[Texts, Ints]:
     if not key:
         return Texts.of([""]), np.zeros(len(table), np.int32)
     values, numbers = factorize(table.columns[key[0]])
-    names = list(map(cells.text_of, values))
-    keys, key_numbers, errors = number_keys(names, settings.max_key_length)
+    texts = list(map(cells.text_of, values))
+    keys, key_numbers, errors = number_keys(texts, settings.max_key_length)
     for number, message in errors.items():
         raise table.error(int(np.argmax(numbers == number)), message)
     return keys, key_numbers[numbers]

@@ -1,53 +1,90 @@
-"""Tables from CSV text, from Parquet, and from pandas and Polars frames."""
+"""Tables from CSV text, from Parquet and from Arrow."""
 
 import io
-import logging
-import re
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from stream_miner.columns.items import item_name
 from stream_miner.errors import InputError
-from stream_miner.files.dialect import Csv, Row
+from stream_miner.files.csv_rows import Csv, Row
+from stream_miner.files.notes import COMMENT
+from stream_miner.files.source import Source
+from stream_miner.files.tables import stray_rows
 from stream_miner.files.tables.table import InputTable, trimmed
 from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mapping import names
 
 _CHUNK = 50_000
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
-
-_log = logging.getLogger(__name__)
 
 
-def csv_table(file: Csv, sample: list[Row], no_header: bool) -> InputTable:
+def csv_table(
+    source: Source, file: Csv, sample: list[Row], header: int, settings: FileSettings
+) -> InputTable:
     """Every cell is text, so that codes such as 007 and 1E5 stay as they were typed."""
-    width = max(len(row.cells) for row in sample) if no_header else len(sample[0].cells)
-    frame = _parse_strictly(file, width)
-    if frame is None:
-        frame = pl.concat(_parse_leniently(file, width))
-    header = [str(number + 1) for number in range(width)]
-    if not no_header:
-        header = [cell.strip() for cell in sample[0].cells]
-    skipped = 0 if no_header else 1
-    frame = _without_blank_rows(frame).slice(skipped)
+    top, body = sample[: header + 1], sample[header + 1 :]
+    file, labels = file.from_line(top[-1].line), top[-1].cells
+    if settings.no_header:
+        frame = _parse_strictly(file, max(len(row.cells) for row in sample))
+        if frame is None:
+            frame = pl.concat(_parse_leniently(file, max(len(row.cells) for row in file.rows())))
+        labels, skipped = [str(number + 1) for number in range(frame.width)], 0
+    else:
+        if len(body) > 1 and all(_has_row_name(row, labels, n) for n, row in enumerate(body, 1)):
+            labels, file = ["", *labels], replace(file, text=file.delimiter.encode() + file.text)
+        if (frame := _parse_strictly(file, len(labels))) is None:
+            frame = pl.concat(_parse_leniently(file, len(labels)))
+        skipped = 1
 
     def locate(row: int) -> str:
         return f"line {next(islice(file.rows(), row + skipped, None)).line}"
 
-    if len(frame) > 1 and not no_header and _is_total(frame.row(-1)):
-        _log.warning("Leaving out the last row, which is a total.")
-        frame = frame.head(-1)
-    table = _table(header, frame.get_columns(), locate=locate)
-    if no_header or width == 1:
-        return table
-    # Exports that were joined with `cat` repeat their header.
-    cells = zip(frame.columns, sample[0].cells, strict=True)
-    is_header = pl.all_horizontal(pl.col(name).fill_null("") == cell for name, cell in cells)
-    return table.filter(frame.select(~is_header).to_series().to_numpy())
+    columns = _without_blank_rows(frame).slice(skipped).get_columns()
+    table = InputTable.of(labels, columns, locate=locate)
+    if not settings.no_header:
+        if len(labels) > 1 or not settings.grouped:
+            table = stray_rows.without_repeats(table, top)
+        if len(table) > 1:
+            table = stray_rows.without_total(source, table)
+            table = stray_rows.without_units(source, table, body)
+    # A row that has only its first cell is data if that cell may be an item.
+    named = (name.casefold() for name in (*names(settings.items or ""), *settings.fields))
+    is_item = table.header[0].casefold() in named or settings.layout == "table"
+    return table if is_item or len(labels) == 1 else stray_rows.without_remarks(source, table)
+
+
+def listed_table(source: Source, labels: dict[str, list[str]], rows: list[Row]) -> InputTable:
+    """Columns of text, and the column `items` of the rows' cells."""
+    lines = [row.line for row in rows]
+    columns = [pl.Series(cells, dtype=pl.String) for cells in labels.values()]
+    items = pl.Series(
+        [row.cells if any(row.cells) else None for row in rows], dtype=pl.List(pl.String)
+    )
+    table = InputTable.of([*labels, "items"], [*columns, items], has_basket_rows=True)
+    return stray_rows.without_remarks(
+        source, replace(table, locate=lambda row: f"line {lines[row]}")
+    )
+
+
+def columnar_table(data: bytes) -> InputTable:
+    if data.startswith(b"FEA1"):
+        raise InputError("this is the first version of Feather: save it again, or as Parquet")
+    stream = io.BytesIO(data)
+    try:
+        if data.startswith(b"PAR1"):
+            frame = pl.read_parquet(stream)
+        else:
+            frame = (pl.read_ipc if data.startswith(b"ARROW") else pl.read_ipc_stream)(stream)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"the Parquet or Arrow data cannot be read: {error}") from None
+    return InputTable.of(frame.columns, frame.get_columns())
+
+
+def _has_row_name(row: Row, labels: list[str], number: int) -> bool:
+    """R's write.table numbers the rows, and has no cell for that in the header."""
+    return len(row.cells) == len(labels) + 1 and row.cells[0] == str(number) and any(row.cells[-1])
 
 
 def _parse_strictly(file: Csv, width: int) -> pl.DataFrame | None:
@@ -60,7 +97,8 @@ def _parse_strictly(file: Csv, width: int) -> pl.DataFrame | None:
         return None
     # Nor does it see a quote that follows a space, as in `a, "b"`.
     spaced = frame.select(pl.any_horizontal(pl.all().str.starts_with(' "').any())).item()
-    return frame if frame.width == width and not spaced else None
+    has_comments = file.has_comments and frame.to_series().str.contains(f"^{COMMENT.pattern}").any()
+    return frame if frame.width == width and not (spaced or has_comments) else None
 
 
 def _parse_leniently(file: Csv, width: int) -> Iterator[pl.DataFrame]:
@@ -85,69 +123,3 @@ def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
         if not len(blank):
             return frame
     return frame.filter(pl.Series(~np.isin(np.arange(len(frame)), blank)))
-
-
-def _is_total(row: tuple[str | None, ...]) -> bool:
-    """Whether a row is the word Total beside nothing but sums."""
-    label, *sums = [cell.strip() for cell in row if cell and cell.strip()]
-    return bool(sums and _TOTAL.fullmatch(label)) and not re.search(r"[^\W\d]", "".join(sums))
-
-
-def parquet_table(data: bytes) -> InputTable:
-    try:
-        frame = pl.read_parquet(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"the Parquet data cannot be read: {error}") from None
-    return _table(frame.columns, frame.get_columns())
-
-
-def frame_table(frame: Any, settings: FileSettings) -> InputTable:
-    if isinstance(frame, pl.LazyFrame):
-        frame = frame.collect()
-    if isinstance(frame, pl.DataFrame):
-        return _table(frame.columns, frame.get_columns())
-    # A level of the index is a column only to options that name it, as after a pivot or group-by.
-    options = (settings.where, settings.key, settings.items, settings.time)
-    mentioned = " ".join(filter(None, (*options, *settings.basket_columns, *settings.fields)))
-    levels = [
-        (name, frame.index.get_level_values(name).to_series())
-        for name in frame.index.names
-        if name is not None
-        and name not in frame.columns
-        and re.search(rf"(?<!\w){re.escape(str(name))}(?!\w)", mentioned)
-    ]
-    columns = [*levels, *frame.items()]
-    # pivot_table(values=[...]) puts the items in the last level of the columns.
-    header = [str(name[-1] if isinstance(name, tuple) else name) for name, _ in columns]
-    return _table(header, [_from_pandas(column) for _, column in columns])
-
-
-def _from_pandas(column: Any) -> pl.Series:
-    if hasattr(column, "sparse"):
-        column = column.sparse.to_dense()
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pl.Series(column.to_numpy())
-    # Arrow would take true for 1 in a column of mixed objects, and refuses other mixes.
-    if column.dtype != object or set(map(type, column.dropna())) <= {str}:
-        with suppress(ImportError, ValueError, TypeError):
-            return pl.Series(pl.from_pandas(column))
-    cells = [_as_text(value) for value in column.tolist()]
-    if any(isinstance(cell, list) for cell in cells):
-        lists = [cell if isinstance(cell, list) else [cell] for cell in cells]
-        return pl.Series(lists, dtype=pl.List(pl.String))
-    return pl.Series(cells, dtype=pl.String)
-
-
-def _as_text(value: Any) -> str | list[str]:
-    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        return [each if type(each) is str else str(_as_text(each)) for each in value]
-    try:
-        return item_name(value)
-    except InputError:  # a date, for one
-        return str(value)
-
-
-def _table(header: list[str], columns: list[pl.Series], **more: Any) -> InputTable:
-    header = [name.strip() for name in header]
-    columns = [column.alias(name) for name, column in zip(header, columns, strict=True)]
-    return InputTable(header, columns, np.arange(len(columns[0]) if columns else 0), **more)

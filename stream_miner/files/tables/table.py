@@ -1,7 +1,7 @@
 """Named columns, and the numbering of a column's values."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from stream_miner.errors import InputError
 from stream_miner.jit.dialect import Flags, Ints, Longs
 from stream_miner.settings.mapping import names
 
+TEXTS = (pl.String, pl.Categorical, pl.Enum)
+MISSING = ("na", "n/a", "nan", "null", "none", "#n/a", "-")  # as programs write an empty cell
+
 
 @dataclass(frozen=True)
 class InputTable:
@@ -18,6 +21,14 @@ class InputTable:
     columns: list[pl.Series]
     rows: Longs  # where each stood in the source
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"
+    has_basket_rows: bool = False  # so that its column `items` lists each row's
+    lacking: dict[str, str] = field(default_factory=dict)  # by column, a joined file without it
+
+    @staticmethod
+    def of(header: list[str], columns: list[pl.Series], **more: Any) -> "InputTable":
+        header = [name.strip() for name in header]
+        columns = [column.alias(name) for name, column in zip(header, columns, strict=True)]
+        return InputTable(header, columns, np.arange(len(columns[0]) if columns else 0), **more)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -28,6 +39,15 @@ class InputTable:
         mask = pl.Series(keep)
         columns = [column.filter(mask) for column in self.columns]
         return replace(self, columns=columns, rows=self.rows[keep])
+
+    def with_column(self, index: int, column: pl.Series) -> "InputTable":
+        return replace(self, columns=[*self.columns[:index], column, *self.columns[index + 1 :]])
+
+    def with_constants(self, values: dict[str, str]) -> "InputTable":
+        """With a column for each value, unless there is one of its name."""
+        new = [name for name in values if name not in self.header]
+        columns = (pl.repeat(values[name], len(self), eager=True).alias(name) for name in new)
+        return replace(self, header=[*self.header, *new], columns=[*self.columns, *columns])
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.locate(int(self.rows[row]))}: {message}")
@@ -43,8 +63,16 @@ class InputTable:
         if len(found) > 1:
             raise InputError(f"{flag}: {len(found)} columns are named {name!r}")
         if not found:
-            hint = "Text goes in single quotes." if flag == "--where" else "See also --no-header."
+            hint = "See also --no-header."
+            if flag == "--where":
+                hint = "Text goes in single quotes."
+            elif name.isdecimal():
+                hint = "To number them, give --no-header; for a basket a row, --layout baskets."
             raise InputError(f"{flag}: there is no column {name!r} among {self.listing()}. {hint}")
+        if file := self.lacking.get(self.header[found[0]]):
+            raise InputError(
+                f"{flag}: {file} has no column {name!r}. Leave that file out, as with --member"
+            )
         return found[0]
 
     def find_all(self, flag: str, listed: str | Sequence[str]) -> list[int]:
@@ -58,10 +86,19 @@ class InputTable:
         return shown + (f" and {len(self.header) - 30} more" if len(self.header) > 30 else "")
 
 
+def is_plain(column: pl.Series) -> bool:
+    return not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary))
+
+
 def factorize(column: pl.Series) -> tuple[list[Any], Ints]:
     """The distinct values with None last, and each row's number among them."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        raise InputError(f"the column {column.name!r} holds {column.dtype}, not text or numbers")
+    if not is_plain(column):
+        raise InputError(
+            f"the column {column.name!r} holds records, lists or bytes, not text or numbers. "
+            f"For a field of a list's records, give a path such as --items '{column.name}[].sku'"
+        )
+    if column.dtype == pl.Duration:
+        column = column.dt.to_string("polars")
     if not (column.dtype.is_numeric() or column.dtype == pl.Datetime):
         column = column.cast(pl.String)
     values = column.unique(maintain_order=True).drop_nulls()
@@ -93,6 +130,6 @@ def trimmed(column: pl.Series) -> pl.Series:
     """Without outer spaces, and with null for a blank or NaN."""
     if column.dtype.is_float():
         return column.fill_nan(None)
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if column.dtype in TEXTS:
         return column.cast(pl.String).str.strip_chars().replace("", None)
     return column

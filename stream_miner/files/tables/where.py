@@ -1,23 +1,24 @@
 """--where over a table: JMESPath, with each test run once for each distinct value that it reads."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from stream_miner.files.tables.table import InputTable, number_groups, trimmed
+from stream_miner.files.tables.table import MISSING, InputTable, number_groups, trimmed
 from stream_miner.jit.dialect import Flags
 from stream_miner.mapping.expressions import Interpreter, Node, is_true, parse, walk
 
-_MISSING = ("na", "n/a", "nan", "null", "none", "#n/a", "-")
-_SIGNS = {"\N{MINUS SIGN}": "-"} | dict.fromkeys(
-    " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", ""
+_SPACES = re.compile(r"[\s']")
+# A currency's sign or code on either side, and the brackets that accountants write for a minus.
+_MONEY = re.compile(
+    r"(\(?)([-+]?)(?:[A-Z]{0,3}[$£¤¥₠-₿]|[A-Z]{3})?([-+]?[\d.,]+)(?:[$£¤¥₠-₿]|[A-Z]{3})?\)?"
 )
-_NUMERALS = {
-    None: str.maketrans(_SIGNS),
-    "point": str.maketrans(_SIGNS | {",": ""}),
-    "comma": str.maketrans(_SIGNS | {".": "", ",": "."}),
+_GROUPED = {
+    "point": (re.compile(r"[-+]?\d{1,3}(,\d\d\d?)*,\d{3}(\.\d*)?"), ","),
+    "comma": (re.compile(r"[-+]?\d{1,3}(\.\d{3})+(,\d*)?"), "."),
 }
 # Only the first child of these reads the row; the others read what that one found.
 _CHAINS = ("subexpression", "index_expression", "pipe", "projection", "filter_projection")
@@ -25,6 +26,10 @@ _CHAINS = ("subexpression", "index_expression", "pipe", "projection", "filter_pr
 
 def filter_rows(table: InputTable, where: str, decimal: str | None) -> InputTable:
     return table.filter(_test(table, parse("--where", where), decimal))
+
+
+def columns_tested(table: InputTable, where: str) -> set[int]:
+    return {table.find("--where", name) for name in _columns_read(parse("--where", where))}
 
 
 def _test(table: InputTable, node: Node, decimal: str | None) -> Flags:
@@ -92,13 +97,27 @@ def _typed(cell: Any, kind: type | None, decimal: str | None) -> Any:
         return cell
     if kind in (bool, object) and cell.lower() in ("true", "false"):
         return cell.lower() == "true"
-    try:
-        digits = cell.translate(_NUMERALS[decimal])
-        number = int(digits) if digits.lstrip("-").isdecimal() else float(digits)
-    except ValueError:
-        if kind is object:
-            return cell
-        if cell.lower() in _MISSING:
+    if (number := _number(cell, decimal)) is not None:
+        return bool(number) if kind is bool else number
+    if kind is object:
+        return cell
+    if cell.lower() in MISSING:
+        return None
+    if working := [f"--decimal {sign}" for sign in _GROUPED if _number(cell, sign) is not None]:
+        raise ValueError(f"{cell[:40]!r} is a number only with {' or '.join(working)}")
+    raise ValueError(f"{cell[:40]!r} is not a number: compare it with text in single quotes")
+
+
+def _number(cell: str, decimal: str | None) -> float | None:
+    text = _SPACES.sub("", cell).replace("\N{MINUS SIGN}", "-")
+    if (money := _MONEY.fullmatch(text)) and (" " in cell or not re.search("[A-Z]{3}", cell)):
+        text = ("-" if money[1] else money[2]) + money[3]
+    if decimal:
+        grouped, sign = _GROUPED[decimal]
+        if sign in text and not grouped.fullmatch(text):
             return None
-        raise ValueError(f"{cell[:40]!r} is not a plain number; see --decimal") from None
-    return bool(number) if kind is bool else number
+        text = text.replace(sign, "").replace(",", ".")
+    try:
+        return int(text) if text.lstrip("-").isdecimal() else float(text)
+    except ValueError:
+        return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.packing import pack
 from stream_miner.files.whole_baskets import whole_baskets
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.mapping import MappingSettings
@@ -69,7 +70,7 @@ class Report:
 
 
 def report_on(sample: Sample, settings: WindowSettings, mapping: MappingSettings) -> Report:
-    rows = Baskets.concat(sample.chunks)
+    rows = Baskets.concat(sample.chunks or [pack([], mapping).baskets])
     baskets = whole_baskets(rows, mapping)
     rejects = [
         vars(each) | {"value": each.value[:300].decode(errors="backslashreplace")}

@@ -87,9 +87,9 @@ class Sample:
     def take(self, chunk: Chunk) -> None:
         """Events have been kept as they were mapped. A table is kept whole."""
         baskets = chunk.baskets
-        if chunk.layout == "lines" and len(baskets) > self.room:
+        if chunk.made_of == "lines" and len(baskets) > self.room:
             baskets = baskets.take(np.arange(self.room))
-        if chunk.layout != "events":
+        if chunk.made_of != "events":
             self.chunks.append(baskets)
             self.room = max(0, self.room - len(baskets))
 

@@ -8,13 +8,18 @@ from unicodedata import normalize
 import numpy as np
 
 from stream_miner.columns.baskets import NO_TIME, Baskets
-from stream_miner.jit.dialect import Ints
+from stream_miner.columns.texts import Texts
+from stream_miner.jit.dialect import Flags, Ints
 from stream_miner.mapping import mistakes
 from stream_miner.mapping.mistakes import ENOUGH, Counts
 from stream_miner.mapping.times import YEAR_1971, retimed_notice
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.tools.check.samples import Sample
 
+_NULLS = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "NONE", "\\N"}
+_PIECE_OF_LIST = re.compile(r"""^(?:.*=)?(?:c\(|[\[{(])['"].*|^[\[{][^\]}\n]*$""", re.MULTILINE)
+# In microseconds: 2024030110 as epoch seconds.
+_DATE_AND_HOUR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])0{6}")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
@@ -37,11 +42,16 @@ def warnings_about(sample: Sample, baskets: Baskets, mapping: MappingSettings) -
         yield from filter(None, (test(counts) for test in tests))
         yield from _in_sizes(baskets)
         yield from _in_items(baskets, counts)
-    yield from _in_spelling("items", baskets.names.to_list())
-    yield from _in_spelling("keys", baskets.keys.to_list())
+    yield from _in_names(baskets)
+    yield from _in_spelling("keys", baskets.keys)
     times = baskets.times[baskets.times != NO_TIME]
     if len(times) and times.max() < YEAR_1971:
-        yield "Every time is before 1971, so --time may point to something that is not a time."
+        yield (
+            "Every time is before 1971, so --time may point to something that is not a time, "
+            "or to dates that need --time-format."
+        )
+    elif len(times) and all(map(_DATE_AND_HOUR.fullmatch, map(str, times[:100].tolist()))):
+        yield "Times are read as epoch seconds. If they are dates, give --time-format '%Y%m%d%H'."
 
 
 def _distinct(numbers: Ints) -> int:
@@ -63,12 +73,34 @@ def _in_records(sample: Sample, taken: int, mapping: MappingSettings) -> Iterato
         yield retimed_notice(sample.retimed, sample.retimed_key)
 
 
-def _in_spelling(what: str, names: list[str]) -> Iterator[str]:
+def _in_names(baskets: Baskets) -> Iterator[str]:
+    if _are_numbers(baskets.names):
+        return
+    used = baskets.names.take(np.flatnonzero(np.bincount(baskets.items)).astype(np.int32))
+    names = used.to_list()
+    for name in sorted(_NULLS.intersection(names)):
+        yield f"{name!r} counts as an item. If it marks a gap, give --ignore-items {name!r}."
+    if piece := _PIECE_OF_LIST.search("\n".join(names)):
+        yield (
+            f"The item {piece[0][:40]!r} looks like a list, or a piece of one. In a table, name "
+            "its column with --items. In an event, read JSON text with --items 'from_json(items)'."
+        )
+    yield from _in_spelling("items", used)
+
+
+def _are_numbers(texts: Texts) -> bool:
+    return bool((texts.utf8[: texts.offsets[-1]] - ord("0") < 10).all())
+
+
+def _in_spelling(what: str, texts: Texts) -> Iterator[str]:
     first_seen: dict[str, str] = {}
-    for name in names:
+    for name in [] if _are_numbers(texts) else texts.to_list():
         other = first_seen.setdefault(" ".join(normalize("NFKC", name).casefold().split()), name)
         if other != name:
-            yield f"These {what} differ in case or spacing, and count apart: {other!a}, {name!a}."
+            yield (
+                f"These {what} differ only in case, spacing or Unicode form, and count apart: "
+                f"{other!a}, {name!a}."
+            )
             return
 
 
@@ -84,22 +116,27 @@ def _in_sizes(baskets: Baskets) -> Iterator[str]:
 def _in_items(baskets: Baskets, totals: Counts) -> Iterator[str]:
     total = len(baskets)
     counts = np.bincount(baskets.items, minlength=baskets.names.size)
-    rare = baskets.names.take(np.flatnonzero(counts == 1).astype(np.int32)).to_list()
-    fields = Counter(name.partition("=")[0] for name in rare if "=" in name)
+    rare = baskets.names.take(np.flatnonzero(counts == 1).astype(np.int32))
+    named = rare.to_list() if rare.size > total / 2 else []
+    fields = Counter(name.partition("=")[0] for name in named if "=" in name)
     ids = [name for name, values in fields.most_common() if values > total / 2]
     for name in ids:
         yield (
             f"The field {name} looks like an id: {fields[name]:,} of its values occur once in "
             f"{total:,} events. It fills the window and is in no pattern: leave it out of --fields."
         )
-    owners = np.repeat(np.arange(total), np.diff(baskets.offsets))
-    with_rare = len(np.unique(owners[counts[baskets.items] == 1]))
     if ids or total < 10 * ENOUGH:
         return
     if advice := mistakes.nothing_frequent(totals):
         yield advice
-    elif with_rare >= 0.95 * total:
+    elif rare.size >= 0.95 * total and _with_rare(baskets, counts == 1) >= 0.95 * total:
         yield (
-            f"Nearly every basket has an item that looks like an id, such as {rare[0]!r}. "
+            f"Nearly every basket has an item that looks like an id, such as {rare.at(0)!r}. "
             "Point --items to the product, not to the order or its line."
         )
+
+
+def _with_rare(baskets: Baskets, is_rare: Flags) -> int:
+    """How many baskets hold a rare item."""
+    owners = np.repeat(np.arange(len(baskets)), np.diff(baskets.offsets))
+    return len(np.unique(owners[is_rare[baskets.items]]))

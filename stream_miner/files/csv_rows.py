@@ -1,0 +1,66 @@
+"""The rows of CSV text, by the standard library."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import NamedTuple
+
+from stream_miner.errors import InputError
+from stream_miner.files.notes import COMMENT
+
+SAMPLE = 200  # rows, from which the layout is told
+
+
+class Row(NamedTuple):
+    line: int  # on which it starts
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Csv:
+    text: bytes
+    delimiter: str
+    first_line: int = 1  # of the file, at which the text starts
+    has_comments: bool = True  # whether to look for them
+    width: int = 0  # of a table, whose full rows are never comments
+    comments: set[int] = field(default_factory=set)  # the lines of those that were met
+
+    def from_line(self, line: int) -> "Csv":
+        stream = io.BytesIO(self.text)
+        start = sum(map(len, islice(stream, line - self.first_line)))
+        return replace(self, text=self.text[start:], first_line=line)
+
+    def rows(self) -> Iterator[Row]:
+        """The rows that have anything in them."""
+        ended = False
+
+        def lines() -> Iterator[str]:
+            nonlocal ended
+            yield from io.TextIOWrapper(io.BytesIO(self.text), "utf-8", newline="\n")
+            ended = True
+
+        reader = csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True)
+        line = self.first_line
+        try:
+            for cells in reader:
+                if ended:  # the reader has taken the rest of the file for one cell
+                    raise InputError(f"line {line}: a quote is opened and never closed")
+                if cells and (cells[0].strip() or any(map(str.strip, cells))):
+                    if cells[0][:1] in "#%" and self._is_comment(cells):
+                        self.comments.add(line)
+                    else:
+                        yield Row(line, cells)
+                line = self.first_line + reader.line_num
+        except csv.Error as error:
+            raise InputError(f"line {line}: not CSV, or a quote is not closed: {error}") from None
+
+    def sample(self) -> list[Row]:
+        return list(islice(self.rows(), SAMPLE))
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        is_full = len(cells) == self.width and any(map(str.strip, cells[1:]))
+        # A lone # may name a column.
+        is_marked = COMMENT.match(cells[0]) and (len(cells[0]) > 1 or not any(cells[1:]))
+        return bool(self.has_comments and is_marked and not is_full)

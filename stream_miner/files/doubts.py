@@ -1,0 +1,75 @@
+"""Notices for a file of baskets whose first line, first cells or `#` lines may not be items."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from stream_miner.columns.baskets import Baskets
+from stream_miner.files.csv_rows import Row
+from stream_miner.files.headers import LETTER
+from stream_miner.files.source import Source
+from stream_miner.settings.files import FileSettings
+
+_TITLE = re.compile(r"(?i)\b(report|export|sales|generated|data|baskets|orders)\b|: |\b20\d\d\b")
+_NUMBERED = re.compile(r"(\D*)(\d{1,18})(\D?)")
+_ENOUGH_IDS = 20  # that are in no order
+
+
+def tell_doubts(source: Source, sample: list[Row], first: Baskets, settings: FileSettings) -> None:
+    """`sample` holds the first rows, and `first` the first baskets, which are many more."""
+    if len(sample) < 2 or len(first) < 2:
+        return
+    marked = [row for row in sample if row.cells[0].startswith("#")]
+    has_tags = any(cell.startswith("#") for row in sample for cell in row.cells[1:])
+    if are_ids([row.cells for row in sample]):
+        source.notice("each basket seems to start with its id. If so, give --basket 1")
+    elif marked and not has_tags and not settings.comment:
+        source.notice(f"reading line {marked[0].line} as a basket. If it is a note: --comment '#'")
+    elif not settings.no_header and _starts_with_title(sample[0], first):
+        source.notice(
+            f"reading line {sample[0].line} as a basket, though no other has its items. "
+            f"If it is a title or a header: --skip-lines {sample[0].line}"
+        )
+
+
+def are_ids(rows: list[list[str]]) -> bool:
+    """Whether the first cells are like 1, 2, 3 or T1, T2, T3, with items after them."""
+    matches = [_NUMBERED.fullmatch(cells[0].strip()) for cells in rows]
+    numbered = list(filter(None, matches))
+    if (
+        not all(matches[1:]) or len({each[1] for each in numbered}) != 1
+    ):  # the first may be a header
+        return False
+    numbers = [int(each[2]) for each in numbered]
+    items = [cell.strip() for cells in rows for cell in cells[1:] if cell.strip()]
+    if not items or len(numbers) < 2 or len(set(numbers)) < len(numbers):
+        return False
+    are_unlike_items = not any(_NUMBERED.fullmatch(item) for item in items)
+    count_up = len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers))
+    return (
+        are_unlike_items
+        or count_up
+        or (
+            len(numbers) >= _ENOUGH_IDS
+            and not set(items) & {each[0] for each in numbered}
+            and len(set(items)) < len(items) / 2
+        )
+    )
+
+
+def _starts_with_title(row: Row, baskets: Baskets) -> bool:
+    """Whether the first row's words come in no other basket, while others do share items."""
+    words = [cell.strip() for cell in row.cells if LETTER.search(cell)]
+    if not words:
+        return False
+    counts = np.bincount(baskets.items, minlength=baskets.names.size)
+    sizes = np.diff(baskets.offsets)
+    owners = np.repeat(np.arange(len(baskets)), sizes)
+    holders = owners[baskets.names.among(words)[baskets.items]]
+    copies = np.unique(holders)  # of the row, where exports were joined
+    is_alone = len(holders) == len(copies) * len(set(words)) and (sizes[copies] == sizes[0]).all()
+    if not is_alone or not 0 < len(copies) <= max(2, len(baskets) / 50):
+        return False
+    sharing = np.count_nonzero(np.bincount(owners[counts[baskets.items] > len(copies)]))
+    return bool(2 * sharing > len(baskets) - len(copies) or _TITLE.search(" ".join(row.cells)))

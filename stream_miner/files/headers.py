@@ -1,0 +1,47 @@
+"""Whether a CSV has a header, and on which row."""
+
+import re
+from statistics import median_low
+
+from stream_miner.files.csv_rows import Row
+from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mapping import names
+
+LETTER = re.compile(r"[^\W\d]")
+NUMBER = re.compile(r"\s*[-+]?\d[-\d.,:/ ]*")  # or a date
+
+
+def find_header(sample: list[Row], settings: FileSettings) -> int:
+    """Which row is the header. Reports put titles and dates above it."""
+    if settings.skip_lines or settings.no_header:
+        return 0
+    named = (*names(settings.items or ""), *settings.label_columns, *settings.fields)
+    wanted = {name.casefold() for name in named if not name.isdecimal()}
+    for index, row in enumerate(sample):
+        if wanted and wanted <= {cell.strip().casefold() for cell in row.cells}:
+            return index
+    # The first cell is not counted, since an index column has no name.
+    filled = [sum(bool(cell.strip()) for cell in row.cells[1:]) for row in sample]
+    usual = median_low(filled)
+    first_full = next(index for index, count in enumerate(filled) if count >= usual)
+    # A first row with a name or two missing is still the header.
+    return 0 if filled[0] > usual / 2 and len(sample[0].cells) > usual else first_full
+
+
+def looks_like_table(rows: list[Row], by_numbers_only: bool = False) -> bool:
+    """Whether the first row is a header, though a stray line may make the rows uneven.
+
+    No cell repeats one of its names, and below it are many rows of its width, or a column of
+    numbers under a word.
+    """
+    labels = rows[0].cells
+    body = [row.cells for row in rows if row.cells != labels]
+    even = [cells for cells in body if len(cells) == len(labels)]
+    if len(labels) < 2 or len(even) < max(2, min(len(body) - 1, 0.9 * len(body))):
+        return False
+    if not {cell for cells in body for cell in cells if cell}.isdisjoint(labels):
+        return False
+    return (len(even) >= 4 and not by_numbers_only) or any(
+        LETTER.search(label) and all(NUMBER.fullmatch(cells[index]) for cells in even)
+        for index, label in enumerate(labels)
+    )
