@@ -69,9 +69,12 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
         # numba's own stamp covers one file, and so would keep a callee that changed in another.
         stamp = f"{fingerprint(Path(function.__code__.co_filename))} {numba.__version__}\n"
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp.encode())
+        self.before_loading: list[Callable[[Any], None]] = []  # each is given the signature
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Load without first importing all of the compiler, which is most of a short run."""
+        for prepare in self.before_loading:
+            prepare(signature)
         rtsys.initialize(context)
         return self._load_overload(signature, context)
 

@@ -1,5 +1,6 @@
 """Adjusts numba for deep call trees, so that they compile sooner and are safe to call."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -72,7 +73,14 @@ class _EntryCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         context = self.state.targetctx  # a copy, for this function alone
         context.create_cpython_wrapper = partial(add_wrapper, context)
-        return super().compile_extra(function)
+        # The compiler makes millions of objects that live on, which the collector would walk often.
+        collecting = gc.isenabled()
+        try:
+            gc.disable()
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]

@@ -74,15 +74,13 @@ def numba_type(hint: Any) -> Any:
     return numba.from_dtype(np.dtype(element))[::1]
 
 
-def _payload(context: Any, builder: Any, struct_type: Any, value: Any) -> Any:
-    """A struct's fields. numba only finds them where it counts references, so pretend it does."""
-    counting = context.subtarget(enable_nrt=True)
-    meminfo = cgutils.create_struct_proxy(struct_type)(context, builder, value=value).meminfo
-    payload_type = struct_type.get_data_type()
-    pointer_type = context.get_value_type(payload_type).as_pointer()
-    address = type(context.nrt)(counting, True).meminfo_data(builder, meminfo)
-    proxy = cgutils.create_struct_proxy(payload_type)
-    return proxy(context, builder, ref=builder.bitcast(address, pointer_type))
+def _field(context: Any, builder: Any, struct_type: Any, value: Any, name: str) -> Any:
+    """The address of a field. numba's own way to it is much more code to compile."""
+    payload = context.data_model_manager[struct_type.get_data_type()]
+    # numba only finds the fields where it counts references, so pretend that it does.
+    start = type(context.nrt)(context, True).meminfo_data(builder, builder.extract_value(value, 0))
+    fields = builder.bitcast(start, payload.get_value_type().as_pointer())
+    return cgutils.gep_inbounds(builder, fields, 0, payload.get_field_position(name))
 
 
 class _Fields(AttributeTemplate):  # type: ignore[misc]
@@ -93,19 +91,19 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
 
 
 def _get(context: Any, builder: Any, struct_type: Any, value: Any, name: str) -> Any:
-    field = getattr(_payload(context, builder, struct_type, value), name)
+    field = builder.load(_field(context, builder, struct_type, value, name))
     return imputils.impl_ret_borrowed(context, builder, struct_type.field_dict[name], field)
 
 
 def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     struct_type, given_type = signature.args
     field_type = struct_type.field_dict[name]
-    payload = _payload(context, builder, struct_type, arguments[0])
+    address = _field(context, builder, struct_type, arguments[0], name)
     value = context.cast(builder, arguments[1], given_type, field_type)
     if context.data_model_manager[field_type].contains_nrt_meminfo():
         context.nrt.incref(builder, field_type, value)
-        context.nrt.decref(builder, field_type, getattr(payload, name))
-    setattr(payload, name, value)
+        context.nrt.decref(builder, field_type, builder.load(address))
+    builder.store(value, address)
 
 
 default_manager.register(StructType, models.StructRefModel)

@@ -1,0 +1,56 @@
+"""A second process compiles the search into the cache, and nothing but time depends on it."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from stream_miner import Window
+from stream_miner.jit.side_process import declared_types
+from stream_miner.window import commands
+from tests.support import ROOT
+
+KERNELS = """
+from stream_miner.jit.dialect import Longs, kernel
+
+@kernel
+def small(number: int) -> int:
+    return number + 1
+
+@kernel
+def large(number: int, numbers: Longs | None) -> int:
+    return 2 * number
+"""
+PROGRAM = """
+import sys, psutil
+from kernels import large, small
+from stream_miner.jit import side_process
+
+side_process._cores = lambda: 2
+sys.executable = sys.argv[1]
+side_process.compile_on_the_side(large)
+number, started = small(1), bool(psutil.Process().children())
+print(large(number, None), started, "loaded" if large.stats.cache_hits else "compiled")
+"""
+
+
+def run(folder, executable=sys.executable):
+    (folder / "kernels.py").write_text(KERNELS)
+    variables = {"PYTHONPATH": f"{folder}{os.pathsep}{ROOT}", "NUMBA_CACHE_DIR": str(folder)}
+    command = [sys.executable, "-c", PROGRAM, executable]
+    return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
+
+
+def test_a_first_run_loads_what_the_other_process_compiled_and_a_later_one_starts_none(tmp_path):
+    assert [run(tmp_path), run(tmp_path)] == ["4 True loaded", "4 False loaded"]
+
+
+def test_the_kernel_is_compiled_here_if_no_process_can_be_started(tmp_path):
+    assert run(tmp_path, str(tmp_path / "missing")) == "4 False compiled"
+
+
+@pytest.mark.parametrize("basket", [None, ["order"]])
+def test_the_search_is_called_with_the_types_that_it_declares(basket):
+    Window(10).extend([["a"]], basket=basket)
+    assert declared_types(commands.step, bool(basket)) in commands.step.signatures
