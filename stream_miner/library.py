@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.columns.labels import labels_of
 from stream_miner.columns.packing import Packed, pack
@@ -29,6 +29,7 @@ _Values = Iterable[Any] | None  # one for each basket
 _Columns = Mapping[str, Iterable[Any]]  # those that were given, by what an error calls them
 
 _TIME, _BASKET, _ID = "time", "basket value", "id"
+_PLAIN = (list, tuple, set, frozenset)  # which can be read twice
 
 
 class Window:
@@ -72,6 +73,8 @@ class Window:
         """Take one basket, or one event of the basket with this value, as one step."""
         if items is None:  # add(basket=[...]) names the items
             items, basket = basket, None
+        if delta := self._add_directly(items, time, basket, id):
+            return delta
         columns = {} if time is None else {_TIME: [time]}
         if basket is not None:
             columns[_BASKET] = [basket]
@@ -133,12 +136,26 @@ class Window:
         """The table: the window's closed frequent itemsets, with their counts."""
         return self._windows.itemsets()
 
+    def _add_directly(
+        self, items: Any, time: Any = None, basket: Any = None, id: Any = None
+    ) -> Delta | None:
+        """Take the usual basket or event without making a batch of it. Any other gives None."""
+        if type(items) not in _PLAIN:
+            return None
+        micros = NO_TIME if time is None else int(self._micros([time], 0)[0])
+        if basket is not None:
+            return self._windows.add_event(list(items), micros, basket, id, self._input)
+        return self._windows.add(list(items), micros, self._input) if id is None else None
+
     def _slide_lazily(
         self, baskets: Iterator[Any], step: int, columns: _Columns
     ) -> Iterator[Delta]:
         while chunk := list(islice(baskets, step)):
-            own = {name: islice(values, len(chunk)) for name, values in columns.items()}
-            yield self._windows.step(self._read(chunk, own))
+            own = {name: list(islice(values, len(chunk))) for name, values in columns.items()}
+            delta = None
+            if step == 1 and all(own.values()) and own.keys() <= {_TIME}:
+                delta = self._add_directly(chunk[0], *own.get(_TIME, ()))
+            yield delta or self._windows.step(self._read(chunk, own))
 
     def _are_records(self, baskets: Any) -> bool:
         """Whether these are dictionaries, in which the keywords tell where to find the items."""

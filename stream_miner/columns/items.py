@@ -19,6 +19,8 @@ def item_name(value: Any) -> str:
         except UnicodeEncodeError:
             raise InputError(f"the item {name[:40]!a} is not valid Unicode") from None
         return name
+    if type(value) is int:  # the usual number, before the slower tests
+        return str(value)
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, int | np.integer):

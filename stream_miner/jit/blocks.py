@@ -31,25 +31,29 @@ def new_blocks(words: int) -> Words:
 
 
 def _on_blocks(
-    emit: Callable[..., Any], plain: Callable[..., Any], result: Any, name: str
+    emit: Callable[..., Any], plain: Callable[..., Any], result: Any, name: str, vectors: int = 3
 ) -> Callable[..., int]:
-    """`name(first, second, third, words)`, where each vector is a pair of array and start."""
+    """`name(first, second, third, words)` or `name(first, second, words)`, on array and start."""
 
-    def declare(typing_context: Any, first: Any, second: Any, third: Any, words: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            *pairs, length = arguments
-            vectors = [
-                _first_block(context, builder, pair_type, pair, length)
-                for pair_type, pair in zip(signature.args, pairs, strict=False)
-            ]
-            return emit(builder, *vectors, builder.udiv(length, _WORD(BLOCK)))
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        *pairs, length = arguments
+        starts = [
+            _first_block(context, builder, pair_type, pair, length)
+            for pair_type, pair in zip(signature.args, pairs, strict=False)
+        ]
+        return emit(builder, *starts, builder.udiv(length, _WORD(BLOCK)))
 
+    def on_two(typing_context: Any, first: Any, second: Any, words: Any) -> Any:
+        return result(first, second, types.int64), generate
+
+    def on_three(typing_context: Any, first: Any, second: Any, third: Any, words: Any) -> Any:
         return result(first, second, third, types.int64), generate
 
     def on_slices(*arguments: Any) -> Any:
         *pairs, words = arguments
         return plain(*(np.asarray(array)[start : start + words] for array, start in pairs))
 
+    declare: Callable[..., Any] = on_two if vectors == 2 else on_three
     declare.__name__ = name
     return instruction(declare, on_slices)
 
@@ -81,7 +85,7 @@ def _blocks(builder: Any, count: Any, body: Callable[[Any], None]) -> None:
     body(block)
     following = builder.add(block, _WORD(1))
     block.add_incoming(_WORD(0), before)
-    block.add_incoming(following, loop)
+    block.add_incoming(following, builder.block)
     branch = builder.cbranch(builder.icmp_signed("<", following, count), loop, after)
     hints = ir.MDValue(builder.module, [], name=str(len(builder.module.metadata)))
     hints.operands = (hints, builder.module.add_metadata(["llvm.loop.unroll.disable"]))
@@ -89,18 +93,67 @@ def _blocks(builder: Any, count: Any, body: Callable[[Any], None]) -> None:
     builder.position_at_end(after)
 
 
-def _emit_weigh(builder: Any, nodeset: Any, column: Any, shifts: Any, count: Any) -> Any:
+def _sum_over_blocks(builder: Any, count: Any, terms: Callable[[Any], Any]) -> Any:
     sums = cgutils.alloca_once_value(builder, _BLOCK(None))
 
     def add(block: Any) -> None:
-        lacking = builder.not_(_load(builder, column, block))
-        nodes = builder.and_(_load(builder, nodeset, block), lacking)
-        ones = _call(builder, f"llvm.ctpop.v{BLOCK}i64", _BLOCK, nodes)
-        weights = builder.shl(ones, _load(builder, shifts, block))
-        builder.store(builder.add(builder.load(sums), weights), sums)
+        builder.store(builder.add(builder.load(sums), terms(block)), sums)
 
     _blocks(builder, count, add)
     return _call(builder, f"llvm.vector.reduce.add.v{BLOCK}i64", _WORD, builder.load(sums))
+
+
+def _popcounts(builder: Any, words: Any) -> Any:
+    return _call(builder, f"llvm.ctpop.v{BLOCK}i64", _BLOCK, words)
+
+
+def _without(builder: Any, vector: Any, row: Any, block: Any) -> Any:
+    return builder.and_(_load(builder, vector, block), builder.not_(_load(builder, row, block)))
+
+
+def _with(builder: Any, vector: Any, row: Any, block: Any) -> Any:
+    return builder.and_(_load(builder, vector, block), _load(builder, row, block))
+
+
+def _emit_count(builder: Any, vector: Any, row: Any, count: Any) -> Any:
+    return _sum_over_blocks(
+        builder, count, lambda block: _popcounts(builder, _with(builder, vector, row, block))
+    )
+
+
+def _plain_count(vector: Words, row: Words) -> int:
+    return int(np.bitwise_count(vector & row).sum())
+
+
+def _emit_lacking_word(builder: Any, vector: Any, row: Any, count: Any) -> Any:
+    found, done = cgutils.alloca_once_value(builder, _WORD(-1)), builder.append_basic_block()
+
+    def test(block: Any) -> None:
+        lacking = _without(builder, vector, row, block)
+        merged = _call(builder, f"llvm.vector.reduce.or.v{BLOCK}i64", _WORD, lacking)
+        with builder.if_then(builder.icmp_unsigned("!=", merged, _WORD(0))):
+            flags = builder.icmp_unsigned("!=", lacking, _BLOCK(None))
+            first = builder.cttz(builder.bitcast(flags, ir.IntType(BLOCK)), cgutils.true_bit)
+            start = builder.mul(block, _WORD(BLOCK))
+            builder.store(builder.add(start, builder.zext(first, _WORD)), found)
+            builder.branch(done)
+
+    _blocks(builder, count, test)
+    builder.branch(done)
+    builder.position_at_end(done)
+    return builder.load(found)
+
+
+def _plain_lacking_word(vector: Words, row: Words) -> int:
+    return next(iter(np.flatnonzero(vector & ~row).tolist()), -1)
+
+
+def _emit_weigh(builder: Any, nodeset: Any, column: Any, shifts: Any, count: Any) -> Any:
+    def weights(block: Any) -> Any:
+        ones = _popcounts(builder, _without(builder, nodeset, column, block))
+        return builder.shl(ones, _load(builder, shifts, block))
+
+    return _sum_over_blocks(builder, count, weights)
 
 
 def _plain_weigh(nodeset: Words, column: Words, shifts: Words) -> int:
@@ -109,8 +162,7 @@ def _plain_weigh(nodeset: Words, column: Words, shifts: Words) -> int:
 
 def _emit_intersect(builder: Any, target: Any, nodeset: Any, column: Any, count: Any) -> None:
     def store(block: Any) -> None:
-        both = builder.and_(_load(builder, nodeset, block), _load(builder, column, block))
-        builder.store(both, builder.gep(target, [block]), align=8)
+        builder.store(_with(builder, nodeset, column, block), builder.gep(target, [block]), align=8)
 
     _blocks(builder, count, store)
 
@@ -148,6 +200,12 @@ weigh_lacking = _on_blocks(_emit_weigh, _plain_weigh, types.int64, "weigh_lackin
 
 # (target, nodeset, column, words): target = nodeset & column.
 intersect = _on_blocks(_emit_intersect, _plain_intersect, types.void, "intersect")
+
+# (vector, row, words): how many bits they share.
+count_both = _on_blocks(_emit_count, _plain_count, types.int64, "count_both", 2)
+
+# (vector, row, words): the first word in which the row lacks a bit of the vector, or -1.
+lacking_word = _on_blocks(_emit_lacking_word, _plain_lacking_word, types.int64, "lacking_word", 2)
 
 # (counter): counter[0]++ as one step, so that no two threads get the same number.
 claim: Callable[..., int] = instruction(_declare_claim, _plain_claim)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_miner.columns.baskets import renumber
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.columns.texts import Texts, take_runs
 from stream_miner.errors import MinerError
 from stream_miner.jit.dialect import Bytes, Ints, Longs, Records
-from stream_miner.window.search.change_log import CHANGE
+from stream_miner.window.search.change_log import CHANGE, REPORT
 
 
 class Mismatch(NamedTuple):
@@ -68,6 +69,19 @@ class Changes:
         names = Texts(self.name_utf8, self.name_offsets)
         items, offsets = take_runs(self.items, self.offsets, np.array(numbers))
         return Itemsets(names, items, offsets, np.full(len(numbers), counts, np.int64), baskets)
+
+    def only(self, step: int) -> "Changes":
+        """A copy of one step, without its key. The arrays here may hold far more, or spare room."""
+        report = np.zeros(1, REPORT)
+        report[0] = self.reports[step].item()
+        start, end = self.reports[step][["added", "end"]].item()
+        for bound in ("added", "updated", "removed", "end"):
+            report[bound] -= start
+        rows = self.changes[start:end].copy()
+        own = self.itemsets(rows["itemset"])
+        names = own.names.take(renumber(own.items, own.names.size))
+        rows["itemset"] = np.arange(len(rows))
+        return Changes(*names, own.items, own.offsets, rows, report, [])
 
 
 class Cancelled(MinerError):

@@ -18,7 +18,7 @@ STEP, FLUSH, MUTE, RESTATE, AT_SEQS = range(5)
 _BYTES_A_CHANGE = 256  # longer names count as several changes
 _KEYS_BETWEEN_CHECKS = 128
 
-_ChangeArrays = tuple[Bytes, Longs, Ints, Longs, Records, Records]  # the first fields of Changes
+ChangeArrays = tuple[Bytes, Longs, Ints, Longs, Records, Records]  # the first fields of Changes
 
 
 @kernel
@@ -31,7 +31,7 @@ def step(
     max_changes: int,
     nanoseconds: int,
     in_main_thread: bool,
-) -> tuple[_ChangeArrays, int, bool]:
+) -> tuple[ChangeArrays, int, bool]:
     """Step each slot, no further than its seq. With AT_SEQS, one slot has a step at every seq.
 
     Returns the changes, why the budget stopped a step if it did, and whether `max_changes` did.
@@ -115,7 +115,7 @@ def _step_ends(summary: Summary, mode: int, seqs: Longs, slide: int) -> Longs:
 
 
 @subroutine
-def _arrays(store: WindowStore, log: ChangeLog) -> _ChangeArrays:
+def _arrays(store: WindowStore, log: ChangeLog) -> ChangeArrays:
     names = store.names
     return (
         names.utf8,

@@ -26,6 +26,9 @@ class ChangeList:
     def __init__(self, changes: Changes, rows: Records) -> None:
         self._changes, self._rows = changes, rows
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
     def __len__(self) -> int:
         return len(self._rows)
 
@@ -49,6 +52,9 @@ class Delta:
 
     def __init__(self, changes: Changes, step: int) -> None:
         self._changes, self._step = changes, step
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Delta, (self._changes.only(self._step), 0)
 
     @property
     def added(self) -> ChangeList:

@@ -12,8 +12,11 @@ from stream_miner.columns.itemsets import Itemsets
 from stream_miner.columns.packing import Packed
 from stream_miner.errors import InputError, MinerError
 from stream_miner.jit.dialect import Longs
+from stream_miner.settings.baskets import BasketSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window import on_demand
+from stream_miner.window.adding import KEY, BasketAdder
+from stream_miner.window.adding_events import EventAdder
 from stream_miner.window.delta import Delta
 from stream_miner.window.steps_ahead import StepsAhead
 from stream_miner.window.windows import KeyState, Status, Windows
@@ -21,7 +24,6 @@ from stream_miner.window.windows import KeyState, Status, Windows
 T = TypeVar("T")
 Cut = Callable[[int, int], Packed]  # the baskets between two positions of some input
 
-_KEY = ""
 _AHEAD = 4096  # baskets that `slide` reads before their turn
 _FEWEST_STEPS_AHEAD = 8
 
@@ -44,17 +46,30 @@ class GuardedWindow:
         self._lock = RLock()  # reentrant, so that a signal handler gets an error and no deadlock
         self._busy = self._interrupted = self._out_of_memory = False
         self._ahead: StepsAhead | None = None
+        # Short ways into `_windows`, which are made when first needed.
+        self._adder: BasketAdder | None = None
+        self._event_adder: EventAdder | None = None
         self._uses = 0  # by which `slide` knows that the window was used between two of its steps
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = self._exclusively(lambda: self._caught_up().export(_KEY))
+        state = self._exclusively(lambda: self._caught_up().export(KEY))
         return GuardedWindow, (self._labelled, self._windows.settings, state)
 
     def step(self, batch: Baskets) -> Delta:
         return self._exclusively(self._step, batch)[0]
 
+    def add(self, items: list[Any], time: int, settings: BasketSettings) -> Delta | None:
+        """As `step` for one basket, but sooner. None, with nothing changed, if `step` is needed."""
+        return self._exclusively(self._add, items, time, settings)
+
+    def add_event(
+        self, items: list[Any], time: int, basket: Any, id: Any, settings: BasketSettings
+    ) -> Delta | None:
+        """As `add`, for an event with a basket value."""
+        return self._exclusively(self._add_event, items, time, basket, id, settings)
+
     def itemsets(self) -> Itemsets:
-        return self._exclusively(lambda: self._caught_up().itemsets(_KEY))
+        return self._exclusively(lambda: self._caught_up().itemsets(KEY))
 
     def status(self) -> Status:
         return self._exclusively(lambda: self._caught_up().status())
@@ -101,16 +116,19 @@ class GuardedWindow:
 
     def _drop_unfinished_step(self) -> None:
         """Start afresh from the last step taken, without any baskets that were only queued."""
-        state = self._caught_up().export(_KEY)
+        state = self._caught_up().export(KEY)
         taken = replace(state, waiting=state.waiting.take(np.arange(0)))
-        self._windows = _opened(self._windows.settings, taken)
+        self._switch_to(_opened(self._windows.settings, taken))
 
     def _caught_up(self) -> Windows:
         """The windows as of the last delta that was given, without the steps worked out ahead."""
         self._uses += 1
         if self._ahead:
-            self._windows, self._ahead = self._ahead.rewound(), None
+            self._switch_to(self._ahead.rewound())
         return self._windows
+
+    def _switch_to(self, windows: Windows) -> None:
+        self._windows, self._ahead, self._adder, self._event_adder = windows, None, None, None
 
     def _prepare_for(self, batch: Baskets) -> Baskets:
         """Make the window one that can take this batch. Returns the batch as it is to be taken."""
@@ -118,15 +136,33 @@ class GuardedWindow:
             return batch
         settings = on_demand.settings_for(batch, self._windows.settings, self._labelled)
         if settings is not self._windows.settings:
-            state = on_demand.carried_over(self._caught_up().export(_KEY), settings)
-            self._windows = _opened(settings, state)
+            state = on_demand.carried_over(self._caught_up().export(KEY), settings)
+            self._switch_to(_opened(settings, state))
         return on_demand.for_spans(batch) if settings.grouped_by_time else batch
 
     def _step(self, batch: Baskets) -> tuple[Delta, int]:
         batch, windows = self._prepare_for(batch), self._caught_up()
         if refused := windows.append(batch).refused:  # the next call drops the rest of the batch
             raise InputError(next(iter(refused.values())))
-        return Delta(windows.step_at(_KEY), 0), self._uses
+        return Delta(windows.step_at(KEY), 0), self._uses
+
+    def _add(self, items: list[Any], time: int, settings: BasketSettings) -> Delta | None:
+        windows = self._caught_up()
+        if not self._adder:
+            if windows.settings.grouped:
+                return None
+            self._adder = BasketAdder(windows, settings)
+        return self._adder.add(items, time)
+
+    def _add_event(
+        self, items: list[Any], time: int, basket: Any, id: Any, settings: BasketSettings
+    ) -> Delta | None:
+        windows = self._caught_up()
+        if not self._event_adder:
+            if not windows.settings.basket:
+                return None
+            self._event_adder = EventAdder(windows, settings)
+        return self._event_adder.add(items, time, basket, id)
 
     def _plan_steps(self, batch: Baskets, ends: Longs, uses: int) -> tuple[StepsAhead, int] | None:
         """Queue several steps, unless one of them might be refused. Also returns `_uses`."""
@@ -138,7 +174,7 @@ class GuardedWindow:
         settings, size = self._windows.settings, self._windows.status().size[0]
         if settings.timed and size + len(batch) > settings.max_window_size:
             return None
-        self._ahead = self._ahead or StepsAhead(self._windows, _KEY)
+        self._ahead = self._ahead or StepsAhead(self._windows, KEY)
         may_fill = settings.grouped and (settings.timed or settings.id)
         if may_fill and self._ahead.rows + len(batch) > settings.max_window_size:
             return None
@@ -151,7 +187,7 @@ class GuardedWindow:
 
 def _opened(settings: WindowSettings, state: KeyState | None) -> Windows:
     windows = Windows(settings)
-    windows.open([_KEY])
+    windows.open([KEY])
     if state:
         windows.load(state)
     return windows

@@ -49,6 +49,7 @@ def test_no_kernel_reads_or_writes_out_of_bounds():
     rerun(
         "tests/window/test_windows.py",
         "tests/window/test_grouping.py",
+        "tests/window/test_adding.py",
         "tests/jit/test_damaged_input.py",
         "tests/columns",
         NUMBA_BOUNDSCHECK="1",

@@ -24,6 +24,12 @@ def test_a_window_gives_what_brute_force_gives(extent, step):
     assert dict(window.itemsets()) == table != {}
 
 
+def test_adding_one_basket_at_a_time_gives_what_brute_force_gives():
+    baskets, window, table = small_baskets(0), Window(15, min_count=2), {}
+    for delta in map(window.add, baskets):
+        assert fold(table, delta) == naive.closed(baskets[: delta.seq][-15:], 2)
+
+
 @pytest.mark.parametrize(("kind", "oracle"), [("closed", naive.closed), ("all", naive.frequent)])
 @pytest.mark.parametrize("seed", range(3))
 def test_negfin_gives_what_brute_force_gives(seed, kind, oracle):

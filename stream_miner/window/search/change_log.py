@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from stream_miner.jit.dialect import Ints, Longs, Records, Words, grown, hot, subroutine
+from stream_miner.jit.dialect import Ints, Longs, Records, Words, grown, hot, inline, subroutine
 from stream_miner.jit.structs import struct
 
 # A count of 0 means that the itemset is not in the table.
@@ -46,6 +46,24 @@ def new_log() -> ChangeLog:
     log.changes = np.empty(0, CHANGE)
     log.reports = np.empty(0, REPORT)
     return log
+
+
+@subroutine
+def next_log(full: ChangeLog) -> ChangeLog:
+    """An empty log, with room for a little more than this one holds."""
+    log, itemsets = ChangeLog(), _roomy(full.itemsets)
+    log.items = np.empty(_roomy(full.offsets[full.itemsets]), np.int32)
+    log.offsets, log.hashes = np.empty(itemsets + 1, np.int64), np.empty(itemsets, np.uint64)
+    log.offsets[0] = 0
+    log.found = full.found
+    log.changes = np.empty(_roomy(full.changed), CHANGE)
+    log.reports = np.empty(_roomy(full.reported), REPORT)
+    return log
+
+
+@inline
+def _roomy(size: int) -> int:
+    return size + size // 2 + 1
 
 
 @subroutine

@@ -1,5 +1,7 @@
 """Follows one itemset through the steps of a plan, and logs each change to its row in the table."""
 
+from typing import Any
+
 import numpy as np
 
 from stream_miner.jit.dialect import Records, Words, hot, inline
@@ -42,33 +44,60 @@ def trace(search: Search, matrix: Matrix, depth: int, stays: int, inherited: int
             moved, next_arriving = _pass_run(arriving, stack, arriving_at, next_arriving)
             count += moved
         now = count if is_closed(search, step) else 0
-        here = steps[np.uint64(step)]
-        previous = was if was >= steps[np.uint64(step - 1)].min_count else 0
-        current = now if now >= here.min_count else 0
-        growth = int(current > 0) - int(previous > 0)
-        growth_below = int(now >= lowest) - int(was >= lowest)
-        if growth | growth_below:
-            here.closed += growth
-            here.table_bytes += growth * name_bytes
-            here.closed_below += growth_below
-            here.bytes_below += growth_below * name_bytes
         change = found[np.uint64(findings)]
-        change.step, change.itemset = step, log.itemsets
-        change.previous, change.count = previous, current
-        findings += wanted & (previous != current)
+        change.itemset = log.itemsets
+        findings += wanted & _note_change(steps, step, change, was, now, lowest, name_bytes)
         was, most = now, max(most, now)
 
+    _finish(search, findings, most, name_bytes)
+    if search.listing:
+        count_in_listing(search, stays, name_bytes)
+    else:
+        search.gave_up = is_hopeless(search)
+
+
+@inline
+def trace_one_step(search: Search, was: int, now: int, inherited: int) -> None:
+    """As `trace`, given the count before a plan's only step and after it: zero where not closed."""
+    plan, log = search.plan, search.log
+    _ensure_room(search)
+    change, name_bytes = log.found[np.uint64(log.findings)], _measure(search, inherited)
+    change.itemset = log.itemsets
+    changed = _note_change(plan.steps, 1, change, was, now, plan.lowest, name_bytes)
+    _finish(search, log.findings + (changed & _is_wanted(search)), max(was, now), name_bytes)
+    search.gave_up = is_hopeless(search)
+
+
+@inline
+def _note_change(
+    steps: Records, step: int, change: Any, was: int, now: int, lowest: int, name_bytes: int
+) -> bool:
+    """Fill in a change's counts, and add to its step's growth. Returns whether they differ."""
+    here = steps[np.uint64(step)]
+    previous = was if was >= steps[np.uint64(step - 1)].min_count else 0
+    current = now if now >= here.min_count else 0
+    growth = int(current > 0) - int(previous > 0)
+    growth_below = int(now >= lowest) - int(was >= lowest)
+    if growth | growth_below:
+        here.closed += growth
+        here.table_bytes += growth * name_bytes
+        here.closed_below += growth_below
+        here.bytes_below += growth_below * name_bytes
+    change.step, change.previous, change.count = step, previous, current
+    return previous != current
+
+
+@inline
+def _finish(search: Search, findings: int, highest_count: int, name_bytes: int) -> None:
+    """Keep the findings up to this one, with their itemset, and count that itemset as visited."""
+    log, useful = search.log, highest_count >= search.plan.lowest
     if findings > log.findings:
         search.logged_bytes += (findings - log.findings) * name_bytes
         log.findings = findings
         _log_itemset(search)
     search.visited += 1
-    search.useful += most >= lowest
-    search.useful_bytes += (most >= lowest) * name_bytes
-    if search.listing:
-        count_in_listing(search, stays, name_bytes)
-    else:
-        search.gave_up = is_hopeless(search)
+    search.useful += useful
+    search.useful_bytes += useful * name_bytes
 
 
 @inline

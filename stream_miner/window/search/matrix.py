@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from stream_miner.jit.bits import bit, words_for
-from stream_miner.jit.dialect import Flags, Ints, Longs, Records, Words, inline, subroutine
+from stream_miner.jit.dialect import Flags, Ints, Longs, Records, Words, grown, inline, subroutine
 from stream_miner.jit.structs import struct
 from stream_miner.window.search.change_log import ChangeLog
 from stream_miner.window.search.plan import MOVE, Plan
@@ -93,6 +93,35 @@ class Search:
     first_finding: int
     closed_below: int  # what it had found when it last raised its count
     bytes_below: int
+
+
+@inline
+def reserve_rows(search: Search) -> None:
+    """Make room for itemsets of the rows that the table has now."""
+    rows = len(search.table.row_items)
+    search.depths = min(rows, search.table.longest) + 2
+    if rows > len(search.members) or search.depths > len(search.levels):
+        _grow_rows(search, max(rows, len(search.members)), max(search.depths, len(search.levels)))
+
+
+@subroutine
+def _grow_rows(search: Search, rows: int, depths: int) -> None:
+    search.levels, search.prefixes = np.empty(depths, LEVEL), np.zeros(depths, PREFIX)
+    search.candidates = np.empty(4 * rows, np.int64)
+    search.not_closed = np.empty(2 * rows, NOT_CLOSED)
+    search.itemset, search.members = np.empty(rows, np.int32), np.zeros(rows, np.bool_)
+    search.length = 0
+
+
+@inline
+def reserve_candidates(search: Search, needed: int) -> None:
+    if needed > len(search.candidates):
+        _grow_candidates(search, needed)
+
+
+@subroutine
+def _grow_candidates(search: Search, needed: int) -> None:
+    search.candidates = grown(search.candidates, needed)
 
 
 @inline

@@ -16,6 +16,7 @@ from stream_miner.window.search.matrix import (
     Search,
     bound_of,
     candidate,
+    reserve_candidates,
     set_column,
     set_moving_columns,
     shape,
@@ -63,8 +64,7 @@ def project(search: Search, whole: Matrix, projection: Projection, position: int
         packed.staying_bits = np.empty(2 * used * packed.stride, np.uint64)
     if search.depths * width(packed) > len(packed.stack):
         packed.stack = np.empty(2 * search.depths * width(packed), np.uint64)
-    if end + used > len(search.candidates):
-        search.candidates = grown(search.candidates, end + used)
+    reserve_candidates(search, end + used)
     clear(packed.moving_bits, 0, used * packed.moving_words)
     set_moving_columns(search, packed)
     clear(packed.moving_bits, 0, packed.moving_words)

@@ -18,7 +18,7 @@ from stream_miner.window.search.publish import file_findings, report
 from stream_miner.window.store.budget import spend
 from stream_miner.window.store.bvtable import BVTable, drop_rows, point_at, reserve
 from stream_miner.window.store.parameters import Parameters, base_count, within_limits
-from stream_miner.window.store.policy import slide_to
+from stream_miner.window.store.policy import NOBODY, leaving_column, slide_to
 from stream_miner.window.store.rows import ensure_rows
 from stream_miner.window.store.state import KeyWindow, Summary, trial_window
 from stream_miner.window.store.window_store import WindowStore
@@ -30,12 +30,18 @@ _NO_LIMIT = 2**62
 
 @subroutine
 def new_search(store: WindowStore) -> Search:
-    """A search with an empty log. It is good until more baskets are appended to the store."""
+    """A search with an empty log."""
     search = Search()
-    search.name_hashes, search.name_offsets = store.names.hashes, store.names.offsets
-    search.parameters, search.budget = store.parameters, store.budget
-    search.row_of, search.log = store.index.row_of, new_log()
+    search.parameters, search.budget, search.log = store.parameters, store.budget, new_log()
+    follow_store(search, store)
     return search
+
+
+@subroutine
+def follow_store(search: Search, store: WindowStore) -> None:
+    """Make a search good for the baskets that have been appended so far."""
+    search.name_hashes, search.name_offsets = store.names.hashes, store.names.offsets
+    search.row_of = store.index.row_of
 
 
 @subroutine
@@ -48,8 +54,7 @@ def advance(store: WindowStore, slot: int, seqs: Longs, search: Search, restate:
     itemsets = log.itemsets
     point_at(store.index, window.table.row_items)
     summary.work = steps = 0
-    measured = summary.table_bytes != UNKNOWN_SIZE
-    if summary.plan_length and summary.size and measured and not restate:
+    if may_search_changes(summary) and not (restate or _turns_over(store, slot, seqs[0])):
         steps = _by_changes(store, window, summary, seqs[: _steps_to_plan(summary, seqs)], search)
     if steps == 0 and not spend(store.budget, 256):
         log.itemsets, log.findings = itemsets, 0
@@ -57,6 +62,19 @@ def advance(store: WindowStore, slot: int, seqs: Longs, search: Search, restate:
     if steps == 0:
         log.itemsets, log.findings = itemsets, 0
     return steps
+
+
+@inline
+def may_search_changes(summary: Summary) -> bool:
+    measured = summary.table_bytes != UNKNOWN_SIZE
+    return bool(summary.plan_length > 0 and summary.size > 0 and measured)
+
+
+@subroutine
+def _turns_over(store: WindowStore, slot: int, seq: int) -> bool:
+    """Whether as many baskets leave by this seq as the window has now."""
+    window, last = store.windows[slot], max(store.summaries[slot].size - 1, 0)
+    return leaving_column(window, store.parameters, last, seq - window.table.base) != NOBODY
 
 
 @inline
@@ -69,13 +87,27 @@ def _steps_to_plan(summary: Summary, seqs: Longs) -> int:
 
 
 @subroutine
-def _run(store: WindowStore, search: Search, table: BVTable, plan: Plan, summary: Summary) -> None:
+def begin_search(store: WindowStore, search: Search, table: BVTable, plan: Plan) -> bool:
+    """Make a search and the table's rows ready for a walk. False if the budget ran out."""
     search.table, search.plan, search.gave_up = table, plan, False
     search.visited = search.useful = search.useful_bytes = search.logged_bytes = 0
     ensure_rows(store, table, plan.steps[-1].end, plan.lowest)
-    if not search.budget.stopped:
+    return not search.budget.stopped
+
+
+@inline
+def _run(store: WindowStore, search: Search, table: BVTable, plan: Plan, summary: Summary) -> None:
+    if begin_search(store, search, table, plan):
         walk.run(search)
     summary.work += search.visited
+
+
+@inline
+def seek_changes(search: Search, summary: Summary) -> None:
+    """Make this a search for changes, which gives up if it finds far more than a table holds."""
+    search.listing, search.closed_before = False, summary.closed
+    search.most_useful = 2 * (summary.closed + search.parameters.max_itemsets) + 256
+    search.most_bytes = 2 * summary.table_bytes + search.parameters.max_table_bytes + 4096
 
 
 @subroutine
@@ -84,9 +116,8 @@ def _by_changes(
 ) -> int:
     """Take the steps that one search can vouch for, which may be none."""
     parameters, log = store.parameters, search.log
-    itemsets, search.listing, search.closed_before = log.itemsets, False, summary.closed
-    search.most_useful = 2 * (summary.closed + parameters.max_itemsets) + 256
-    search.most_bytes = 2 * summary.table_bytes + parameters.max_table_bytes + 4096
+    itemsets = log.itemsets
+    seek_changes(search, summary)
     while True:
         plan = plan_steps(window, summary, parameters, seqs)
         planned = len(plan.steps) - 1
@@ -95,7 +126,7 @@ def _by_changes(
             return 0
         _run(store, search, window.table, plan, summary)
         if not (search.gave_up or store.budget.stopped):
-            break
+            return take_planned_steps(store, window, summary, search)
         log.itemsets, log.findings = itemsets, 0
         if planned > 1:
             summary.plan_length = (planned + 3) // 4
@@ -103,7 +134,14 @@ def _by_changes(
             return 0
         seqs = seqs[: summary.plan_length]
 
-    steps = _steps_as_planned(plan, summary, parameters)
+
+@subroutine
+def take_planned_steps(
+    store: WindowStore, window: KeyWindow, summary: Summary, search: Search
+) -> int:
+    """After a search for changes: take and report the steps that went as planned, if any did."""
+    parameters, plan, log = store.parameters, search.plan, search.log
+    planned, steps = len(plan.steps) - 1, _steps_as_planned(plan, summary, parameters)
     load = max(log.findings, search.logged_bytes // _BYTES_A_FINDING)
     if steps < planned:
         summary.plan_length = max(steps, 1)
@@ -150,6 +188,8 @@ def _by_mining(store: WindowStore, slot: int, seq: int, search: Search, restate:
         _list(store, store.windows[slot], old, old.min_count, search, False)
     if store.budget.stopped:
         return 0
+    if _turns_over(store, slot, seq):
+        drop_rows(store.windows[slot].table)  # choosing them anew is less work than mending them
     old_end, window = log.findings, trial_window(store.windows[slot])
     store.trial_summary[0] = old
     new = store.trial_summary[0]

@@ -7,20 +7,19 @@ each closed itemset is met once. Rows that are too rare, or that no step touches
 import numpy as np
 
 from stream_miner.jit.bits import words_for
-from stream_miner.jit.dialect import copy, grown, hot, inline, subroutine
+from stream_miner.jit.dialect import copy, hot, inline, subroutine
 from stream_miner.jit.sorting import sort_range
 from stream_miner.jit.vectors import clear, count_shared, fill, intersect
 from stream_miner.window.search.closure import close, join, shorten
 from stream_miner.window.search.history import trace
 from stream_miner.window.search.matrix import (
     EARLIER,
-    LEVEL,
-    NOT_CLOSED,
-    PREFIX,
     Matrix,
     Search,
     bound_of,
     candidate,
+    reserve_candidates,
+    reserve_rows,
     set_moving_columns,
     shape,
     slot_of,
@@ -41,9 +40,7 @@ def run(search: Search) -> None:
         return
     rows = len(table.row_items)
     search.moving_only = plan.steps[0].next_move >= len(plan.steps)
-    search.depths = min(rows, table.longest) + 2
-    if rows > len(search.members) or search.depths > len(search.levels):
-        _make_room(search, rows)
+    reserve_rows(search)
     whole = _whole_matrix(search)
     shorten(search, 0)
     if table.bit_rows < rows:
@@ -65,18 +62,6 @@ def run(search: Search) -> None:
             last = project(search, whole, projection, position, end)
             matrix, first = projection.matrix, end
         deeper_tests = _explore(search, matrix, first, last)
-
-
-@subroutine
-def _make_room(search: Search, rows: int) -> None:
-    rows, depths = max(rows, len(search.members)), max(search.depths, len(search.levels))
-    search.levels, search.prefixes = np.empty(depths, LEVEL), np.zeros(depths, PREFIX)
-    search.candidates, search.not_closed = (
-        np.empty(4 * rows, np.int64),
-        np.empty(2 * rows, NOT_CLOSED),
-    )
-    search.itemset, search.members = np.empty(rows, np.int32), np.zeros(rows, np.bool_)
-    search.length = 0
 
 
 @subroutine
@@ -141,7 +126,7 @@ def _worth_packing(search: Search, whole: Matrix, position: int, end: int, deepe
         moves = count_shared(whole.stack, 0, whole.moving_bits, row * moving, moving)
         tested = min(later, int(moves * length))
     direct = later * (3 + moving / 6) + (tested + deeper) * (width(whole) - bound / 64) / 6
-    return bool(direct > 300 + width(whole) + bound * (12 + 2 * length))
+    return bool(direct > 300 + width(whole) + bound * (30 + 5 * length))
 
 
 @hot
@@ -189,8 +174,7 @@ def _explore(search: Search, matrix: Matrix, first: int, end: int) -> int:
 @hot
 def _pair_tests(search: Search, matrix: Matrix, depth: int, first: int, end: int) -> int:
     """Test candidates `first:end` with a row. Copy those that pass to `end`; return their end."""
-    if 2 * end - first > len(search.candidates):
-        _grow_candidates(search, 2 * end - first)
+    reserve_candidates(search, 2 * end - first)
     candidates, members, rows = search.candidates, search.members, matrix.rows
     passed, lowest = end, search.plan.lowest
     charge(search.budget, (end - first) * (2 + width(matrix) // 2))
@@ -216,8 +200,3 @@ def pair_test(search: Search, matrix: Matrix, at: int, slot: int) -> int:
     stays = count_shared(stack, at + moving, bits, row_at, matrix.staying_words)
     one_step = len(search.plan.steps) == 2
     return stays + (max(leaves, arrives) if one_step else leaves + arrives)
-
-
-@subroutine
-def _grow_candidates(search: Search, needed: int) -> None:
-    search.candidates = grown(search.candidates, needed)

@@ -31,7 +31,9 @@ class BVTable:
     indexed: int  # columns that the rows and tallies below cover
     row_items: Ints  # empty when the rows must be built again
     bit_rows: int  # so many rows have bits; for the rest, see search/sparse_rows.py
-    rows: Words  # each as long as `live`. A column that has left keeps its bits
+    most_rows: int  # before they are chosen again
+    # Each as long as `live`, and then a spare block. A column that has left keeps its bits.
+    rows: Words
     tallies: Ints  # for items without a row, by their number's low bits: an upper bound on a count
     highest_tally: int
 
@@ -71,7 +73,7 @@ def trial_copy(table: BVTable) -> BVTable:
     copy(trial.live, table.live, len(table.live))
     trial.indexed, trial.bit_rows, trial.rows = table.indexed, table.bit_rows, table.rows
     trial.row_items, trial.tallies = table.row_items, table.tallies
-    trial.highest_tally = table.highest_tally
+    trial.highest_tally, trial.most_rows = table.highest_tally, table.most_rows
     drop_rows(table)
     return trial
 

@@ -1,14 +1,16 @@
 """Chooses the items that have a row in a BVTable, and sets their bits.
 
 An item too rare for a row is only tallied, together with others. When a tally shows that one of
-them may have become frequent, the rows are chosen again.
+them may have become frequent, they are given rows. Once many have been, all rows are chosen again.
 """
 
 import numpy as np
 
 from stream_miner.jit.bits import bit, leading_zeros
-from stream_miner.jit.dialect import Ints, hot, subroutine
-from stream_miner.window.store.budget import Budget, spend
+from stream_miner.jit.blocks import BLOCK
+from stream_miner.jit.dialect import Ints, Words, copy, hot, subroutine
+from stream_miner.jit.vectors import clear
+from stream_miner.window.store.budget import Budget, charge, spend
 from stream_miner.window.store.bvtable import NO_ROW, BVTable, RowIndex, is_present, point_at
 from stream_miner.window.store.window_store import WindowStore
 
@@ -22,11 +24,14 @@ def ensure_rows(store: WindowStore, table: BVTable, end: int, min_count: int) ->
     If the budget runs out, the table is valid, but only some of the columns are indexed.
     """
     index, budget = store.index, store.budget
+    # Rows for the nearly frequent too, so that they need not be looked for again at once.
+    least = min_count - (min_count + 2) // 4
     if len(table.row_items):
         _index_columns(table, index, end, budget)
+        if table.highest_tally >= min_count and not budget.stopped:
+            _add_rows(table, index, least, budget)
     if not len(table.row_items) or table.highest_tally >= min_count:
-        # Rows for the nearly frequent too, so that this is not done again at once.
-        _choose_rows(store, table, end, min_count - (min_count + 2) // 4)
+        _choose_rows(store, table, end, least)
         point_at(index, table.row_items)
         if not budget.stopped:
             _index_columns(table, index, end, budget)
@@ -35,21 +40,68 @@ def ensure_rows(store: WindowStore, table: BVTable, end: int, min_count: int) ->
 @hot
 def _index_columns(table: BVTable, index: RowIndex, end: int, budget: Budget) -> None:
     row_of, rows, tallies, stride = index.row_of, table.rows, table.tallies, len(table.live)
-    highest, bit_rows = table.highest_tally, table.bit_rows
+    highest, bit_rows, items = table.highest_tally, table.bit_rows, table.items
     for column in range(max(table.indexed, table.first), end):
         if is_present(table, column):
-            items = table.items[table.offsets[column] : table.offsets[column + 1]]
-            if spend(budget, len(items) + 1):
+            start, stop = table.offsets[column], table.offsets[column + 1]
+            if spend(budget, stop - start + 1):
                 end = column
                 break
             word, mask = column >> 6, bit(column)
-            for item in items:
+            for position in range(start, stop):
+                item = items[np.uint64(position)]
                 row, slot = row_of[np.uint64(item)], np.uint64(item & (len(tallies) - 1))
-                rows[np.uint64((row if row < bit_rows else NO_ROW) * stride + word)] |= mask
-                tallies[slot] += row == NO_ROW
-                highest = max(highest, tallies[slot])
+                tally = tallies[slot] = tallies[slot] + (row == NO_ROW)
+                rows[np.uint64(row * (row < bit_rows) * stride + word)] |= mask
+                highest = max(highest, tally)
     table.highest_tally = highest
     table.indexed = max(table.indexed, end)
+
+
+@subroutine
+def _add_rows(table: BVTable, index: RowIndex, least: int, budget: Budget) -> None:
+    """Give rows to the items of each tally that has reached `least`, if they are few enough."""
+    old, stride = len(table.row_items), len(table.live)
+    if table.bit_rows < old or old >= table.most_rows:
+        return
+    row_items = np.empty(table.most_rows, np.int32)
+    added_bits = np.empty((table.most_rows - old) * stride, np.uint64)
+    charge(budget, table.offsets[table.indexed] - table.offsets[table.first])
+    added = _find_tallied(table, index, least, row_items[old:], added_bits)
+    if old + added == table.most_rows:
+        return
+    if added:
+        rows = np.empty((old + added) * stride + BLOCK, np.uint64)
+        copy(rows, table.rows, old * stride)
+        copy(rows[old * stride :], added_bits, added * stride)
+        copy(row_items, table.row_items, old)
+        table.row_items, table.rows, table.bit_rows = row_items[: old + added], rows, old + added
+        point_at(index, table.row_items)
+    for slot in range(len(table.tallies)):
+        table.tallies[slot] *= table.tallies[slot] < least
+    table.highest_tally = least - 1
+
+
+@hot
+def _find_tallied(table: BVTable, index: RowIndex, least: int, found: Ints, bits: Words) -> int:
+    """List the items of those tallies, each with a row of `bits`, until `found` is full."""
+    items, tallies, place_plus_one = table.items, table.tallies, index.counts
+    listed, column = 0, table.first
+    for position in range(table.offsets[table.first], table.offsets[table.indexed]):
+        item = np.uint64(items[np.uint64(position)])
+        if tallies[item & np.uint64(len(tallies) - 1)] >= least and index.row_of[item] == NO_ROW:
+            if not place_plus_one[item]:
+                if listed == len(found):
+                    break
+                found[listed] = item
+                clear(bits, listed * len(table.live), len(table.live))
+                place_plus_one[item] = listed = listed + 1
+            while table.offsets[column + 1] <= position:
+                column += 1
+            bits[(place_plus_one[item] - 1) * len(table.live) + (column >> 6)] |= bit(column)
+    for listed_item in found[:listed]:
+        place_plus_one[listed_item] = 0
+    return listed
 
 
 @subroutine
@@ -87,9 +139,11 @@ def _choose_rows(store: WindowStore, table: BVTable, end: int, least: int) -> No
         else:
             first_sparse -= 1
             row_items[first_sparse] = distinct[position]
-    rows, tallies = np.zeros(bit_rows * len(table.live), np.uint64), np.zeros(slots, np.int32)
+    rows = np.zeros(bit_rows * len(table.live) + BLOCK, np.uint64)
+    tallies = np.zeros(slots, np.int32)
     table.row_items, table.bit_rows, table.rows, table.tallies = row_items, bit_rows, rows, tallies
     table.indexed = table.highest_tally = 0
+    table.most_rows = bit_rows + bit_rows // 3 + 4
 
 
 @hot
@@ -97,11 +151,13 @@ def _count_items(items: Ints, counts: Ints, distinct: Ints, budget: Budget) -> i
     """Count each item and list the distinct ones, while the budget lasts. Returns how many."""
     listed = 0
     for start in range(0, len(items), _PIECE):
-        piece = items[start : start + _PIECE]
-        for item in piece:
-            distinct[np.uint64(listed)] = item
-            listed += counts[np.uint64(item)] == 0
-            counts[np.uint64(item)] += 1
-        if spend(budget, len(piece)):
+        end = min(start + _PIECE, len(items))
+        for position in range(start, end):
+            item = np.uint64(items[np.uint64(position)])
+            if not counts[item]:  # without this branch, each load would wait for the last store
+                distinct[np.uint64(listed)] = item
+                listed += 1
+            counts[item] += 1
+        if spend(budget, end - start):
             break
     return listed
