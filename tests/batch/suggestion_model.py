@@ -52,3 +52,20 @@ def for_cart(rows, cart, limit=10):
         if row["item"] in cart and row["suggestion"] not in cart:
             sums[row["suggestion"]] += row["score"]
     return sorted(sums, key=lambda name: (-sums[name], name))[:limit]
+
+
+def cart_scores(baskets, cart, min_count):
+    """As the view has them: from the frequent pairs, with baskets of equal weight."""
+    counts = Counter(item for basket in baskets for item in set(basket))
+    sums = Counter()
+    for item in cart:
+        both = Counter(other for basket in baskets if item in basket for other in set(basket))
+        strengths = {
+            other: count / (counts[item] + 10) / (counts[other] + 10) ** 0.25
+            for other, count in both.items()
+            if count >= min_count and other != item
+        }
+        ranked = sorted(strengths, key=lambda other: (-strengths[other], other))
+        for rank, other in enumerate(ranked, 1):
+            sums[other] += strengths[other] ** 2 / sqrt(rank)
+    return {item: approx(score, rel=0.0051) for item, score in sums.items()}
