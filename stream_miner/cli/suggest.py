@@ -15,7 +15,7 @@ from stream_miner.settings.suggestions import SuggestSettings
 def suggest(
     files: Files, settings: SuggestSettings, reading: FileSettings, output: OutputSettings
 ) -> None:
-    """List each item's best partners in FILE, for each key. FILE may be - for stdin.
+    """List each item's best partners in FILES, for each key. A file may be - for stdin.
 
     A cart's suggestions are those with the highest sum of score over its items.
     """

@@ -7,19 +7,19 @@ docs/suggestions.md says what each part is for.
 
 import numpy as np
 
-from stream_miner.jit.dialect import Floats, Longs
+from stream_miner.jit.dialect import Floats, Ints, Longs
 
 _PRIOR_BASKETS = 10  # added to each count, so that a few baskets do not pass for a habit
 _POPULARITY_POWER = 0.25  # at 0 best sellers lead every list, and at 1 rare accidents do
 _DIGITS = 3
 
 
-def popularity_discounts(counts: Longs) -> Floats:
+def popularity_discounts(counts: Ints | Longs) -> Floats:
     """An item's partners rank by their baskets together, times this function of their own count."""
     return (counts + float(_PRIOR_BASKETS)) ** -_POPULARITY_POWER
 
 
-def partner_scores(discounted: Floats, item_counts: Longs, ranks: Longs) -> Floats:
+def partner_scores(discounted: Floats, item_counts: Ints | Longs, ranks: Longs) -> Floats:
     """The scores of pairs, given their discounted baskets together and their ranks from 1.
 
     The square and the rank let one close partner in a cart outweigh many loose ones.

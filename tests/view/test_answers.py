@@ -10,7 +10,9 @@ import pytest
 
 from stream_miner.errors import InputError
 from stream_miner.view import Tables, Where
+from stream_miner.view.queries import related
 from tests import naive
+from tests.batch.suggestion_model import cart_scores
 from tests.view.streams import count_in, encoded, folded, message, random_baskets, steps, table_of
 
 MIN_COUNT = 3
@@ -64,9 +66,10 @@ def wilson(successes, trials, z=1.96):
 
 
 @pytest.mark.parametrize("cart", ["a", "bc", "adz", "abef"])
-def test_goes_with_is_the_surest_rule_from_any_part_of_the_cart(slid, cart):
+def test_goes_with_ranks_by_summed_scores_and_gives_the_surest_rule(slid, cart, monkeypatch):
+    monkeypatch.setattr(related, "_CART_ITEMS_AT_ONCE", 3)
     table, window, _ = slid
-    expected = {}
+    expected, sure = {}, {}
     for item in set("abcdefgh") - set(cart):
         rules = [
             (count_in(window, [*part, item]), count_in(window, part)) for part in subsets(cart)
@@ -75,15 +78,15 @@ def test_goes_with_is_the_surest_rule_from_any_part_of_the_cart(slid, cart):
             rule = max(rules, key=lambda rule: wilson(*rule))
             support = Fraction(count_in(window, item), len(window))
             if Fraction(*rule) > support:
-                expected[item] = (
-                    Fraction(*rule),
-                    Fraction(*rule) / support,
-                    wilson(*rule) - support,
-                )
+                expected[item] = Fraction(*rule), Fraction(*rule) / support
+                sure[item] = wilson(*rule) > support
     suggestions = table.goes_with(list(cart))
     assert sorted(each.item for each in suggestions) == sorted(expected)
     for each in suggestions:
-        assert (each.confidence, each.lift, each.score) == pytest.approx(expected[each.item])
+        assert (each.confidence, each.lift) == pytest.approx(expected[each.item])
+        assert each.score == (
+            cart_scores(window, cart, MIN_COUNT)[each.item] if sure[each.item] else 0
+        )
         assert set(each.because) <= set(cart)
         assert each.count == count_in(window, [*each.because, each.item])
     scores = [each.score for each in suggestions]
@@ -95,30 +98,13 @@ def test_an_item_that_two_rules_lead_to_is_suggested_once():
     assert [each.item for each in table.goes_with(["p", "q"])] == ["r"]
 
 
-@pytest.mark.parametrize("limit", [1, 1000])
-def test_rising(slid, limit):
-    table, window, windows = slid
-    assert 24 <= table.seq - table.baseline().seq < 30
-    past = windows[table.baseline().seq]
-    growth = {
-        items: Fraction(count, len(window)) * len(past) / max(count_in(past, items), MIN_COUNT - 1)
-        for items, count in naive.closed(window, MIN_COUNT).items()
-    }
-    risers = table.rising(limit=limit)
-    expected = sorted((grown for grown in growth.values() if grown > 1), reverse=True)[:limit]
-    assert [each.growth for each in risers] == pytest.approx(expected)
-    for each in risers:
-        assert each.growth == pytest.approx(growth[each.items])
-        assert each.previous == frequent_count(past, each.items)
-
-
 def test_itemsets_that_only_became_closed_are_not_rising():
     names = [f"item{number:03}" for number in range(300)]
     before = {(name, "z"): 90 for name in names}
-    after = {**{(name,): 90 for name in names}, ("new",): 8}
+    after = {**{(name,): 90 for name in names}, ("new",): 40}
     steps = message(before, seq=100, min_count=5), message(after, before, seq=200, min_count=5)
     (riser,) = folded(*steps)["k"].rising(limit=3)
-    assert (riser.items, riser.previous, riser.growth) == (("new",), None, 2)
+    assert (riser.items, riser.previous, riser.growth) == (("new",), None, 10)
 
 
 def test_a_table_that_was_never_complete_has_no_baseline():

@@ -48,7 +48,7 @@ def test_count(ask):
 
 def test_goes_with(ask):
     (suggestion,) = ask("goes-with", item=["p", "unknown"])["suggestions"]
-    assert 0 < suggestion.pop("score") < 0.75 - 0.3
+    assert suggestion.pop("score") == 0.0569  # (30 / 50 / 40^¼)²
     assert suggestion == {
         "item": "q",
         "because": ["p"],
@@ -64,7 +64,6 @@ def test_rising_turnover_and_trend(ask):
         "baseline": {"seq": 100, "time": None, "size": 100, "min_count": 5, **GIVEN},
         "itemsets": [
             {"items": ["p", "q"], "count": 30, "support": 0.3, "previous": 10, "growth": 3},
-            {"items": ["s"], "count": 8, "support": 0.08, "previous": None, "growth": 2},
         ],
     }
     turnover = ask("turnover")
@@ -197,8 +196,10 @@ def test_gauges_are_bounded_and_follow_the_tables(served):
 
     odd = 'say "a"\n\\'
     for seq in (100, 200):
-        table = {(odd, f"x{n}"): seq // 100 * n for n in range(1, 31)}
-        served.fold(*(message(table, key=f"k{key:02}", seq=seq) for key in range(50)))
+        table = {(odd, f"x{n}"): seq // 100 * n * 100 for n in range(1, 31)}
+        served.fold(
+            *(message(table, key=f"k{key:02}", seq=100 * seq, size=10_000) for key in range(50))
+        )
     served.fold(message(AFTER, BEFORE, key="a partial one"))
     top, rising = gauge("top_itemset_support"), gauge("rising_itemset_growth")
     assert len(top) == len(rising) == 200

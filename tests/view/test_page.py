@@ -17,7 +17,7 @@ def test_itemsets_come_and_go_without_a_reload(served, page):
     expect(page.locator("#itemsets .items")).to_have_text(["pq", "tu"])
     expect(page.locator(".came .items")).to_have_text(["tu"])
     expect(page.locator(".went .items")).to_have_text(["rs"])
-    expect(page.locator("#rising td:last-child")).to_have_text(["3.0×", "≥ 2.0×"])  # noqa: RUF001
+    expect(page.locator("#rising td:last-child")).to_have_text(["3.0×"])  # noqa: RUF001
     expect(page.locator("#itemsets polyline")).to_have_count(2)
     expect(page.locator("#turnover td:last-child")).to_have_text(["< 5 → 8", "12 → < 5"])
     expect(page.locator("#nodes text")).to_have_text(["p", "q", "t", "u"])
@@ -35,7 +35,7 @@ def test_a_cart_is_typed_or_clicked_and_survives_a_reload(served, page):
     expect(page.locator("#cart-count")).to_contain_text("in 40 baskets")
     page.locator("#nodes [data-item=u] circle").click()
     page.reload()
-    expect(page.locator("#suggestions .item")).to_have_text(["t", "q"])
+    expect(page.locator("#suggestions .item")).to_have_text(["q", "t"])
     page.locator("#cart [data-item=p]").click()
     expect(page.locator("#suggestions .item")).to_have_text(["t"])
 

@@ -14,6 +14,7 @@ import pytest
 
 from stream_miner.view import Tables
 from tests import naive
+from tests.batch.suggestion_model import cart_scores
 from tests.view.streams import count_in, encoded, folded, message, mined, random_baskets
 
 ITEMS = "abcdefgh"
@@ -79,12 +80,15 @@ def check_counts(table, truth, rng):
 
 
 def check_relations(table, truth, rng):
-    for each in table.goes_with(rng.sample(ITEMS, rng.randint(1, 4))):
+    cart = rng.sample(ITEMS, rng.randint(1, 4))
+    whole = table.size and cart_scores(truth.window(table), cart, table.min_count)
+    for each in table.goes_with(cart):
         count = truth.count(table, [*each.because, each.item])
         confidence = count / truth.count(table, each.because)
         lift = confidence / truth.support(table, each.item)
         right_or_withheld(each, count=count, confidence=confidence, lift=lift)
-        assert (each.score is None) == (each.lift is None)
+        assert (each.score is None) == bool(each.withheld)
+        assert not each.score or each.score == whole[each.item]
     graph = table.graph()
     assert all(node.count == truth.count(table, node.item) for node in graph.nodes)
     for link in graph.links:

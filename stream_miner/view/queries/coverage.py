@@ -40,7 +40,7 @@ class Coverage:
         counts, cause = self.moment.counts, self.moment.withheld
         row = self.rows.closure_of(names, self._shortest_first() if self.stale else counts)
         closure = None if row == scans.NO_ROW else self.rows.items_of(row)
-        if cause and closure != names and not self._covers(names):
+        if cause and closure != names and not self.covers(names):
             return Count(names, None, None, None, cause)
         if closure is None:
             return Count(names, None, None, None)
@@ -72,7 +72,7 @@ class Coverage:
         known = self.covered_items() | self.rows.flags_of(self._single_items())
         return np.where(known & (not self.stale), self.rows.item_counts, np.int32(0))
 
-    def _covers(self, names: tuple[str, ...]) -> bool:
+    def covers(self, names: tuple[str, ...]) -> bool:
         anchored = self._anchors is None or not self._anchors.isdisjoint(names)
         return anchored and len(names) >= self._min_length
 

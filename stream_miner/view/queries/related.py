@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stream_miner.columns.partner_score import partner_scores, popularity_discounts
+from stream_miner.jit.dialect import Floats, Longs
 from stream_miner.view.queries.best_rules import best_rules
 from stream_miner.view.queries.coverage import Coverage
 from stream_miner.view.queries.search import largest
 from stream_miner.view.store import scans
 
+_CART_ITEMS_AT_ONCE = 64  # each takes a count for every item of the table
 _LINKS_PER_ITEM = 2
 _RANDOM = np.random.default_rng()
 
@@ -22,7 +25,7 @@ class Suggestion:
     confidence: float
     lift: float | None
     score: float | None
-    withheld: str | None = None  # why those two are None
+    withheld: str | None = None  # why either of those is None
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,10 @@ class Graph:
 
 
 def goes_with(now: Coverage, cart: Collection[str], limit: int) -> list[Suggestion]:
-    """Rank items by how much the cart surely adds to their chance of being in a basket.
+    """Rank items as `suggest` does, and explain each by the surest rule from part of the cart.
 
-    Confidence alone would favour whatever everyone buys, and lift alone the rarest accidents.
-    Only rules with an exact confidence take part. Items whose own count is not known come last.
+    Only rules with an exact confidence take part. Where the scores are not known, items rank by
+    what that rule surely adds to their chance, and those whose own count is not known come last.
     """
     if now.stale:
         return []
@@ -67,7 +70,12 @@ def goes_with(now: Coverage, cart: Collection[str], limit: int) -> list[Suggesti
     counts = rows.counts[best_rows[items]].astype(np.int64)
     confidences = counts / antecedent_counts[items]
     supports = now.item_counts()[items] / now.moment.size
-    scores = bounds[items] - supports
+    sums = _cart_scores(now, cart, near)
+    if sums is None:
+        scores, ranks = None, bounds[items] - np.where(supports > 0, supports, 2)
+    else:  # a link that could be chance scores nothing, or postage would go with everything
+        is_sure = bounds[items] > supports
+        scores, ranks = sums[items] * is_sure, np.where(is_sure, sums[items], -1 / sums[items])
 
     def suggestion(place: int) -> Suggestion:
         item, confidence, support = items[place], float(confidences[place]), float(supports[place])
@@ -77,13 +85,38 @@ def goes_with(now: Coverage, cart: Collection[str], limit: int) -> list[Suggesti
             count=int(counts[place]),
             confidence=confidence,
             lift=confidence / support if support else None,
-            score=float(scores[place]) if support else None,
-            withheld=None if support else now.moment.withheld,
+            score=None if scores is None else float(scores[place]),
+            withheld=now.moment.withheld if scores is None else None,
         )
 
     lifted = np.flatnonzero(confidences > supports)
-    ranks = np.where(supports > 0, scores, scores - 2)  # a score lies between -1 and 1
     return list(map(suggestion, lifted[largest(ranks[lifted], limit)].tolist()))
+
+
+def _cart_scores(now: Coverage, cart: Collection[str], near: Longs) -> Floats | None:
+    """By item number: its scores as a partner, summed over the cart. None if a count is not known.
+
+    A table does not tell the sizes of baskets, so each weighs the same.
+    """
+    if now.moment.withheld and not all(now.covers((name,)) for name in cart):
+        return None
+    rows, item_counts = now.rows, now.item_counts()
+    numbers = [number for number in map(rows.number_of, sorted(cart)) if number is not None]
+    sums = np.zeros(len(rows.names))
+    for start in range(0, len(numbers), _CART_ITEMS_AT_ONCE):
+        some = np.array(numbers[start : start + _CART_ITEMS_AT_ONCE])
+        places = np.full(len(sums), -1, np.int32)
+        places[some] = np.arange(len(some))
+        together = scans.partner_counts(rows.columns, near, places, len(some))
+        owners, partners = np.divmod(np.flatnonzero(together > 0), len(sums))
+        if not item_counts[partners].all():
+            return None
+        discounted = together[owners, partners] * popularity_discounts(item_counts[partners])
+        order = np.lexsort((rows.name_places[partners], -discounted, owners))
+        ranks = np.arange(1, len(owners) + 1) - owners.searchsorted(owners)
+        scores = partner_scores(discounted[order], item_counts[some[owners]], ranks)
+        sums += np.bincount(partners[order], scores, len(sums))
+    return sums
 
 
 def graph(now: Coverage, limit: int) -> Graph:

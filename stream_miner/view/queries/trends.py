@@ -1,14 +1,15 @@
 """Compares a table with its past: what is rising, and what came and went."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from stream_miner.jit.dialect import Floats, Longs
+from stream_miner.jit.dialect import Longs
 from stream_miner.view.queries.coverage import Coverage
+from stream_miner.view.queries.rises import Rises
 from stream_miner.view.queries.search import Where, largest, matching
-
-_FIRST_LOOKUPS = 64
+from stream_miner.view.queries.variants import RisingPatterns
 
 
 @dataclass(frozen=True)
@@ -45,45 +46,19 @@ class Point:
 
 
 def rising(now: Coverage, then: Coverage, where: Where, limit: int) -> list[Riser]:
-    """The itemsets whose support is the largest multiple of what it was.
+    """The patterns that have grown by more than chance allows, the surest first, each once.
 
-    One that was not frequent is taken to have only just missed, so growth is never overstated.
-    One whose count at the baseline is not known is left out.
+    An itemset that was not frequent is taken to have only just missed, so growth is never
+    overstated. One whose count at the baseline is not known is left out.
     """
-    if now.stale or then.stale:
+    if now.stale or then.stale or now.moment.seq <= then.moment.seq:
         return []
-    rows, size, baseline = now.rows, now.moment.size, then.moment
-    found = matching(rows, where, rows.present())
-    previous = baseline.padded(rows.known)[found]
-    if baseline.withheld:
-        known = (previous > 0) | then.covers_rows(found)
-        found, previous = found[known], previous[known]
-    counts = rows.counts[found].astype(np.int64)
-    just_missed = max(baseline.min_count - 1, 1)
-
-    def growth_of(places: Longs | slice) -> Floats:
-        before = np.maximum(previous[places], just_missed).astype(np.int64)
-        return counts[places] * baseline.size / (before * size)
-
-    # An itemset that had no row may have been frequent without being closed. Looking that up is
-    # slow and can only lower its growth, so it is done just for those that reach the top.
-    growth = growth_of(slice(None))
-    settled = previous > 0
-    lookups = max(limit, _FIRST_LOOKUPS)
-    while True:
-        top = largest(growth, limit)
-        top = top[growth[top] > 1]
-        if settled[top].all():
-            break
-        unsettled = np.flatnonzero(~settled)
-        batch = unsettled[largest(growth[unsettled], lookups)]
-        previous[batch] = rows.counts_under(baseline.counts, found[batch])
-        growth[batch], settled[batch] = growth_of(batch), True
-        lookups *= 2
-    columns = (column[top].tolist() for column in (found, counts, previous, growth))
+    rises = Rises(now, then, matching(now.rows, where._replace(min_length=1), now.rows.present()))
+    named = np.fromiter(islice(RisingPatterns(rises, where.min_length), limit), np.int64)
+    columns = named, now.rows.counts[named], rises.previous(named), rises.growth(named)
     return [
-        Riser(rows.items_of(row), count, count / size, before or None, grown)
-        for row, count, before, grown in zip(*columns, strict=True)
+        Riser(now.rows.items_of(row), count, count / now.moment.size, previous or None, growth)
+        for row, count, previous, growth in zip(*(each.tolist() for each in columns), strict=True)
     ]
 
 

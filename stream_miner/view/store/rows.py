@@ -25,6 +25,7 @@ class Rows:
         self._store = folding.new_store()
         self._names: list[str] = []
         self._numbers: dict[str, int] = {}
+        self._name_places: Longs = np.arange(0)
         self._slices = np.zeros((scans.SLICES, 0), np.uint64)
         self._indexed = 0
         self._columns: scans.RowColumns | None = None
@@ -78,6 +79,13 @@ class Rows:
         return self._names
 
     @property
+    def name_places(self) -> Longs:
+        """By item number: where its name comes when all are sorted."""
+        if len(self._name_places) < len(names := self.names):
+            self._name_places = np.argsort(sorted(range(len(names)), key=names.__getitem__))
+        return self._name_places
+
+    @property
     def item_counts(self) -> Ints:
         """By item number. Zero for an item that is in no itemset now."""
         if self._item_counts is None:
@@ -94,6 +102,10 @@ class Rows:
         marked = np.unpackbits(marks.view(np.uint8), count=len(counts), bitorder="little")
         return np.flatnonzero(marked.view(np.bool_) & (counts > 0))
 
+    def supersets(self, itemset: scans.Unsigned) -> Longs:
+        """The present rows that hold all of these items, which are in the order of their names."""
+        return scans.supersets(self.columns, self.slices, itemset)
+
     def number_of(self, name: str) -> int | None:
         self._index_new_rows()
         return self._numbers.get(name)
@@ -108,10 +120,12 @@ class Rows:
         """How many of these items each row holds."""
         return scans.row_sums(self.columns, rows, self.flags_of(names).astype(np.float64))
 
-    def items_of(self, row: int) -> tuple[str, ...]:
+    def numbers_in(self, row: int) -> scans.Unsigned:
         items, offsets = self.columns.items, self.columns.offsets
-        numbers = items[offsets[row] >> scans.ITEM_SHIFT : offsets[row + 1] >> scans.ITEM_SHIFT]
-        return tuple(map(self._names.__getitem__, numbers.tolist()))
+        return items[offsets[row] >> scans.ITEM_SHIFT : offsets[row + 1] >> scans.ITEM_SHIFT]
+
+    def items_of(self, row: int) -> tuple[str, ...]:
+        return tuple(map(self.names.__getitem__, self.numbers_in(row).tolist()))
 
     def lengths(self, rows: Longs) -> Longs:
         offsets = self.columns.offsets
@@ -130,12 +144,26 @@ class Rows:
 
         Zero for one that was not frequent then.
         """
-        then = self.columns._replace(counts=counts)
-        items, offsets = take_runs(then.items.view(np.uint8), then.offsets, rows.astype(np.int32))
-        closures = scans.closures(then, self.slices, items.view(np.uint32), offsets)
-        found = np.zeros(len(rows), np.int32)
-        found[closures != scans.NO_ROW] = counts[closures[closures != scans.NO_ROW]]
-        return found
+        return _counts_of(self._part(rows), self.columns._replace(counts=counts), self.slices)
+
+    def counts_with(self, rows: Longs, other: int) -> Ints:
+        """The count of each row's items together with another row's. Zero if that is infrequent."""
+        holders = self._part(self.supersets(self.numbers_in(other)))
+        slices = np.zeros((scans.SLICES, len(holders.counts) // 64 + 1), np.uint64)
+        scans.index_rows(holders, slices, 0)
+        return _counts_of(self._part(rows), holders, slices)
+
+    def counts_without(self, rows: Longs, removed: scans.Unsigned) -> Ints:
+        """The count of each row's other items. Every row holds all of these, and more."""
+        items, offsets, counts = self._part(rows)
+        offsets -= np.arange(len(offsets)) * removed.nbytes
+        rests = scans.RowColumns(items[~np.isin(items, removed)], offsets, counts)
+        return _counts_of(rests, self.columns, self.slices)
+
+    def _part(self, rows: Longs) -> scans.RowColumns:
+        items, offsets, counts = self.columns
+        taken, offsets = take_runs(items.view(np.uint8), offsets, rows.astype(np.int32))
+        return scans.RowColumns(taken.view(np.uint32), offsets, counts[rows])
 
     def _index_new_rows(self) -> scans.RowColumns:
         """Name and index what has arrived. A table that nobody asks about never pays for this."""
@@ -156,3 +184,11 @@ class Rows:
         scans.index_rows(self._columns, self._slices, self._indexed)
         self._indexed = rows
         return self._columns
+
+
+def _counts_of(itemsets: scans.RowColumns, table: scans.RowColumns, slices: Words) -> Ints:
+    """The counts that some itemsets have in a table with this index. Zero for one it lacks."""
+    closures = scans.closures(table, slices, itemsets.items, itemsets.offsets)
+    found = np.zeros(len(closures), np.int32)
+    found[closures != scans.NO_ROW] = table.counts[closures[closures != scans.NO_ROW]]
+    return found

@@ -50,13 +50,19 @@ def closures(table: RowColumns, slices: Words, items: Unsigned, offsets: Longs) 
     candidates = np.empty(words_for(len(table.counts)), np.uint64)
     for index in range(len(found)):
         itemset = items[offsets[index] >> ITEM_SHIFT : offsets[index + 1] >> ITEM_SHIFT]
-        copy(candidates, slices[itemset[0] % SLICES], len(candidates))
-        for item in itemset[1:]:
-            holders = slices[item % SLICES]
-            for word in range(len(candidates)):
-                candidates[word] &= holders[word]
+        _mark_candidates(slices, itemset, candidates)
         found[index] = _most_frequent_superset(table, candidates, itemset)
     return found
+
+
+@inline
+def _mark_candidates(slices: Words, itemset: Unsigned, candidates: Words) -> None:
+    """Set the bits of the rows that hold an itemset, and of a few that do not."""
+    copy(candidates, slices[itemset[0] % SLICES], len(candidates))
+    for item in itemset[1:]:
+        holders = slices[item % SLICES]
+        for word in range(len(candidates)):
+            candidates[word] &= holders[word]
 
 
 @inline
@@ -94,6 +100,41 @@ def item_counts(table: RowColumns, rows: Longs, names: int) -> Ints:
             item = table.items[at]
             if count > counts[item]:
                 counts[item] = count
+    return counts
+
+
+@kernel_with_gil
+def supersets(table: RowColumns, slices: Words, itemset: Unsigned) -> Longs:
+    """The present rows that hold an itemset."""
+    candidates = np.empty(words_for(len(table.counts)), np.uint64)
+    _mark_candidates(slices, itemset, candidates)
+    found, size = np.empty(len(table.counts), np.int64), 0
+    for word in range(len(candidates)):
+        bits = candidates[word]
+        while bits:
+            row = 64 * word + trailing_zeros(bits)
+            bits &= bits - ONE
+            if table.counts[row] and _contains(table, row, itemset):
+                found[size] = row
+                size += 1
+    return found[:size]
+
+
+@kernel_with_gil
+def partner_counts(table: RowColumns, rows: Longs, places: Ints, chosen: int) -> Ints:
+    """The count of each of `chosen` items with any other, at [its place, the other's number].
+
+    An item that is not chosen has a negative place.
+    """
+    counts = np.zeros((chosen, len(places)), np.int32)
+    for row in rows:
+        count = table.counts[row]
+        for at in item_positions(table, row):
+            place = places[table.items[at]]
+            if place >= 0:
+                for other_at in item_positions(table, row):
+                    cell = np.uint64(place), table.items[other_at]
+                    counts[cell] = max(counts[cell], count if other_at != at else 0)
     return counts
 
 
