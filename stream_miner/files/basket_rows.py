@@ -14,7 +14,7 @@ from stream_miner.errors import InputError
 from stream_miner.files.cell_lists import Splitter, splitter_for
 from stream_miner.files.csv_rows import Csv, Row
 from stream_miner.files.doubts import are_ids, tell_doubts
-from stream_miner.files.headers import find_header
+from stream_miner.files.headers import LETTER, find_header
 from stream_miner.files.notes import without_header
 from stream_miner.files.options import refuse_columns
 from stream_miner.files.source import Source
@@ -35,7 +35,11 @@ def read_basket_rows(
     if header := _header_of_index(file.sample(), settings):
         rows = (Row(row.line, row.cells[1:]) for row in file.rows() if row.cells != header)
     else:
-        rows = _without_header(source, file, settings).rows()
+        file = _without_header(source, file, settings)
+        rows = file.rows()
+        if _start_with_sizes(file.sample()):
+            source.notice("leaving out the first cell of each row, which counts its items")
+            rows = (Row(row.line, row.cells[1:]) for row in rows)
     rows, is_first = _with_lists_split(source, rows, settings), True
     while chunk := list(islice(rows, _CHUNK)):
         packed = pack([row.cells for row in chunk], settings)
@@ -80,6 +84,13 @@ def _without_header(source: Source, file: Csv, settings: FileSettings) -> Csv:
     return replace(file, text=b"".join(without_header([file.text], source, settings)))
 
 
+def _start_with_sizes(sample: list[Row]) -> bool:
+    """As in `2,tea,milk`. Among numbers that could be chance, so there must be words."""
+    sizes = [str(sum(map(bool, row.cells[1:]))) for row in sample]
+    has_words = all(LETTER.search("".join(row.cells)) for row in sample)
+    return has_words and len(set(sizes)) > 1 and sizes == [row.cells[0] for row in sample]
+
+
 def _header_of_index(sample: list[Row], settings: FileSettings) -> list[str] | None:
     """R and pandas number the rows, in a column that has no name."""
     if settings.no_header or len(sample) < 2 or (first := sample[0].cells)[0].strip():
@@ -91,7 +102,8 @@ def _header_of_ids(source: Source, sample: list[Row], settings: FileSettings) ->
     """A first row that starts with a word, where all others start with an id."""
     if settings.no_header or len(sample) < 3 or re.search(r"\d", (first := sample[0].cells)[0]):
         return None
-    if not are_ids([row.cells for row in sample if row.cells != first]):
+    others = [row.cells for row in sample if row.cells != first]
+    if not are_ids(others) or not {*chain(*others)}.isdisjoint(filter(None, first)):
         return None
     source.notice(f"leaving out line {sample[0].line}, a header. If it is a basket: --no-header")
     return first

@@ -41,6 +41,8 @@ def splitter_for(cells: Iterable[Any], separator: str | None = None) -> Splitter
             return _splitter(rf"(?:(?!{re.escape(sign)})\S)(?:(?!{re.escape(sign)}).)*")
     if any(each.startswith("'") or _NUMBERS.fullmatch(each) for each in bare):
         return _splitter(r"\S+")  # NumPy writes no commas
+    if all(text.startswith("[") for text in texts):
+        return _splitter(r".+")
     return None  # names in brackets, such as {3F2504E0} and (blank)
 
 

@@ -48,7 +48,7 @@ class Csv:
                 if ended:  # the reader has taken the rest of the file for one cell
                     raise InputError(f"line {line}: a quote is opened and never closed")
                 if cells and (cells[0].strip() or any(map(str.strip, cells))):
-                    if cells[0][:1] in "#%" and self._is_comment(cells):
+                    if cells[0][:1] in "#%`" and self._is_comment(cells):
                         self.comments.add(line)
                     else:
                         yield Row(line, cells)

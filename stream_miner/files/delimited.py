@@ -17,6 +17,8 @@ from stream_miner.settings.files import FileSettings
 if TYPE_CHECKING:
     from stream_miner.files.tables.table import InputTable
 
+_TICKS = {"", "0", "1", "0.0", "1.0", "true", "false"}
+
 
 def read_delimited(
     source: Source, settings: FileSettings, span: timedelta | None, is_txt: bool
@@ -40,6 +42,14 @@ def read_delimited(
         tell_of_comments(source)
 
 
+def _has_items_after_ids(sample: list[Row]) -> bool:
+    """Even rows too, unless their ids repeat, they are one-hot, or a header names the id."""
+    ids = {row.cells[0] for row in sample}
+    cells = {cell.strip().lower() for row in sample[1:] for cell in row.cells[1:]}
+    is_named = sample[0].cells[0].strip() and looks_like_table(sample)
+    return len(ids) == len(sample) and not is_named and not cells <= _TICKS
+
+
 def _holds_baskets(
     file: Csv, sample: list[Row], header: int, settings: FileSettings, is_txt: bool
 ) -> bool:
@@ -52,6 +62,8 @@ def _holds_baskets(
         width = len(sample[header].cells)
         wider = sum(any(map(str.strip, row.cells[width:])) for row in sample[header:])
         return wider > 0 and width <= len(settings.label_columns) + 1
+    if settings.basket_columns == ("1",) and _has_items_after_ids(sample):
+        return True
     if looks_like_table(sample[header:]):
         return False
     width = len(sample[0].cells)

@@ -16,7 +16,7 @@ DELIMITERS = ",\t;|"
 
 _NO_DELIMITER = "\x1f"  # for lines that are each one list
 _LISTED = re.compile(rb"(c\(|[\[{(])(?!.*[\]})][,;\t|] ?[\[{(]).*[\]})]\s*")
-_ESCAPED_CELL = re.compile(rb'(?<![^,;\t|\n])"((?:[^"\\]|\\.)*+)"(?![^,;\t|\n])', re.DOTALL)
+_ESCAPED_CELL = re.compile(rb'(?<![^,;\t|\n ])"((?:[^"\\]|\\.)*+)"(?![^,;\t|\n])', re.DOTALL)
 _EXCEL_HINT = re.compile(rb'\n*"?sep=([^\n])"?\n')
 
 

@@ -22,11 +22,13 @@ def tell_doubts(source: Source, sample: list[Row], first: Baskets, settings: Fil
         return
     marked = [row for row in sample if row.cells[0].startswith("#")]
     has_tags = any(cell.startswith("#") for row in sample for cell in row.cells[1:])
-    if are_ids([row.cells for row in sample]):
+    if len(sample[0].cells) > 2 and {cell for row in sample for cell in row.cells} == {"0", "1"}:
+        source.notice("the only items are 0 and 1. For a matrix, give --layout onehot --no-header")
+    elif are_ids([row.cells for row in sample]):
         source.notice("each basket seems to start with its id. If so, give --basket 1")
     elif marked and not has_tags and not settings.comment:
         source.notice(f"reading line {marked[0].line} as a basket. If it is a note: --comment '#'")
-    elif not settings.no_header and _starts_with_title(sample[0], first):
+    elif not settings.no_header and _starts_with_title(sample, first):
         source.notice(
             f"reading line {sample[0].line} as a basket, though no other has its items. "
             f"If it is a title or a header: --skip-lines {sample[0].line}"
@@ -47,22 +49,20 @@ def are_ids(rows: list[list[str]]) -> bool:
         return False
     are_unlike_items = not any(_NUMBERED.fullmatch(item) for item in items)
     count_up = len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers))
-    return (
-        are_unlike_items
-        or count_up
-        or (
-            len(numbers) >= _ENOUGH_IDS
-            and not set(items) & {each[0] for each in numbered}
-            and len(set(items)) < len(items) / 2
-        )
-    )
+    # Ids in no order are never items too, and items repeat where ids do not.
+    are_apart = set(items).isdisjoint(each[0] for each in numbered)
+    are_many = len(numbers) >= _ENOUGH_IDS and are_apart and len(set(items)) < len(items) / 2
+    return are_unlike_items or count_up or are_many
 
 
-def _starts_with_title(row: Row, baskets: Baskets) -> bool:
+def _starts_with_title(sample: list[Row], baskets: Baskets) -> bool:
     """Whether the first row's words come in no other basket, while others do share items."""
-    words = [cell.strip() for cell in row.cells if LETTER.search(cell)]
-    if not words:
+    row = sample[0]
+    if not LETTER.search("".join(row.cells)):
         return False
+    # Among numbers, a title's own number may also be an item.
+    has_words = any(LETTER.search("".join(each.cells)) for each in sample[1:])
+    words = [cell.strip() for cell in row.cells if LETTER.search(cell) or (has_words and cell)]
     counts = np.bincount(baskets.items, minlength=baskets.names.size)
     sizes = np.diff(baskets.offsets)
     owners = np.repeat(np.arange(len(baskets)), sizes)

@@ -15,7 +15,7 @@ _LAYOUTS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "events"),
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "rows"),
 }
-_JSON_OBJECT = re.compile(r'[\s\[]*\{\s*("[^"]*"\s*:|$)')
+_JSON = re.compile(r'[\s\[]*\{\s*("[^"]*"\s*:|$)|\[\s*\[["\d]')
 _LISTED = re.compile(r"""[\[{(].*[\]})],?|.*(^|\s)"\w.*""")  # or quoted, as R writes words
 _OTHER_FORMATS = {
     r"@(?i:relation|attribute)\s.*": "this is Weka's ARFF: have Weka save it as CSV",
@@ -26,7 +26,7 @@ _OTHER_FORMATS = {
         "this is SPMF's format with utilities: keep what is before the colon, with cut -d: -f1"
     ),
     r"\A<(?i:\?xml|!doctype html|html|table)[\s>].*": "this is HTML or XML: save it as CSV",
-    r".*\x00.*": "this is not text, or it is UTF-16 without a BOM: give --encoding utf-16-le",
+    r".*\x00.?\x00.*": "this is not text, or needs --encoding utf-16-le or utf-16-be",
 }
 _SEQUENCES = {
     r"[\d<> ]+( -1 [\d<> ]+)* -1 -2": (
@@ -45,7 +45,7 @@ def format_of(source: Source, settings: FileSettings) -> str:
     if settings.layout == "events" or (named == "events" and not may_have_rows):
         return "events"
     lines = _data_lines(source, settings)
-    if not settings.layout and _JSON_OBJECT.match("".join(lines[:3])):
+    if not settings.layout and _JSON.match("".join(lines[:3])):
         return "events"
     _refuse_other_formats(lines, settings)
     by_number = any(map(str.isdecimal, settings.label_columns))

@@ -1,5 +1,6 @@
 """What the library takes as baskets: an iterable of baskets or of events, or a frame."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
@@ -19,6 +20,9 @@ _FRAMES = {
     *(("pandas", "DataFrame"), ("polars", "DataFrame"), ("polars", "LazyFrame")),
     *(("pyarrow", "Table"), ("pyarrow", "RecordBatch"), ("scipy", "_spbase")),
 }
+_TICKS = ({"0", "1"}, {"false", "true"})
+
+_log = logging.getLogger(__name__)
 
 
 def is_frame(value: Any) -> bool:
@@ -52,7 +56,10 @@ def to_baskets(baskets: Any, settings: FileSettings, *, span: timedelta | None =
     no_effect(settings, "a list of baskets", *TEXT_OPTIONS, *unused)
     if type(baskets).__module__.startswith("polars"):
         baskets = baskets.to_list()
-    return pack(baskets, settings).or_raise()
+    packed = pack(baskets, settings).or_raise()
+    if not settings.layout and packed.names.size == 2 and set(packed.names.to_list()) in _TICKS:
+        _log.warning("The items look like ticks. For a one-hot matrix, give layout='onehot'")
+    return packed
 
 
 def _is_one_hot(array: Any) -> bool:
@@ -61,7 +68,9 @@ def _is_one_hot(array: Any) -> bool:
     if array.dtype.kind == "b":
         return True
     parts = (array[:1], array)  # the first row rules out nearly any matrix of items' numbers
-    return array.shape[1] > 1 and all(((part == 0) | (part == 1)).all() for part in parts)
+    return array.shape[1] > 1 and all(
+        ((part == 0) | (part == 1) | (part != part)).all() for part in parts
+    )
 
 
 def _has_rows_of_booleans(rows: Sequence[Any]) -> bool:

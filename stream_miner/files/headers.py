@@ -5,7 +5,6 @@ from statistics import median_low
 
 from stream_miner.files.csv_rows import Row
 from stream_miner.settings.files import FileSettings
-from stream_miner.settings.mapping import names
 
 LETTER = re.compile(r"[^\W\d]")
 NUMBER = re.compile(r"\s*[-+]?\d[-\d.,:/ ]*")  # or a date
@@ -15,17 +14,24 @@ def find_header(sample: list[Row], settings: FileSettings) -> int:
     """Which row is the header. Reports put titles and dates above it."""
     if settings.skip_lines or settings.no_header:
         return 0
-    named = (*names(settings.items or ""), *settings.label_columns, *settings.fields)
-    wanted = {name.casefold() for name in named if not name.isdecimal()}
+    wanted = settings.named_columns
     for index, row in enumerate(sample):
         if wanted and wanted <= {cell.strip().casefold() for cell in row.cells}:
             return index
+    if sum(not cell.strip() for cell in sample[0].cells) == 1 and _is_over_index(sample):
+        return 0
     # The first cell is not counted, since an index column has no name.
     filled = [sum(bool(cell.strip()) for cell in row.cells[1:]) for row in sample]
     usual = median_low(filled)
     first_full = next(index for index, count in enumerate(filled) if count >= usual)
     # A first row with a name or two missing is still the header.
     return 0 if filled[0] > usual / 2 and len(sample[0].cells) > usual else first_full
+
+
+def _is_over_index(sample: list[Row]) -> bool:
+    """Whether the first row's empty cell is above the rows' numbers."""
+    index = [cell.strip() for cell in sample[0].cells].index("")
+    return all("".join(row.cells[index : index + 1]).isdecimal() for row in sample[1:])
 
 
 def looks_like_table(rows: list[Row], by_numbers_only: bool = False) -> bool:

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from stream_miner.files.source import Source
 from stream_miner.settings.files import FileSettings
 
-# Only with a space after it: `#1001` is an order, and `#2 pencil` is an item.
-COMMENT = re.compile(r"[ \t]*[#%]+(?:[ \t]|[-=]{3}|$)")
+# Only with a space after it: `#1001` is an order, and `#2 pencil` is an item. Or Markdown's fence.
+COMMENT = re.compile(r"(?:[ \t]*[#%]+(?:[ \t]|[-=]{3}|$)|```\w*$)")
 _LABEL = re.compile(
-    r"(?:item|product|article|basket|transaction|order|itemset|sku)s?(?:[ _]?(?:list|id|name))?"
-    r"(?:[ _.]?\d+)?|t?id|(?:v|x|_c|col|column)[ _.]?\d+",
+    r"(?:item|product|article|basket|transaction|order|itemset|sku)(?:s|\(s\))?"
+    r"(?:[ _]?(?:list|id|name))?(?:[ _.]?\d+)?|t?id|(?:v|x|_c|col|column)[ _.]?\d+",
     re.IGNORECASE,
 )
 _GAP = r"""[\s,;|"']"""
@@ -41,7 +41,7 @@ def without_comments(
     are_numbers = re.fullmatch(r"\s*\d[\d\s]*", " ".join(others))
     pattern, is_told = r"[#%].*" if are_numbers else COMMENT.pattern + ".*", False
     for block in blocks:
-        if not settings.comment and (b"#" in block or b"%" in block):
+        if not settings.comment and any(mark in block for mark in b"#%`"):
             block, whole = _blanked(block, pattern), block
             if not is_told and block.split() != whole.split():
                 is_told = True

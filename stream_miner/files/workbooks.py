@@ -10,6 +10,7 @@ import fastexcel
 import polars as pl
 
 from stream_miner.errors import InputError
+from stream_miner.files.csv_rows import SAMPLE
 from stream_miner.files.source import Source
 from stream_miner.settings.files import FileSettings
 
@@ -69,10 +70,17 @@ def _chosen(book: fastexcel.ExcelReader, settings: FileSettings) -> list[fastexc
     sheets = [
         each for each in map(load, names.values()) if each.width and each.visible == "visible"
     ]
+    if len(sheets) > 1 and settings.named_columns:
+        sheets = [each for each in sheets if _has_columns(each, settings.named_columns)] or sheets
     if len(sheets) > 1:
         choices = " or ".join(f"--sheet {each.name!r}" for each in sheets)
         raise InputError(f"it has several sheets: give {choices}. Repeat --sheet to join them")
     return sheets
+
+
+def _has_columns(sheet: fastexcel.ExcelSheet, wanted: set[str]) -> bool:
+    rows = sheet.to_polars().head(SAMPLE).iter_rows()
+    return any(wanted <= {cell.strip().casefold() for cell in row if cell} for row in rows)
 
 
 def _plain_times(column: pl.Series) -> pl.Series:

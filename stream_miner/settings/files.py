@@ -51,7 +51,10 @@ class FileSettings(MappingSettings):
         "TEXT",
     )
     sheet: tuple[str, ...] = setting(
-        (), texts, "Read this sheet of a workbook. May be repeated. Default: its only one.", "NAME"
+        (),
+        texts,
+        "Read this sheet of a workbook. May be repeated. Default: the one with the columns.",
+        "NAME",
     )
     member: tuple[str, ...] = setting(
         (),
@@ -88,6 +91,12 @@ class FileSettings(MappingSettings):
         """The columns that hold a basket's id, key and time."""
         options = (each for each in (self.key, self.time) if each and each != NONE)
         return (*self.basket_columns, *(name for each in options for name in names(each)))
+
+    @property
+    def named_columns(self) -> set[str]:
+        """The names that a header must have, in lower case."""
+        named = (*names(self.items or ""), *self.label_columns, *self.fields)
+        return {name.casefold() for name in named if not name.isdecimal()}
 
     @property
     def basket_columns(self) -> tuple[str, ...]:

@@ -47,9 +47,16 @@ def keywords(flags):
             "--ignore-items 'x'",
         ),
         ("a.csv", "x,tea,milk,jam\nn,1,2,0\nus,0,0,1\n", "--layout onehot", "--ignore-items 'x'"),
+        (
+            "a.csv",
+            "id,item\nno,name\n1,tea\n1,milk\n2,jam\n",
+            BY_ID,
+            """--where '"id" != `"no"`'""",
+        ),
         ("a.csv", "1,tea,milk\n2,jam\n", "", "--basket 1"),
         ("a.dat", "T1 tea milk\nT2 jam\n", "", "--basket 1"),
-        ("a.csv", "7,tea,milk\n8,jam,\n", "--basket 1", "--layout baskets"),
+        ("a.csv", "7,tea\n8,jam\n7,milk\n", "--basket 1", "--layout baskets"),
+        ("a.csv", "Bon,tea,milk,jam\n11,1,1,0\n17,0,0,1\n", "--layout onehot", "--basket 'Bon'"),
         ("a.csv", "Sales report\ntea,milk\njam\n", "", "--skip-lines 1"),
         ("a.dat", "#note\ntea milk\njam\n", "", "--comment '#'"),
         ("a.dat", "@ITEM=1=tea\ntea milk\njam\n", "", "--comment @"),
@@ -97,9 +104,10 @@ def test_each_choice_can_be_undone(read, caplog, text, advice, first):
         ("id,item\n1,\"['a', 'b']\"\n2,\"['a']\"\n3,\"['a', 'b\"\n", BY_ID, "line 4.*cut short"),
         ("id,item\n1,['a' ... 'z']\n", BY_ID, "cut short"),
         ("0,\"['a', 'b']\"\n1,['a']\n", "", "--no-header"),
+        ("1,0\n0,1\n1,1\n", "", "--no-header"),
     ],
 )
-def test_what_no_option_can_read_is_refused(read, text, given, message):
+def test_a_refusal_names_its_cause(read, text, given, message):
     with pytest.raises(InputError, match=message):
         read("a.csv", text, **keywords(given))
 
@@ -136,6 +144,12 @@ def test_every_command_takes_several_files_and_warns_as_check_does(tmp_path, req
         assert (report["transactions"], len(report["warnings"])) == (3, 3)
         warnings += report["warnings"]
     assert [each for each in warnings if each not in result.stderr] == []
+
+
+def test_a_matrix_without_a_header(read, caplog):
+    read("a.txt", "1 0 1\n0 1 0\n")
+    assert (advice := "--layout onehot --no-header") in caplog.text
+    assert read("a.txt", "1 0 1\n0 1 0\n", **keywords(advice)).to_lists() == [["1", "3"], ["2"]]
 
 
 def test_events_that_are_refused_come_with_their_cure():

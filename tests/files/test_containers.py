@@ -126,13 +126,13 @@ def test_feather_and_arrow_streams(read, caplog):
 
 def test_a_workbook_reads_as_its_csv(read):
     titled = [["Sales report"], [], *TABLE]
-    assert read("a.xlsx", workbook(a=titled, empty=[]), **BY_ID).to_lists() == BASKETS
+    assert read("a.xlsx", workbook(notes=[["hello"]], a=titled), **BY_ID).to_lists() == BASKETS
     assert read("a.xlsx", workbook(a=titled), **BY_ID, skip_lines=2).to_lists() == BASKETS
     assert read("a.zip", zipped({"a.xlsx": workbook(a=TABLE)}), **BY_ID).to_lists() == BASKETS
     assert read("a.xlsx", workbook(a=BASKETS), layout="baskets").to_lists() == BASKETS
     assert read("a.xlsx", workbook(a=[["tea,007"], ["85123"]])).to_lists() == BASKETS
     ticks = [["a;b", "c"], [True, 0], [False, 1]]
-    assert read("a.xlsx", workbook(a=ticks)).to_lists() == [["a;b"], ["c"]]
+    assert read("a.xlsx", workbook(empty=[], a=ticks)).to_lists() == [["a;b"], ["c"]]
 
 
 def test_a_workbooks_dates_and_hours(read):

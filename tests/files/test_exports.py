@@ -75,6 +75,7 @@ def test_a_list_in_a_cell(read, cells):
     for text, options in (
         (",items\n" + body, {}),
         (",items\n" + body, {"layout": "baskets"}),
+        (f"items,\n{first},0\n{second},1\n", {}),
         ("n,items\n" + body, {"items": "items"}),
         ("n,items\n" + body, {"items": "items", "item_separator": ","}),
         ("n,items\n" + body, {"items": "items", "basket": "n"}),
@@ -93,6 +94,7 @@ def test_a_list_in_a_cell(read, cells):
         ("[ 1 20  3]", ["1", "20", "3"]),
         ("[1.0, 2.5]", ["1", "2.5"]),
         ("{3F25-04E0}", ["{3F25-04E0}"]),
+        ("[7]", ["7"]),
         ("(blank)", ["(blank)"]),
     ],
 )
@@ -118,6 +120,11 @@ def test_a_quantity_on_every_row_is_an_item(read):
     [
         "Name,Item,Weight,Price\nid,text,kg,EUR\n1,tea,1,2\n1,milk,1,2\n2,jam,1,2\n",
         "Name,Item,Weight\n,,(kg)\n1,tea,1\n1,milk,1\n2,jam,1\n",
+        "Name|Item\n----|----\n1|tea\n1|milk\n2|jam\n",
+        "Name,Item,Price\n-,,$\n1,tea,1\n1,milk,1\n2,jam,1\n",
+        "```csv\nName,Item\n1,tea\n1,milk\n2,jam\n```\n",
+        "Name,Item,n\n1,tea,1\n1,milk,1\nSubtotal,,2\n2,jam,1\n2 Total,,1\n",
+        "# Name,Item\n1,tea\n1,milk\n2,jam\n",
         "Sales\nName,Item\n1,tea\n1,milk\nSales\nName,Item\n2,jam\n",
         "Sales in March\nName,Item\n1,tea\n1,milk\nSales in April\nName,Item\n2,jam\n",
         "\ufeffName,Item\n1,tea\n1,milk\n\ufeffName,Item\n2,jam\n",
@@ -137,9 +144,10 @@ def test_rows_that_are_no_data(read, text):
     [
         (r'1,"12\" pizza"' "\n" r'1,"a\\b \"c\""' "\n1,d\\e\n", ['12" pizza', 'a\\b "c"', "d\\e"]),
         (r'1,"C:\dir\"' "\n" r'1,"D:\"' "\n", ["C:\\dir\\", "D:\\"]),
+        (r'1, "12\" pizza"' "\n", ['12" pizza']),
         (r'1,"a\""b"' "\n", ['a\\"b']),
     ],
-    ids=["Spark", "paths", "CSV"],
+    ids=["Spark", "paths", "a space", "CSV"],
 )
 def test_a_backslash_before_a_quote(read, body, items):
     assert read("a.csv", "Name,Item\n" + body, **BY_NAME).to_lists() == [items]
@@ -159,6 +167,18 @@ def test_where_on_money(read, dear, cheap, decimal):
     text = f"Name;Item;Price\n1;tea;{dear}\n1;bag;{cheap}\n"
     found = read("a.csv", text, **BY_NAME, where="Price > `2`", decimal=decimal)
     assert found.to_lists() == [["tea"]]
+
+
+@pytest.mark.parametrize("status", ["Paid", "paid.", "\uff50aid"])
+def test_where_tells_of_a_cell_that_nearly_matches(read, caplog, status):
+    found = read("a.csv", f"Name,Status,Item\n1,paid,tea\n2,{status},jam\n", **PAID)
+    assert found.to_lists() == [["tea"]]
+    assert f"{status!a} from 'paid'" in caplog.text
+
+
+def test_a_first_row_with_gaps_is_data(read):
+    found = read("a.csv", "a,b,c\nred,?,NA\nred,1,2\nblue,2,3\n", fields="a").to_lists()
+    assert found == [["a=red"], ["a=red"], ["a=blue"]]
 
 
 def test_no_header_and_a_wider_row_far_down(read):

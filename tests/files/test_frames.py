@@ -142,6 +142,22 @@ def test_pandas_extension_types(column, value):
     assert read(frame, layout="table").to_lists() == [[f"x={value}"], []]
 
 
+def test_pandas_intervals_and_periods_in_parquet(tmp_path):
+    columns = {
+        "i": pd.arrays.IntervalArray.from_tuples([(0, 1.5), None]),
+        "p": pd.PeriodIndex(["2024-03", None], freq="M"),
+    }
+    pd.DataFrame(columns).to_parquet(tmp_path / "a.parquet")
+    found = read_all(str(tmp_path / "a.parquet"), FileSettings(layout="table"))
+    assert found.to_lists() == [["i=(0.0, 1.5]", "p=2024-03"], []]
+
+
+def test_lists_of_ticks_draw_a_notice(caplog):
+    read([[1, 0, 1], [0, 1, 0]])
+    assert "layout='onehot'" in caplog.text
+    assert read([[1, 0, 1], [0, 1, 0]], layout="onehot").to_lists() == [["0", "2"], ["1"]]
+
+
 def test_what_only_pandas_has():
     mixed = pd.DataFrame({"id": [1, 1, 1, 2, 2], "x": [1, "1", True, np.nan, 2.0]})
     assert read(mixed, basket="id", items="x").to_lists() == [["1", "true"], ["2"]]

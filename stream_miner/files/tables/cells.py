@@ -85,6 +85,8 @@ def _split_lists(table: InputTable, column: pl.Series, split: Splitter) -> pl.Se
 
 def require_names(table: InputTable, indexes: Sequence[int]) -> None:
     """Columns whose names become items need a name each, and not the same one."""
+    if [table.header[index] for index in indexes] == ["1", "0"]:
+        raise InputError("the first row has only 0 and 1, so it is no header: give --no-header")
     seen = set()
     for index in indexes:
         if (name := table.header[index]) in seen:

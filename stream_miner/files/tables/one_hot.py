@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,11 @@ def is_one_hot(column: pl.Series) -> bool:
 
 def is_row_id(column: pl.Series) -> bool:
     """Whether a column is named as an id is, and has another value on each row."""
-    is_named = _ID_NAME.fullmatch(column.name) and is_plain(column) and not is_one_hot(column)
-    return bool(is_named and column.n_unique() == len(column))
+    if not _ID_NAME.fullmatch(column.name) or not is_plain(column):
+        return False
+    return column.n_unique() == len(column) and (
+        column.name.lower() == "id" or not is_one_hot(column)
+    )
 
 
 def item_columns(table: InputTable, indexes: list[int]) -> list[int]:
@@ -49,7 +53,7 @@ def item_columns(table: InputTable, indexes: list[int]) -> list[int]:
         column = table.columns[index]
         if is_row_id(column):
             _log.warning("leaving out the column %r, which holds ids", column.name)
-        elif _could_be_id(column):
+        elif _could_be_id(column, (table.columns[n] for n in indexes if n != index)):
             raise InputError(
                 f"the column {column.name!r} looks like an id or a sum, not an item. Give "
                 f"--basket {column.name!r} if rows that share it are one basket, or "
@@ -82,18 +86,23 @@ def ticks_of(table: InputTable, index: int) -> Cells:
     return Cells([column.name], np.zeros(len(rows), np.int32), rows)
 
 
-def _could_be_id(column: pl.Series) -> bool:
-    """Numbers on every row, which are large, or all different, or under an id's name."""
+def _could_be_id(column: pl.Series, others: Iterable[pl.Series]) -> bool:
+    """Numbers on every row that are large, varied, named as ids, or alone among ticks."""
     if column.dtype == pl.Boolean or not is_plain(column):
         return False
     for part in (column.head(_ENOUGH_ROWS), column):  # the head rules out nearly every item
         numbers = part.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
         if not len(numbers) or np.isnan(numbers).any() or np.count_nonzero(numbers == 0) > 1:
             return False
+    if numbers.max() <= 1:
+        return False
     is_varied = len(np.unique(numbers)) > max(_ENOUGH_ROWS, len(numbers) / 2)
     is_running = len(numbers) > 2 and (np.diff(numbers) == 1).all()
-    is_named = numbers.max() > 1 and _ID_NAME.fullmatch(column.name)
-    return bool(is_varied or is_running or is_named or numbers.min() > _MOST_QUANTITY)
+    is_named = _ID_NAME.fullmatch(column.name)
+    if is_varied or is_running or is_named or numbers.min() > _MOST_QUANTITY:
+        return True
+    rest = list(others)
+    return bool(numbers.min() > 0 and len(rest) > 1 and all(map(is_one_hot, rest)))
 
 
 def _quantity(value: Any, words: dict[str, int]) -> float | None:

@@ -32,6 +32,10 @@ def csv_table(
             frame = pl.concat(_parse_leniently(file, max(len(row.cells) for row in file.rows())))
         labels, skipped = [str(number + 1) for number in range(frame.width)], 0
     else:
+        if not (
+            labels[0].casefold() in settings.named_columns or labels[0] in (settings.where or "")
+        ):
+            labels = [labels[0].removeprefix("# "), *labels[1:]]  # as NumPy writes a header
         if len(body) > 1 and all(_has_row_name(row, labels, n) for n, row in enumerate(body, 1)):
             labels, file = ["", *labels], replace(file, text=file.delimiter.encode() + file.text)
         if (frame := _parse_strictly(file, len(labels))) is None:
@@ -52,7 +56,9 @@ def csv_table(
     # A row that has only its first cell is data if that cell may be an item.
     named = (name.casefold() for name in (*names(settings.items or ""), *settings.fields))
     is_item = table.header[0].casefold() in named or settings.layout == "table"
-    return table if is_item or len(labels) == 1 else stray_rows.without_remarks(source, table)
+    if is_item or len(labels) == 1:
+        return table
+    return stray_rows.without_remarks(source, stray_rows.without_subtotals(source, table))
 
 
 def listed_table(source: Source, labels: dict[str, list[str]], rows: list[Row]) -> InputTable:

@@ -1,6 +1,8 @@
 """Rows of a report that are no data: repeated headers, titles, footers, units and totals."""
 
+import json
 import re
+import shlex
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,8 @@ from stream_miner.files.source import Source
 from stream_miner.files.tables.table import MISSING, InputTable, trimmed
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_SUBTOTAL = r"(?i)^(sub-?|grand |\S+ )?totals?:?$"
+_NO_UNITS = (*MISSING, "?", "true", "false", "inf")
 _SHAPES_FROM = 1000  # rows
 
 
@@ -38,24 +42,38 @@ def without_total(source: Source, table: InputTable) -> InputTable:
     return _without(table, np.array([len(table) - 1]))
 
 
+def without_subtotals(source: Source, table: InputTable) -> InputTable:
+    """Where the first column holds no items, a total may stand anywhere."""
+    marked = np.flatnonzero(table.columns[0].str.contains(_SUBTOTAL).fill_null(False).to_numpy())
+    for column in table.columns[1:] if len(marked) else []:
+        marked = marked[~column.gather(marked).str.contains(r"\p{L}").fill_null(False).to_numpy()]
+    if len(marked):
+        source.notice(f"leaving out rows of totals: {len(marked)}")
+    return _without(table, marked)
+
+
 def without_units(source: Source, table: InputTable, body: list[Row]) -> InputTable:
-    """A row under the header that has no digit, and has words in columns of numbers."""
-    first, *others = (row.cells for row in body)
-    if len(others) < 2 or any(re.search(r"(?<![^\W\d])\d", cell) for cell in first):
+    """A row under the header that is a rule of dashes, or has units in columns of numbers."""
+    first, *others = ([cell.strip() for cell in row.cells] for row in body)
+    filled = {index: cell for index, cell in enumerate(first) if cell}
+    below = {index: ["".join(cells[index : index + 1]) for cells in others] for index in filled}
+    if any(re.search(r"\d", cell) or cell in below[index] for index, cell in filled.items()):
         return table
-    words = [
-        cell
-        for index, cell in enumerate(first)
-        if cell.strip().lower() not in (*MISSING, "", "true", "false")
-        and all(NUMBER.fullmatch("".join(cells[index : index + 1])) for cells in others)
-    ]
-    if len(words) > 1 or any(word.strip().startswith(("(", "[")) for word in words):
+    units = {
+        index: cell
+        for index, cell in filled.items()
+        if len(others) > 1 and all(map(NUMBER.fullmatch, below[index]))
+    }
+    words = [index for index, cell in units.items() if cell.lower() not in _NO_UNITS]
+    is_rule = all(re.fullmatch(r"[-=:+ ]{3,}", cell) for cell in filled.values())
+    are_signs = units and not LETTER.search("".join(first))
+    if is_rule or are_signs or len(words) > 1 or any(units[n][0] in "([" for n in words):
         source.notice(f"leaving out line {body[0].line}, which holds units or more names")
         return _without(table, np.array([0]))
-    if words:
+    for index in words:
         source.notice(
-            f"line {body[0].line} has {words[0][:40]!r} in a column of numbers. "
-            "If it holds units, leave it out with --where"
+            f"line {body[0].line} has {units[index][:40]!r} in a column of numbers. If it holds "
+            f"units, give --where {shlex.quote(_is_not(table.header[index], units[index]))}"
         )
     return table
 
@@ -80,6 +98,10 @@ def without_remarks(source: Source, table: InputTable) -> InputTable:
         f"leaving out titles and footers: {len(remarks)}, such as {text[:40]!r} on {place}"
     )
     return _without(table, remarks)
+
+
+def _is_not(column: str, text: str) -> str:
+    return f"{json.dumps(column, ensure_ascii=False)} != `{json.dumps(text, ensure_ascii=False)}`"
 
 
 def _shapes(cells: pl.Series) -> pl.Series:

@@ -1,5 +1,7 @@
 """Named columns, and the numbering of a column's values."""
 
+import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -27,7 +29,10 @@ class InputTable:
     @staticmethod
     def of(header: list[str], columns: list[pl.Series], **more: Any) -> "InputTable":
         header = [name.strip() for name in header]
-        columns = [column.alias(name) for name, column in zip(header, columns, strict=True)]
+        columns = [
+            _without_extension(column).alias(name)
+            for name, column in zip(header, columns, strict=True)
+        ]
         return InputTable(header, columns, np.arange(len(columns[0]) if columns else 0), **more)
 
     def __len__(self) -> int:
@@ -84,6 +89,22 @@ class InputTable:
     def listing(self) -> str:
         shown = ", ".join(repr(name[:40]) for name in self.header[:30])
         return shown + (f" and {len(self.header) - 30} more" if len(self.header) > 30 else "")
+
+
+def _without_extension(column: pl.Series) -> pl.Series:
+    """In Parquet and Arrow, pandas keeps an interval as a record and a period as a number."""
+    if not isinstance(kind := column.dtype, pl.BaseExtension):
+        return column
+    stored, details = column.ext.storage(), kind.ext_metadata() or ""
+    if kind.ext_name() == "pandas.interval":
+        closed = json.loads(details)["closed"]
+        layout = ("[" if closed in ("left", "both") else "(") + "{}, {}"
+        layout += "]" if closed in ("right", "both") else ")"
+        return stored.struct.unnest().select(pl.format(layout, "left", "right")).to_series()
+    if kind.ext_name() == "pandas.period" and (unit := re.search(r'"([YMDh])(-DEC)?"', details)):
+        moments = stored.fill_null(0).to_numpy().astype(f"datetime64[{unit[1]}]")
+        return pl.Series(np.datetime_as_string(moments)).set(stored.is_null(), None)
+    return stored
 
 
 def is_plain(column: pl.Series) -> bool:

@@ -1,5 +1,6 @@
 """--where over a table: JMESPath, with each test run once for each distinct value that it reads."""
 
+import logging
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from stream_miner.files.spelling import folded
 from stream_miner.files.tables.table import MISSING, InputTable, number_groups, trimmed
 from stream_miner.jit.dialect import Flags
 from stream_miner.mapping.expressions import Interpreter, Node, is_true, parse, walk
@@ -22,6 +24,9 @@ _GROUPED = {
 }
 # Only the first child of these reads the row; the others read what that one found.
 _CHAINS = ("subexpression", "index_expression", "pipe", "projection", "filter_projection")
+_VALUES_COMPARED = 1000
+
+_log = logging.getLogger(__name__)
 
 
 def filter_rows(table: InputTable, where: str, decimal: str | None) -> InputTable:
@@ -50,6 +55,7 @@ def _test_distinct(table: InputTable, node: Node, decimal: str | None) -> Flags:
     firsts, groups = number_groups([*columns.values()] or [pl.Series(np.zeros(len(table)))])
     cells = {name: _json(column.gather(firsts)) for name, column in columns.items()}
     kinds = _kinds(node)
+    _tell_near_misses(node, cells)
     interpreter = Interpreter()
     verdicts = np.empty(len(firsts), np.bool_)
     for group in range(len(firsts)):
@@ -61,6 +67,19 @@ def _test_distinct(table: InputTable, node: Node, decimal: str | None) -> Flags:
                 raise table.error(firsts[group], f"--where: {error}") from None
             verdicts[group] = False  # an empty cell starts with nothing and contains nothing
     return verdicts[groups]
+
+
+def _tell_near_misses(node: Node, cells: dict[str, list[Any]]) -> None:
+    """`Paid` and `paid.` were probably meant by a test for 'paid', which is exact."""
+    if node["type"] != "comparator" or len(cells) != 1:
+        return
+    for text in (each["value"] for each in node["children"] if each["type"] == "literal"):
+        if isinstance(text, str) and text:
+            wanted = folded(text)
+            for cell in next(iter(cells.values()))[:_VALUES_COMPARED]:
+                if isinstance(cell, str) and cell != text and folded(cell).rstrip(".") == wanted:
+                    _log.warning("--where tells %a from %a: it compares exactly", cell, text)
+                    break
 
 
 def _columns_read(node: Node) -> Iterator[str]:

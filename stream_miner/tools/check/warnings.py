@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from unicodedata import normalize
 
 import numpy as np
 
 from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.columns.texts import Texts
+from stream_miner.files.spelling import folded
 from stream_miner.jit.dialect import Flags, Ints
 from stream_miner.mapping import mistakes
 from stream_miner.mapping.mistakes import ENOUGH, Counts
@@ -95,7 +95,7 @@ def _are_numbers(texts: Texts) -> bool:
 def _in_spelling(what: str, texts: Texts) -> Iterator[str]:
     first_seen: dict[str, str] = {}
     for name in [] if _are_numbers(texts) else texts.to_list():
-        other = first_seen.setdefault(" ".join(normalize("NFKC", name).casefold().split()), name)
+        other = first_seen.setdefault(folded(name), name)
         if other != name:
             yield (
                 f"These {what} differ only in case, spacing or Unicode form, and count apart: "
