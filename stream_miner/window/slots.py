@@ -14,6 +14,7 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.window import commands
 from stream_miner.window.changes import Cancelled, Changes
 from stream_miner.window.grouping.event_store import EventStore
+from stream_miner.window.key_numbers import KeyNumbers
 from stream_miner.window.key_state import SCALARS
 from stream_miner.window.key_states import KeyStates, only_rows
 from stream_miner.window.store import transfer
@@ -36,8 +37,8 @@ class Slots:
         self._settings = settings
         wanted = Texts.of(item_names(settings.containing))
         parameters = Parameters.of(settings, wanted.size)
-        self.keys: list[str] = []  # by slot
-        self._free: list[int] = []
+        self._numbers = KeyNumbers()
+        self.keys = self._numbers.keys  # by slot
         self._cancelled = np.zeros(1, np.bool_)
         self._store = new_store(parameters, (*wanted,), self._cancelled)
         self._stepping = False
@@ -46,20 +47,13 @@ class Slots:
 
     def claim(self, keys: list[str]) -> list[int]:
         """A slot with an empty window for each key."""
-        slots = [self._free.pop() for _ in range(min(len(keys), len(self._free)))]
-        for slot, key in zip(slots, keys, strict=False):
-            self.keys[slot] = key
-        first_new = len(self.keys)
-        self.keys += keys[len(slots) :]
-        slots += range(first_new, len(self.keys))
+        slots = self._numbers.claim(keys)
         self._make_blank(slots)
         return slots
 
     def release(self, slots: list[int]) -> None:
         self._make_blank(slots)
-        self._free += slots
-        for slot in slots:
-            self.keys[slot] = ""
+        self._numbers.release(slots)
 
     def keys_in(self, slots: Ints) -> list[str]:
         return list(map(self.keys.__getitem__, slots.tolist()))

@@ -50,6 +50,13 @@ class Status(NamedTuple):
     memory: int  # bytes
 
 
+class Totals(NamedTuple):
+    size: int
+    total: int
+    limited: int
+    memory: int
+
+
 _STATUS_COLUMNS = [name for name in Status._fields if name in (SUMMARY.names or ())]
 
 
@@ -175,12 +182,12 @@ class Windows:
 
     def export_all(self, keys: Iterable[str]) -> KeyStates:
         """Of different keys, which all have a window."""
-        return self._slots.export(np.fromiter(map(self._slot_of.__getitem__, keys), np.int32))
+        return self._slots.export(self._slots_of(keys))
 
     def load_all(self, states: KeyStates) -> None:
         """Carry on from an export under these settings, of keys that have no window here."""
         self.open(states.keys)
-        slots = self._lookup(states.keys)
+        slots = self._slots_of(states.keys)
         self._slots.settle(slots, states)
         self._slots.refill(slots, states.waiting)
 
@@ -213,6 +220,19 @@ class Windows:
         columns = {name: self._slots.summaries[name][slots] for name in _STATUS_COLUMNS}
         return Status(self._slots.keys_in(slots), memory=self._slots.memory(slots), **columns)
 
+    def sum_of(self, keys: list[str], *names: str) -> Longs:
+        """For each of these keys, the sum of some columns of its `Status`, at far less cost."""
+        slots, summaries = self._slots_of(keys), self._slots.summaries
+        total: Longs = np.sum([summaries[name][slots] for name in names], axis=0)
+        return total
+
+    def totals(self) -> Totals:
+        """Over all keys. A free slot has an empty window, so it adds nothing."""
+        used = len(self._slots.keys)
+        summaries, slots = self._slots.summaries[:used], np.arange(used, dtype=np.int32)
+        sums = {name: int(summaries[name].sum()) for name in ("size", "total", "limited")}
+        return Totals(memory=self._slots.memory(slots), **sums)
+
     def keys_of(self, baskets: Baskets) -> list[str]:
         """The keys of the batch just appended, without the cost and memory of new strings."""
         slots = self._slots_for(baskets)
@@ -224,6 +244,10 @@ class Windows:
     def stores_for(self, baskets: Baskets) -> tuple[WindowStore, EventStore | None, Ints]:
         """For kernels that only read: the stores, and each key's slot in an appended batch."""
         return *self._slots.stores(), self._slots_for(baskets)
+
+    def _slots_of(self, keys: Iterable[str]) -> Ints:
+        """For keys that all have a window."""
+        return np.fromiter(map(self._slot_of.__getitem__, keys), np.int32)
 
     def _lookup(self, keys: Iterable[str] | None) -> Ints:
         """The slots of those of these keys that have a window."""
@@ -244,6 +268,6 @@ class Windows:
             numbers = list(dict.fromkeys(unknown.tolist()))[: max(self._max_keys - len(self), 0)]
             new = [keys[number] for number in numbers]
             self.open(new)
-            slots[numbers] = self._lookup(new)
+            slots[numbers] = self._slots_of(new)
         self._recent = None if NO_SLOT in slots else (baskets.keys, slots)
         return slots

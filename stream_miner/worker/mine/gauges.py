@@ -23,15 +23,15 @@ class Gauges(NamedTuple):
 
     @staticmethod
     def of(miner: Miner) -> "Gauges":
-        statuses = [windows.status() for windows in {miner.windows, *miner.retired.values()}]
+        totals = [windows.totals() for windows in {miner.windows, *miner.retired.values()}]
         return Gauges(
             keys=len(miner.schedule),
-            limited_keys=sum(int(status.limited.sum()) for status in statuses),
+            limited_keys=sum(each.limited for each in totals),
             slow_keys=len(miner.slow.keys),
             paced_keys=miner.schedule.count_paced(time.time()),
-            itemsets=sum(int(status.total.sum()) for status in statuses),
-            window_transactions=sum(int(status.size.sum()) for status in statuses),
-            window_memory=sum(status.memory for status in statuses),
+            itemsets=sum(each.total for each in totals),
+            window_transactions=sum(each.size for each in totals),
+            window_memory=sum(each.memory for each in totals),
             stale_since=miner.schedule.stale_since(),
         )
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 from stream_miner.events.progress import MineProgress, Revision
 from stream_miner.settings.worker import WorkerSettings
@@ -154,8 +154,8 @@ class Miner(PartitionState):
             needing_reset = self.needing_reset(ready)
             ready = [key for key in ready if key not in needing_reset]
         slow = self.slow
-        stepping.step(self, slow, [key for key in ready if key not in slow.keys], mined, now)
-        if slow_keys := [key for key in ready if key in slow.keys]:
+        stepping.step(self, slow, list(filterfalse(slow.keys.__contains__, ready)), mined, now)
+        if slow_keys := list(filter(slow.keys.__contains__, ready)):
             due = set(self._to_restate(now))
             for key in mined.within_chore_budget(slow_keys):
                 slow.start(key, restate=key in due)
@@ -169,6 +169,8 @@ class Miner(PartitionState):
     def _free(self, keys: Iterable[str]) -> list[str]:
         """Those of the keys that neither run in the background nor have yet to switch."""
         running, retired = self.slow.running, self.retired
+        if not (running or retired):
+            return list(keys)
         return [key for key in keys if key not in running and key not in retired]
 
     def _storable(self, keys: Iterable[str]) -> list[str]:

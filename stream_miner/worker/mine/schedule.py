@@ -13,6 +13,7 @@ import numpy as np
 from stream_miner.jit.dialect import Flags, Floats, Longs
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
+from stream_miner.window.key_numbers import KeyNumbers
 from stream_miner.window.key_states import KeyStates, run_lengths
 
 _NEVER = np.inf
@@ -42,8 +43,8 @@ class KeySchedule:
         self._restate_after = settings.restate_interval.total_seconds()
         self._restate_unchanged = settings.restate_unchanged.total_seconds()
         self._rows: dict[str, int] = {}
-        self._keys: list[str] = []
-        self._free: list[int] = []
+        self._numbers = KeyNumbers()
+        self._keys = self._numbers.keys  # by row
         self._columns = {name: np.full(1, value) for name, value in _FREE_ROW.items()}
 
     def __len__(self) -> int:
@@ -55,12 +56,7 @@ class KeySchedule:
 
     def add(self, keys: list[str], **values: object) -> Longs:
         """Give each new key a row, with a value or a column for `restated`, `seen` and the like."""
-        rows = [self._free.pop() for _ in range(min(len(keys), len(self._free)))]
-        for row, key in zip(rows, keys, strict=False):
-            self._keys[row] = key
-        first_new = len(self._keys)
-        self._keys += keys[len(rows) :]
-        rows += range(first_new, len(self._keys))
+        rows = self._numbers.claim(keys)
         if len(self._keys) > len(self._columns["parts"]):
             self._grow()
         self._rows.update(zip(keys, rows, strict=True))
@@ -71,9 +67,7 @@ class KeySchedule:
     def remove(self, keys: list[str]) -> None:
         rows = list(map(self._rows.pop, keys))
         self._set(np.array(rows, np.int64), **_FREE_ROW)
-        for row in rows:
-            self._keys[row] = ""
-        self._free += rows
+        self._numbers.release(rows)
 
     def column(self, name: str, rows: Longs) -> list[Any]:
         values: list[Any] = self._columns[name][rows].tolist()

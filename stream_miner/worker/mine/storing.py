@@ -28,12 +28,11 @@ def store_some(state: PartitionState, keys: list[str], mined: Mined, now: float)
 def in_batches(state: PartitionState, keys: list[str]) -> Iterator[list[str]]:
     """Runs of keys that are quick to store or to list together. Only the last may be large."""
     if keys:
-        status = state.windows.status(keys)
-        costs = status.size + status.waiting + status.total + _BASKETS_FOR_A_KEY
+        costs = state.windows.sum_of(keys, "size", "waiting", "total") + _BASKETS_FOR_A_KEY
         numbers = (np.cumsum(costs) - costs) // _BASKETS_A_CALL
         start = 0
         for end in [*(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(keys)]:
-            yield status.keys[start:end]
+            yield keys[start:end]
             start = end
 
 

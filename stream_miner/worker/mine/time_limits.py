@@ -63,7 +63,7 @@ class TimeLimits:
                 return None
             limit = min(TOGETHER + 3 * (last or 0), ALONE)
         started = time.thread_time()
-        changes = search([key], limit + copy_seconds(int(windows.status([key]).size[0])))
+        changes = search([key], limit + copy_seconds(int(windows.sum_of([key], "size")[0])))
         seconds = time.thread_time() - started
         if changes.unfinished:
             if limit == ALONE:
@@ -78,6 +78,6 @@ class TimeLimits:
             return {}
         if len(keys) == 1:
             return dict.fromkeys(keys)
-        status = windows.status(keys)
-        large = [status.keys[row] for row in np.flatnonzero(status.size + status.waiting > _LARGE)]
-        return dict.fromkeys([*filter(self.heavy.__contains__, keys), *large])
+        is_large = windows.sum_of(keys, "size", "waiting") > _LARGE
+        heavy = filter(self.heavy.__contains__, keys) if self.heavy else ()
+        return dict.fromkeys([*heavy, *(keys[row] for row in np.flatnonzero(is_large).tolist())])
