@@ -3,7 +3,9 @@
 import json
 import time
 import urllib.request
+from contextlib import suppress
 
+from tests.broker.client import wait_for
 from tests.broker.cluster import QUICK_JVM, VERSION, Node, free_ports
 from tests.broker.maven import COPY_JARS, built_by_maven
 
@@ -69,6 +71,18 @@ class Connect:
         tasks = self._call("GET", f"/connectors/{name}/status")["tasks"]
         assert all(task["state"] != "FAILED" for task in tasks), tasks
 
+    def rewind(self, name, meanwhile):
+        """Stop a sink, and have it read its topic again from the start."""
+
+        def has_forgotten_its_offsets():
+            with suppress(urllib.error.HTTPError):  # until its task has stopped
+                return self._call("DELETE", f"/connectors/{name}/offsets")
+
+        self._call("PUT", f"/connectors/{name}/stop")
+        wait_for(has_forgotten_its_offsets, f"{name} to stop", seconds=300)
+        meanwhile()
+        self._call("PUT", f"/connectors/{name}/resume")
+
     def log(self):
         return self._node.log()
 
@@ -77,4 +91,4 @@ class Connect:
         headers = {"Content-Type": "application/json"}
         request = urllib.request.Request(self._url + path, data, headers, method=method)
         with _DIRECT.open(request, timeout=120) as response:
-            return json.load(response)
+            return json.loads(response.read() or "null")

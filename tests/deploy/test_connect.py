@@ -132,6 +132,12 @@ def test_postgresql_holds_the_tables_and_the_suggestions_after_faults(shop, kafk
     worker = shop.start_worker(window=20, revision=1)
     shop.await_itemsets()
 
+    shop.connect.rewind("itemsets", lambda: shop.database.run("TRUNCATE itemsets"))
+    shop.await_itemsets()
+    with_p = sum("p" in basket for basket in [b for key, b in app.events if key == "a"][-20:])
+    count = "SELECT max(count) FROM itemsets WHERE key = 'a' AND items @> ARRAY['p']"
+    assert int(shop.database.run(count)) == with_p
+
     by_key = shop.suggest(worker)
     shop.start_worker(window=20, revision=1)
     shop.start_sink("suggestions")

@@ -155,7 +155,7 @@ def _retained(app: StoredApp, has_results: bool, suggestions: str | None) -> lis
         Retained(kafka.dead_letters, "any of its events that were refused", expiry),
         Retained(kafka.routed, "its recent baskets", "it is trimmed, after --snapshot-interval"),
         Retained(kafka.snapshots, "its earlier snapshots", cleaning),
-        Retained(kafka.progress, "its name", cleaning),
+        Retained(kafka.progress, "its name, and the items of any signals", cleaning),
     ]
     if rows := app.config.rows.topic:
         retained.append(Retained(rows, "its earlier rows, and their tombstones", cleaning))
