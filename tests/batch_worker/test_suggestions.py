@@ -169,7 +169,7 @@ def test_a_topic_that_is_deleted_under_a_running_batch_worker_is_filled_again(sh
                 await topics.delete(admin, [shop.topic])
             for number in (0, 1):
                 assert not await running._updated(rounds, number, metrics)
-                await rounds.update(number)
+                assert any([await running._updated(rounds, number, metrics) for _ in range(3)])
 
     asyncio.run(two_rounds())
     assert applied(shop.kafka.read(shop.topic)) == rows_for(shop.windows)
@@ -216,7 +216,7 @@ def test_rows_follow_a_real_worker_and_a_killed_batch_worker(kafka, tmp_path):
 
         def is_right():
             update()
-            return applied(kafka.read(topic)) == expected
+            return kafka.partitions(topic) and applied(kafka.read(topic)) == expected
 
         wait_for(is_right, "the rows of the windows", seconds=240)
 
