@@ -8,8 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from batch.negfin.bases import shared_tree
-from batch.negfin.bmc_tree import BMCTree
+from batch.negfin.bmc_tree import ROOT, BMCTree, build_tree
 from batch.negfin.ranking import Numbers, count_items, rank_items
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.itemsets import Itemsets
@@ -28,31 +27,31 @@ def with_subsets(
     ranking = rank_items(uses, 1, names[:0], names, uses > 0, bases_early=True)
     if len(ranking.names) * len(baskets) // 4 > most_bytes:
         return None
-    rows = np.arange(len(baskets), dtype=np.uint32)
-    tree = shared_tree(baskets.items.view(np.uint32), baskets.offsets, rows, ranking)
+    tree = build_tree(baskets.items.view(np.uint32), baskets.offsets, ranking)
 
     lengths = np.diff(holding.offsets) - 1
     items = holding.items[holding.items != item]
     offsets = np.concatenate([[0], np.cumsum(lengths[lengths > 0])])
-    columns, counts = ranking.rank_of[items], np.empty(len(offsets) - 1, np.int64)
+    columns, lacking = ranking.rank_of[items], np.empty(len(offsets) - 1, np.int64)
     step = max(1, _WORDS_AT_ONCE // (len(baskets) // 8 + 1))
-    for start in range(0, len(counts), step):
-        _count(tree, columns, offsets[start : start + step + 1], counts[start : start + step])
+    for start in range(0, len(lacking), step):
+        _count(tree, columns, offsets[start : start + step + 1], lacking[start : start + step])
     return replace(
         holding,
         items=np.concatenate([holding.items, items]),
         offsets=np.concatenate([holding.offsets, offsets[1:] + len(holding.items)]),
-        counts=np.concatenate([holding.counts, counts]),
+        counts=np.concatenate([holding.counts, len(baskets) - lacking]),
     )
 
 
 @kernel
-def _count(tree: BMCTree, columns: Numbers, offsets: Longs, counts: Longs) -> None:
-    words, zero = tree.words, np.int64(0)
-    nodeset, blank = (new_blocks(words), zero), (tree.columns, zero)
-    for row in range(len(counts)):
-        so_far = (tree.columns, columns[offsets[row]] * words)
-        for column in columns[offsets[row] + 1 : offsets[row + 1]]:
+def _count(tree: BMCTree, columns: Numbers, offsets: Longs, lacking: Longs) -> None:
+    """Count the baskets that lack some item of each itemset."""
+    words, zero = tree.words, int(np.int64(0))
+    nodeset, root = (new_blocks(words), zero), (tree.columns, ROOT * words)
+    for row in range(len(lacking)):
+        so_far = root
+        for column in columns[offsets[row] : offsets[row + 1]]:
             intersect(nodeset, so_far, (tree.columns, column * words), words)
             so_far = nodeset
-        counts[row] = weigh_lacking(so_far, blank, (tree.shifts, zero), words)
+        lacking[row] = weigh_lacking(root, so_far, (tree.shifts, zero), words)

@@ -1,21 +1,27 @@
 """One thread's share of a search: it claims bases one by one, and walks each in a BMC-tree.
 
 A *base* is a frequent item, and stands for the itemsets in which it is the rarest item.
-Dense baskets share one tree. Otherwise each base gets its own.
+Dense baskets share one tree, where a base is one column. Otherwise each base gets a tree of its
+own, and a walk starts from each of its candidates' columns.
 """
 
 from typing import NamedTuple
 
-from batch.negfin.bmc_tree import BMCTree, build_tree
+import numpy as np
+
+from batch.negfin.bmc_tree import BMCTree
 from batch.negfin.families import ALL, CLOSED, Constraints, Findings, is_full, new_findings, record
+from batch.negfin.levels import DONE, Walk, begin, enter, has_room, make_room, new_walk
 from batch.negfin.projection import BaseProjection, new_projection, project, tree_of
-from batch.negfin.ranking import Numbers, Occurrences, Ranking
-from batch.negfin.walk import DONE, Walk, begin, make_room, new_walk, resume
+from batch.negfin.ranking import Occurrences, Ranking
+from batch.negfin.walk import resume
 from stream_miner.jit.blocks import claim
-from stream_miner.jit.dialect import Flags, Ints, Longs, kernel, subroutine
+from stream_miner.jit.dialect import Flags, Ints, Longs, hot, inline, kernel, subroutine
+from stream_miner.jit.sorting import sort_range
 from stream_miner.jit.structs import struct
 
-_ITEM_COST = 40  # of reading an item into a tree, in the walk's unit of budget
+_ROW_COST, _ITEM_COST = 200, 40  # of reading them into a tree, in the walk's unit of budget
+_WORTH_MERGING = 4096  # rows
 
 
 class SearchJob(NamedTuple):
@@ -36,25 +42,39 @@ class Searcher:
     walk: Walk
     findings: Findings
     projection: BaseProjection
+    first_column: int  # the walks of the base at hand start from these
+    next_column: int
+    end_column: int
+
+
+@kernel
+def new_searcher(prefix: Ints, ranks: int, huge: Ints) -> Searcher:
+    searcher = Searcher()
+    searcher.walk = new_walk(ranks)
+    searcher.findings = new_findings(prefix, ranks, huge)
+    searcher.projection = new_projection(ranks)
+    return searcher
 
 
 @kernel
 def advance(
-    job: SearchJob, shared: BMCTree, searcher: Searcher, listing: bool, budget: int
+    job: SearchJob, shared: BMCTree, searcher: Searcher, log: Ints, listing: bool, budget: int
 ) -> tuple[bool, int, int, int, int]:
-    """Search until the budget is spent or the log is full.
+    """Search until the budget is spent or the log is full. Each call writes from the log's start.
 
     Returns whether no base is left, the itemsets and items found, and how much of the log and of
     `huge` is written. It returns no array: numba would turn a pending Ctrl-C into a SystemError.
     """
-    walk, findings = searcher.walk, searcher.findings
-    findings.listing = listing
+    walk, findings, projection = searcher.walk, searcher.findings, searcher.projection
+    prefix = len(job.ranking.prefix)
+    findings.log, findings.listing = log, listing
     findings.kept = findings.logged = findings.huge_used = 0
     finished, itemsets, items = False, 0, 0
     while budget > 0 and not is_full(findings):
-        if walk.depth != DONE:
+        if walk.depth != DONE and not has_room(walk):
             make_room(walk)
-            budget = resume(walk, findings, job.constraints, budget)
+        elif walk.depth != DONE or searcher.next_column < searcher.end_column:
+            budget = _walk_columns(searcher, job.constraints, budget)
         else:
             base = claim(job.next_base)
             if base >= job.ranking.end_base:
@@ -62,10 +82,11 @@ def advance(
                 break
             findings.base = base
             if shared.words:
-                begin(walk, shared, base, job.ranking.counts[base], len(job.ranking.prefix))
+                enter(walk, shared, prefix, prefix)
+                searcher.next_column, searcher.end_column = base, base + 1
             else:
-                _begin_in_own_tree(job, searcher, base)
-                budget -= _ITEM_COST * searcher.projection.size
+                _enter_own_tree(job, searcher, base)
+                budget -= _ROW_COST * projection.rows + _ITEM_COST * projection.size
         job.itemsets[findings.base] += findings.itemsets
         job.items[findings.base] += findings.items
         itemsets, items = itemsets + findings.itemsets, items + findings.items
@@ -73,49 +94,80 @@ def advance(
     return finished, itemsets, items, findings.logged, findings.huge_used
 
 
-@kernel
-def new_searcher(prefix: Ints, ranks: int, log: Ints, huge: Ints) -> Searcher:
-    searcher = Searcher()
-    searcher.walk = new_walk(ranks)
-    searcher.findings = new_findings(prefix, ranks, log, huge)
-    searcher.projection = new_projection(ranks)
-    return searcher
+@hot
+def _walk_columns(searcher: Searcher, constraints: Constraints, budget: int) -> int:
+    """Walk from one column after another, until none is left or the walk pauses."""
+    while True:
+        budget = resume(searcher.walk, searcher.findings, constraints, budget)
+        if searcher.walk.depth != DONE or searcher.next_column == searcher.end_column:
+            return budget
+        _begin_at(searcher, searcher.next_column, constraints)
+        searcher.next_column += 1
 
 
-@kernel
-def shared_tree(items: Numbers, offsets: Longs, rows: Numbers, ranking: Ranking) -> BMCTree:
-    """The tree of these rows over all frequent items. Without rows, it has no words."""
-    return build_tree(items, offsets, rows, ranking.rank_of, ranking.names)
+@inline
+def _begin_at(searcher: Searcher, column: int, constraints: Constraints) -> None:
+    """List the columns as the walk's first level, less any known to be rare with this one."""
+    walk, pairs = searcher.walk, searcher.projection.pairs
+    extensions, columns = walk.extensions, len(walk.tree.names)
+    row = (column - searcher.first_column) * columns
+    position = end = 0
+    for other in range(column if constraints.kind == ALL else 1, columns):
+        if not len(pairs) or pairs[np.uint64(row + other)] >= constraints.min_count:
+            extensions[np.uint64(end)] = walk.tree.counts[np.uint64(other)] << 32 | other
+            position += other < column
+            end += 1
+    begin(walk, position, end)
 
 
 @subroutine
-def _begin_in_own_tree(job: SearchJob, searcher: Searcher, base: int) -> None:
-    """Start a walk under a base, unless the item counts in its rows already give the answer."""
-    constraints, projection, length = job.constraints, searcher.projection, len(job.ranking.prefix)
-    ranks = project(projection, job.occurrences, base, constraints.min_count)
-    rows = len(projection.rows)
-    columns = ones = earlier = 0
-    promotes = False
-    for index, rank in enumerate(ranks):
-        if rank >= base or constraints.kind != ALL:
-            count = projection.counts[index]
-            if count == rows and rank < base:
+def _enter_own_tree(job: SearchJob, searcher: Searcher, base: int) -> None:
+    """Record a base, and build its tree if there is more to find and it is not deferred."""
+    constraints, projection, findings = job.constraints, searcher.projection, searcher.findings
+    kind, names, prefix = constraints.kind, job.ranking.names, len(job.ranking.prefix)
+    lowest = base + 1 if kind == ALL else 0  # earlier items only tell what is closed or maximal
+    frequent = project(projection, job.occurrences, base, lowest, constraints.min_count)
+    rows = projection.rows
+    findings.path[prefix], findings.kept = names[base], min(findings.kept, prefix)
+
+    # Earlier items gather before the middle, and candidates after it.
+    chosen, start, end = searcher.walk.extensions, frequent, frequent
+    length, ones = prefix + 1, 0
+    for index in range(frequent):
+        rank = int(np.int64(projection.frequent[np.uint64(index)]))
+        count = int(np.int64(projection.counts[np.uint64(index)]))
+        if rank > base and count == rows:
+            findings.path[length] = ~names[rank] if kind == ALL else names[rank]
+            length += 1
+        elif rank > base:
+            chosen[end] = count << 32 | rank
+            end, ones = end + 1, ones + count
+        elif rank < base:
+            if count == rows:
                 return  # nothing under this base is closed
-            ranks[columns] = rank
-            columns, ones, earlier = columns + 1, ones + count, earlier + (rank < base)
-            promotes |= count == rows and rank != base
+            chosen[start - 1] = count << 32 | rank
+            start, ones = start - 1, ones + count
 
-    extensible = columns > earlier + 1 and length + 1 < constraints.max_length
-    bits = columns * rows
-    if extensible and job.largest_tree and bits <= max(job.largest_tree, 64 * ones):
-        dense = bits <= 4 * ones and columns - earlier > 12
-        tree = tree_of(projection, job.occurrences, ranks[:columns], job.ranking.names, dense)
-        begin(searcher.walk, tree, earlier + 1, rows, length)
-        return
+    required = prefix + 1 if kind == ALL else length
+    extensible = end > frequent and required < constraints.max_length
+    if extensible and _needs_a_search(job.largest_tree, rows, end - start, end - frequent, ones):
+        job.deferred[base], extensible = True, False
+        if required > prefix + 1:
+            return  # not closed without its promoted items, which the deferred search adds
+        length = required
+    if kind in (ALL, CLOSED) or start == end:
+        record(findings, constraints, length, length - required, rows)
+    if extensible:
+        sort_range(chosen, frequent, end)
+        tree = tree_of(projection, chosen[start:end], frequent - start, names)
+        enter(searcher.walk, tree, length, required)
+        searcher.first_column = searcher.next_column = frequent - start + 1
+        searcher.end_column = len(tree.names)
 
-    findings = searcher.findings
-    findings.kept = min(findings.kept, length)
-    findings.path[length] = job.ranking.names[base]
-    if constraints.kind == ALL or (not promotes if constraints.kind == CLOSED else columns == 1):
-        record(findings, constraints, length + 1, 0, rows)
-    job.deferred[base] = extensible
+
+@inline
+def _needs_a_search(largest_tree: int, rows: int, columns: int, candidates: int, ones: int) -> bool:
+    """Whether a tree would be huge and sparse, or so dense that its nodes should be merged."""
+    bits = rows * columns
+    dense = bits <= 4 * ones and rows >= _WORTH_MERGING and candidates > 12
+    return not largest_tree or dense or bits > max(largest_tree, 64 * ones)

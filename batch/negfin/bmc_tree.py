@@ -4,82 +4,67 @@ A node's code already spells its path, so the tree needs no links. It is stored 
 column of bits for each item, and a Nodeset is a bit vector over the same nodes. One AND then makes
 64 of negFIN's bit tests. So that a popcount can add up counts, a node takes one position for each
 binary digit set in its count, and all the positions of a word stand for the same digit.
+
+Nodes are sorted so that those which lack the most frequent items come first. An item's
+NegNodesets then all lie within its *extent*, a prefix of the vector. The deeper a search goes, the
+more frequent its remaining items are, and the shorter their extents.
 """
 
 import numpy as np
 
-from batch.negfin.ranking import Numbers
+from batch.negfin.ranking import Numbers, Ranking
 from stream_miner.jit.bits import ONE, ZERO, bit, mix, trailing_zeros, words_for
 from stream_miner.jit.blocks import BLOCK, new_blocks
-from stream_miner.jit.dialect import Ints, Longs, Words, hot, inline, subroutine
-from stream_miner.jit.hash_tables import ABSENT, entry_at, new_slots, put_entry, slot_finder
+from stream_miner.jit.dialect import Ints, Longs, Words, hot, inline, kernel, subroutine
+from stream_miner.jit.hash_tables import ABSENT, entry_at, put_entry, slot_finder
 from stream_miner.jit.structs import struct
 
-_DIGITS = 32
+ROOT = 0  # the column that every node has, and that stands for the items left out
+
+_NODE = 2**32 - 1  # a sort key is the top half of a node's code, then its number
 
 
 @struct
 class BMCTree:
-    names: Ints  # the item of each column. Column 0 is a blank for the items left out
+    names: Ints  # the item of each column, rarest first
+    counts: Longs  # by column
+    extents: Longs  # by column: no node lacks the item after so many words
     words: int  # in a column
     columns: Words
     shifts: Words  # a position in word `n` stands for `1 << shifts[n]` baskets
 
 
-@subroutine
-def build_tree(
-    items: Numbers, offsets: Longs, rows: Numbers, column_of: Numbers, names: Ints
-) -> BMCTree:
-    """The tree of some rows, re-coded over the items that have a column."""
-    width = words_for(len(names))
-    codes = np.zeros(len(rows) * width, np.uint64)
-    _encode(codes, width, items, offsets, rows, column_of)
-    counts = np.ones(len(rows), np.int32)
-    counts = counts[: _merge_equal(codes, width, counts, new_slots(len(rows)))]
-
-    firsts = _first_positions(counts)
-    tree = _blank_tree(names, firsts[_DIGITS])
-    for digit in range(_DIGITS):
-        for word in range(firsts[digit] >> 6, firsts[digit + 1] >> 6):
-            tree.shifts[word] = digit
-    _transpose(tree, codes, width, counts, firsts)
-    return tree
+def build_tree(items: Numbers, offsets: Longs, ranking: Ranking) -> BMCTree:
+    """The tree of some baskets, with a column for each rank."""
+    rows, width = len(offsets) - 1, -(-len(ranking.names) // 64)
+    spare = 64 * width - len(ranking.names)  # low bits, so that the most frequent item has the top
+    codes, counts = np.zeros(rows * width, np.uint64), np.ones(rows, np.int32)
+    slots = np.zeros(2 << rows.bit_length(), np.int32)
+    nodes = _find_nodes(items, offsets, ranking.rank_of, spare, codes, counts, slots)
+    tops = codes[width - 1 : nodes * width : width]
+    order = np.sort(tops & ~np.uint64(_NODE) | np.arange(nodes, dtype=np.uint64))
+    digits = range(int(counts[:nodes].max(initial=0)).bit_length())
+    words = sum(-(-int(np.count_nonzero(counts[:nodes] & 1 << digit)) // 64) for digit in digits)
+    return _lay_out(codes, spare, counts, order, words, ranking.names, ranking.counts)
 
 
-@subroutine
-def build_unmerged_tree(entries: Words, rows: int, names: Ints) -> BMCTree:
-    """A node for each row, from entries `row << 32 | column`: for rows that seldom repeat."""
-    tree = _blank_tree(names, rows)
-    columns, words = tree.columns, np.uint64(tree.words)
-    for entry in entries:
-        row = int(np.int64(entry)) >> 32
-        columns[np.uint32(entry) * words + np.uint64(row >> 6)] |= bit(row)
-    return tree
+@kernel
+def no_tree() -> BMCTree:
+    """A tree without words, for baskets that do not share one."""
+    return BMCTree()
 
 
 @subroutine
-def _blank_tree(names: Ints, positions: int) -> BMCTree:
+def blank_tree(names: Ints, counts: Longs, words: int) -> BMCTree:
     tree = BMCTree()
-    tree.names = names
-    tree.words = (words_for(positions) + BLOCK - 1) // BLOCK * BLOCK
+    tree.names, tree.counts = names, counts
+    tree.words = (words + BLOCK - 1) // BLOCK * BLOCK
     tree.shifts = new_blocks(tree.words)
     tree.columns = new_blocks(len(names) * tree.words)
+    tree.extents = np.empty(len(names), np.int64)
+    for column in range(len(names)):
+        tree.extents[column] = tree.words
     return tree
-
-
-@hot
-def _encode(
-    codes: Words, width: int, items: Numbers, offsets: Longs, rows: Numbers, column_of: Numbers
-) -> None:
-    for node, row in enumerate(rows):
-        first_word = ZERO
-        for index in range(offsets[row], offsets[row + 1]):
-            column = column_of[items[np.uint64(index)]]
-            if column < 64:
-                first_word |= bit(column)
-            else:
-                codes[np.uint64(node * width + (column >> 6))] |= bit(column)
-        codes[node * width] = first_word & ~ONE
 
 
 @inline
@@ -96,15 +81,21 @@ def _same_code(node: int, sought: tuple[Words, int, int]) -> bool:
 _find_code = slot_finder(_same_code)
 
 
-@hot
-def _merge_equal(codes: Words, width: int, counts: Ints, slots: Ints) -> int:
-    """Move the distinct codes to the front and count them. Returns how many there are."""
+@kernel
+def _find_nodes(
+    items: Numbers,
+    offsets: Longs,
+    rank_of: Numbers,
+    spare: int,
+    codes: Words,
+    counts: Ints,
+    slots: Ints,
+) -> int:
+    """Write each distinct code and count its baskets. Returns how many there are."""
     nodes = 0
     for row in range(len(counts)):
-        hashed = ZERO
-        for word in range(width):
-            code = codes[np.uint64(nodes * width + word)] = codes[np.uint64(row * width + word)]
-            hashed = mix(hashed ^ code)
+        width = len(codes) // len(counts)
+        hashed = _encode(items, offsets, row, rank_of, spare, codes, nodes * width, width)
         slot = _find_code(slots, hashed, (codes, width, nodes))
         if entry_at(slots, slot) == ABSENT:
             put_entry(slots, slot, nodes)
@@ -114,34 +105,73 @@ def _merge_equal(codes: Words, width: int, counts: Ints, slots: Ints) -> int:
     return nodes
 
 
-@subroutine
-def _first_positions(counts: Ints) -> Longs:
-    """Where the positions of each binary digit start, on a word's boundary, and where they end."""
-    firsts = np.zeros(_DIGITS + 1, np.int64)
-    digits = 0
-    for count in counts:
-        digits |= count
-    for digit in range(_DIGITS):
-        positions = 0
-        if digits >> digit:
-            for count in counts:
-                positions += (count >> digit) & 1
-        firsts[digit + 1] = firsts[digit] + 64 * words_for(positions)
-    return firsts
+@inline
+def _encode(
+    items: Numbers,
+    offsets: Longs,
+    row: int,
+    rank_of: Numbers,
+    spare: int,
+    codes: Words,
+    at: int,
+    width: int,
+) -> np.uint64:
+    """Write a basket's code, and return its hash."""
+    start, end = offsets[np.uint64(row)], offsets[np.uint64(row + 1)]
+    if width == 1:  # the usual case, in a register
+        code = ONE << np.uint64(ROOT)
+        for index in range(start, end):
+            code |= ONE << np.uint64(rank_of[items[np.uint64(index)]])
+        codes[np.uint64(at)] = code << np.uint64(spare)
+        return mix(code)
+    for word in range(width):
+        codes[np.uint64(at + word)] = ZERO
+    codes[np.uint64(at)] = bit(spare + ROOT)
+    for index in range(start, end):
+        position = spare + rank_of[items[np.uint64(index)]]
+        codes[np.uint64(at + (position >> 6))] |= bit(position)
+    hashed = ZERO
+    for word in range(width):
+        hashed = mix(hashed ^ codes[np.uint64(at + word)])
+    return hashed
+
+
+@kernel
+def _lay_out(
+    codes: Words, spare: int, counts: Ints, order: Words, words: int, names: Ints, totals: Longs
+) -> BMCTree:
+    tree = blank_tree(names, totals, words)
+    _transpose(tree, codes, spare, counts, order, np.zeros(32, np.int64))
+    columns, words = tree.columns, tree.words
+    for column in range(len(names)):
+        last = words - 1
+        while last > 0 and columns[column * words + last] == columns[ROOT * words + last]:
+            last -= 1
+        tree.extents[column] = min(words, (last // BLOCK + 1) * BLOCK)
+    return tree
 
 
 @hot
-def _transpose(tree: BMCTree, codes: Words, width: int, counts: Ints, positions: Longs) -> None:
-    columns, words = tree.columns, tree.words
-    for node, count in enumerate(counts):
-        digits = np.uint64(count)
+def _transpose(
+    tree: BMCTree, codes: Words, spare: int, counts: Ints, order: Words, positions: Longs
+) -> None:
+    """Give the nodes their positions in order. Each digit takes a new word when its own is full."""
+    columns, words, width = tree.columns, tree.words, words_for(len(tree.names))
+    used = 0
+    for key in order:
+        node = np.int64(key & np.uint64(_NODE))
+        digits = np.uint64(counts[node])
         while digits:
-            position = positions[trailing_zeros(digits)]
-            positions[trailing_zeros(digits)] += 1
+            digit = trailing_zeros(digits)
             digits &= digits - ONE
+            if positions[digit] & 63 == 0:
+                positions[digit], tree.shifts[used] = 64 * used, digit
+                used += 1
+            position = positions[digit]
+            positions[digit] += 1
             for word in range(width):
                 code = codes[np.uint64(node * width + word)]
                 while code:
-                    column = 64 * word + trailing_zeros(code)
+                    column = 64 * word + trailing_zeros(code) - spare
                     columns[np.uint64(column * words + (position >> 6))] |= bit(position)
                     code &= code - ONE

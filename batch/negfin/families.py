@@ -1,4 +1,4 @@
-"""The itemsets that a search finds: counted as they are found, and listed afterwards.
+"""The itemsets that a search finds: counted and logged as they are found.
 
 A *family* is a path of items with a count. When all itemsets are wanted, a promoted item is
 optional and is written as `~item`: the family then has a member for each choice among them.
@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.jit.dialect import Ints, Longs, copy, hot, inline, kernel, subroutine
+from stream_miner.jit.dialect import Ints, copy, hot, inline, subroutine
 from stream_miner.jit.structs import struct
 
 ALL, CLOSED, MAXIMAL = range(3)
 ANY_LENGTH = 2**31
 
 LOG_HEADER = 4
+MOST_FAMILIES_A_STEP = 1 << 14
 _HUGE = 2**31  # itemsets in one family: too many to list, and their sum could overflow
 
 
@@ -45,17 +46,19 @@ class Findings:
 
 
 @subroutine
-def new_findings(prefix: Ints, ranks: int, log: Ints, huge: Ints) -> Findings:
+def new_findings(prefix: Ints, ranks: int, huge: Ints) -> Findings:
     findings = Findings()
     findings.path = np.empty(len(prefix) + ranks + 1, np.int32)
     copy(findings.path, prefix, len(prefix))
-    findings.log, findings.huge = log, huge
+    findings.huge = huge
     return findings
 
 
 @inline
 def is_full(findings: Findings) -> bool:
-    log_full = findings.logged + LOG_HEADER + len(findings.path) > len(findings.log)
+    """Whether the next step of a search might not fit."""
+    step = len(findings.path) + (LOG_HEADER + 2) * MOST_FAMILIES_A_STEP
+    log_full = findings.logged + step > len(findings.log)
     return log_full | (findings.huge_used == len(findings.huge))
 
 
@@ -79,18 +82,13 @@ def record(
     findings.items += items
     if findings.listing and itemsets:
         log, path, end, kept = findings.log, findings.path, findings.logged, findings.kept
-        for index, value in enumerate((findings.base, kept, length, count)):
-            log[np.uint64(end + index)] = value
-        findings.logged = _append(log, end + LOG_HEADER, path, kept, length)
-        findings.kept = length
-
-
-@inline
-def _append(target: Ints, end: int, source: Ints, start: int, stop: int) -> int:
-    for index in range(start, stop):
-        target[np.uint64(end)] = source[np.uint64(index)]
-        end += 1
-    return end
+        log[np.uint64(end)], log[np.uint64(end + 1)] = findings.base, kept
+        log[np.uint64(end + 2)], log[np.uint64(end + 3)] = length, count
+        end += LOG_HEADER
+        while kept < length:  # mostly once, so a `for` loop's vector code would be a waste
+            log[np.uint64(end)] = path[np.uint64(kept)]
+            end, kept = end + 1, kept + 1
+        findings.logged, findings.kept = end, length
 
 
 @hot
@@ -116,84 +114,3 @@ def huge_family_size(constraints: Constraints, required: int, optional: int) -> 
     if allowed.stop > optional:
         return (1 << optional) - sum(comb(optional, chosen) for chosen in too_short)
     return sum(comb(optional, chosen) for chosen in allowed)
-
-
-class Listing(NamedTuple):
-    items: Ints
-    offsets: Longs
-    counts: Longs
-    next_row: Longs  # by base
-    next_item: Longs
-
-
-@kernel
-def expand(log: Ints, constraints: Constraints, longest_path: int, listing: Listing) -> None:
-    """List the members of each family in a log. A base's logs must come in order."""
-    path = np.empty(longest_path, np.int32)
-    scratch = np.empty(3 * longest_path + 3, np.int32)
-    _expand(log, constraints, path, scratch, listing)
-
-
-@hot
-def _expand(
-    log: Ints, constraints: Constraints, path: Ints, scratch: Ints, listing: Listing
-) -> None:
-    read = 0
-    while read < len(log):
-        base = log[read]
-        row, end = listing.next_row[base], listing.next_item[base]
-        while read < len(log) and log[read] == base:
-            kept, length, count = log[read + 1], log[read + 2], log[read + 3]
-            start, read = read + LOG_HEADER, read + LOG_HEADER + length - kept
-            _append(path, kept, log, start, read)
-            if constraints.kind == ALL:
-                row, end = _list_members(
-                    listing, row, end, path[:length], count, constraints, scratch
-                )
-            else:
-                row, end = _list(listing, row, end, path[:length], count)
-        listing.next_row[base], listing.next_item[base] = row, end
-
-
-@inline
-def _list(listing: Listing, row: int, end: int, items: Ints, count: int) -> tuple[int, int]:
-    copy(listing.items[end:], items, len(items))
-    listing.offsets[np.uint64(row + 1)] = end + len(items)
-    listing.counts[np.uint64(row)] = count
-    return row + 1, end + len(items)
-
-
-@inline
-def _list_members(
-    listing: Listing,
-    row: int,
-    end: int,
-    path: Ints,
-    count: int,
-    constraints: Constraints,
-    scratch: Ints,
-) -> tuple[int, int]:
-    """Go through the choices of optional items depth first, but only those of a wanted length."""
-    member, options, chosen = scratch, scratch[len(path) + 1 :], scratch[2 * len(path) + 2 :]
-    required = optional = 0
-    for item in path:
-        member[required], options[optional] = item, ~item
-        required += item >= 0
-        optional += item < 0
-
-    length, option = required, 0
-    while True:
-        if length >= constraints.min_length:
-            row, end = _list(listing, row, end, member[:length], count)
-        while (
-            option == optional
-            or length == constraints.max_length
-            or length + optional - option < constraints.min_length
-        ):
-            if length == required:
-                return row, end
-            length -= 1
-            option = chosen[length] + 1
-        member[length], chosen[length] = options[option], option
-        length += 1
-        option += 1

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.jit.blocks import prefetch
 from stream_miner.jit.dialect import Flags, Ints, Longs, kernel
 
 Numbers = NDArray[np.uint32]  # unsigned, so that indexing by one needs no test for a negative
 
-STRIDE = 16  # rows are copied in whole strides, which the processor predicts better
+AHEAD = 8  # rows lie far apart, so they are fetched this many before they are needed
 
 
 class Ranking(NamedTuple):
@@ -24,9 +25,12 @@ class Ranking(NamedTuple):
 
 
 class Occurrences(NamedTuple):
-    """The baskets as ranks, and for each rank the rows that hold it."""
+    """The baskets as ranks, and for each rank the rows that hold it.
 
-    ranks: Numbers  # padded with one stride, so that a copy may overrun the last row
+    Those are in order of length, so that the processor can guess where a loop over a row ends.
+    """
+
+    ranks: Numbers
     offsets: Longs
     rows: Numbers
     row_offsets: Longs
@@ -49,34 +53,46 @@ def rank_items(
 
 def find_occurrences(items: Numbers, offsets: Longs, ranking: Ranking) -> Occurrences:
     row_offsets = np.concatenate([[0], np.cumsum(ranking.counts)])
-    size = row_offsets[-1]
-    ranks, rows = np.empty(size + STRIDE, np.uint32), np.empty(size, np.uint32)
-    occurrences = Occurrences(ranks, np.zeros(len(offsets), np.int64), rows, row_offsets)
-    _fill_occurrences(occurrences, items, offsets, ranking.rank_of, row_offsets.copy())
-    return occurrences
+    ranks, rows = np.empty(row_offsets[-1] + 1, np.uint32), np.empty(row_offsets[-1], np.uint32)
+    ends = np.zeros(len(offsets), np.int64)
+    _keep_frequent(items, offsets, ranking.rank_of, ranks, ends)
+    by_length = np.argsort(np.minimum(np.diff(ends), 255).astype(np.uint8), kind="stable")
+    _deliver(ranks, ends, by_length, rows, row_offsets.copy())
+    return Occurrences(ranks, ends, rows, row_offsets)
 
 
-@kernel
 def count_items(items: Numbers, limit: int) -> Longs:
     counts = np.zeros(limit, np.int64)
-    for item in items:
-        counts[item] += 1
+    _add_counts(items, counts)
     return counts
 
 
 @kernel
-def _fill_occurrences(
-    occurrences: Occurrences, items: Numbers, offsets: Longs, rank_of: Numbers, cursors: Longs
+def _add_counts(items: Numbers, counts: Longs) -> None:
+    for index in range(len(items)):
+        counts[items[np.uint64(index)]] += 1
+
+
+@kernel
+def _keep_frequent(
+    items: Numbers, offsets: Longs, rank_of: Numbers, ranks: Numbers, ends: Longs
 ) -> None:
-    ranks, ends, rows = occurrences.ranks, occurrences.offsets, occurrences.rows
     end = 0
-    for row in range(len(offsets) - 1):
-        start = end
-        for index in range(offsets[row], offsets[row + 1]):
+    for row in range(1, len(offsets)):
+        for index in range(offsets[np.uint64(row - 1)], offsets[np.uint64(row)]):
             rank = ranks[np.uint64(end)] = rank_of[items[np.uint64(index)]]
             end += rank != 0
-        ends[row + 1] = end
-        for index in range(start, end):
+        ends[np.uint64(row)] = end
+
+
+@kernel
+def _deliver(ranks: Numbers, offsets: Longs, order: Longs, rows: Numbers, cursors: Longs) -> None:
+    """Append each row, in the given order, to the list of each of its ranks."""
+    for position in range(len(order)):
+        if position + AHEAD < len(order):
+            prefetch(ranks, offsets[np.uint64(order[np.uint64(position + AHEAD)])])
+        row = order[np.uint64(position)]
+        for index in range(offsets[np.uint64(row)], offsets[np.uint64(row + 1)]):
             rank = ranks[np.uint64(index)]
             rows[np.uint64(cursors[rank])] = row
             cursors[rank] += 1

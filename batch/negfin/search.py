@@ -5,16 +5,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
 from math import inf
 from threading import Lock
 
 import numpy as np
 
 from batch.errors import ResultTooLargeError
-from batch.negfin.bases import SearchJob, advance, new_searcher, shared_tree
-from batch.negfin.bmc_tree import BMCTree
-from batch.negfin.families import ALL, Constraints, Listing, expand, huge_family_size
+from batch.negfin.bases import SearchJob, advance, new_searcher
+from batch.negfin.bmc_tree import BMCTree, build_tree, no_tree
+from batch.negfin.families import ALL, Constraints, huge_family_size
+from batch.negfin.listing import JobFindings, list_itemsets
 from batch.negfin.ranking import (
     Numbers,
     Occurrences,
@@ -41,19 +41,12 @@ SHORT_COLUMN = 16_384
 LARGEST_SPARSE_TREE = 1 << 24  # bits
 
 _PROGRESS_SECONDS = 0.05
+_SHORTEST_LOG = 1 << 17  # numbers, with room for any one step of the search
+_COPIED_LOG = 1 << 15  # keeping a shorter one in place would waste the rest of its array
+_LONG_LOG = 1 << 21  # NumPy asks for huge pages for an array of this size
 _MOST_ROWS = 2**31 - 1
 _NO_ROWS = np.zeros(0, np.uint32)
 _NO_OCCURRENCES = Occurrences(_NO_ROWS, np.zeros(1, np.int64), _NO_ROWS, np.zeros(1, np.int64))
-
-
-@dataclass
-class _Found:
-    """What one job found, without its baskets: for each thread, its logs in order."""
-
-    itemsets: Longs
-    items: Longs
-    longest_path: int
-    logs: list[list[Ints]] = field(default_factory=list)
 
 
 class NegFinSearch:
@@ -70,7 +63,7 @@ class NegFinSearch:
         self._progress = progress or (lambda _: None)
         self._threads = settings.threads or _cores()
         self._lock, self._started = Lock(), time.monotonic()
-        self._found: list[_Found] = []
+        self._found: list[JobFindings] = []
         self._read_log: LogReader | None = None
         self._listing = self._stopped = False
         self._itemsets = self._bytes = 0
@@ -94,7 +87,7 @@ class NegFinSearch:
             limit = self._settings.max_result_size
             exact = not self._stopped
             raise ResultTooLargeError(self._itemsets, "itemsets", exact=exact, megabytes=limit)
-        return self._expand()
+        return list_itemsets(self._found, self._baskets, self._constraints, self._threads)
 
     def _run(self) -> None:
         baskets, containing = self._baskets, self._settings.containing
@@ -122,11 +115,10 @@ class NegFinSearch:
         ranks, rows = len(ranking.names), len(offsets) - 1
         sparsest = SPARSEST_SHARED_TREE * (4 if rows <= SHORT_COLUMN else 1)
         if not split and (ranks - 1) * rows <= sparsest * ranking.counts.sum():
-            occurrences, shared_rows = _NO_OCCURRENCES, np.arange(rows, dtype=np.uint32)
+            occurrences, tree = _NO_OCCURRENCES, build_tree(items, offsets, ranking)
         else:
-            occurrences, shared_rows = find_occurrences(items, offsets, ranking), _NO_ROWS
-        tree = shared_tree(items, offsets, shared_rows, ranking)
-        found = _Found(
+            occurrences, tree = find_occurrences(items, offsets, ranking), no_tree()
+        found = JobFindings(
             np.zeros(ranks, np.int64), np.zeros(ranks, np.int64), len(ranking.prefix) + ranks
         )
         self._found.append(found)
@@ -161,19 +153,25 @@ class NegFinSearch:
                 self._stopped = True
                 raise
 
-    def _slices(self, job: SearchJob, tree: BMCTree, found: _Found) -> Iterator[None]:
-        log, huge = np.empty((1 << 18) + found.longest_path, np.int32), np.empty(4096, np.int32)
-        searcher = new_searcher(job.ranking.prefix, len(job.ranking.names), log, huge)
+    def _slices(self, job: SearchJob, tree: BMCTree, found: JobFindings) -> Iterator[None]:
+        shortest_log = _SHORTEST_LOG + found.longest_path
+        log, huge = np.empty(2 * shortest_log, np.int32), np.empty(4096, np.int32)
+        searcher = new_searcher(job.ranking.prefix, len(job.ranking.names), huge)
         logs: list[Ints] = []
         found.logs.append(logs)
         budget = FIRST_SLICE
         while not self._stopped:
             finished, itemsets, items, logged, huge_used = advance(
-                job, tree, searcher, self._listing or self._read_log is not None, budget
+                job, tree, searcher, log, self._listing or self._read_log is not None, budget
             )
             if self._read_log:
                 if self._read_log(log[:logged], found.longest_path):
                     self._stopped = True
+            elif logged > _COPIED_LOG:
+                logs.append(log[:logged])
+                log = log[logged:]
+                if len(log) < shortest_log and not finished:
+                    log = np.empty(_LONG_LOG + shortest_log, np.int32)
             elif logged:
                 logs.append(log[:logged].copy())
             if huge_used:
@@ -199,28 +197,6 @@ class NegFinSearch:
                 self._listing = False
                 now = time.monotonic()
                 self._deadline = now + min(2.0, 0.05 + 4 * (now - self._started))
-
-    def _expand(self) -> Itemsets:
-        """Give each base its place, so that the order does not depend on the threads."""
-        items = np.empty(sum(int(found.items.sum()) for found in self._found), np.int32)
-        offsets = np.zeros(self._itemsets + 1, np.int64)
-        counts = np.empty(self._itemsets, np.int64)
-        tasks = []
-        row = item = 0
-        for found in self._found:
-            rows, ends = row + np.cumsum(found.itemsets), item + np.cumsum(found.items)
-            listing = Listing(items, offsets, counts, rows - found.itemsets, ends - found.items)
-            tasks += [(logs, found.longest_path, listing) for logs in found.logs]
-            row, item = rows[-1], ends[-1]
-
-        def write(logs: list[Ints], longest_path: int, listing: Listing) -> None:
-            for log in logs:
-                expand(log, self._constraints, longest_path, listing)
-
-        with ThreadPoolExecutor(self._threads, "negfin") as pool:
-            each = pool.map if len(items) > 200_000 else map
-            list(each(lambda task: write(*task), tasks))
-        return Itemsets(self._baskets.names, items, offsets, counts, len(self._baskets))
 
 
 def _conditional_baskets(base: int, job: SearchJob) -> tuple[Numbers, Longs, Ranking]:

@@ -1,5 +1,6 @@
 """Brute force for what only the batch miner offers, and random baskets to try it on."""
 
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations
 
@@ -12,15 +13,26 @@ def table(itemsets):
     return found
 
 
+def frequent(baskets, min_count):
+    """As `naive.frequent`, but quick on dense baskets: grow each itemset by one item at a time."""
+    holders = Counter()
+    for position, basket in enumerate(baskets):
+        holders.update(dict.fromkeys(basket, 1 << position))
+    found = {(): -1}
+    for item, held in sorted(holders.items()):
+        longer = (((*items, item), held & theirs) for items, theirs in found.items())
+        found |= {items: theirs for items, theirs in longer if theirs.bit_count() >= min_count}
+    return {items: held.bit_count() for items, held in found.items() if items}
+
+
 def itemsets(baskets, min_count, kind, min_length=1, max_length=None, containing=(), top=None):
-    found = (naive.frequent if kind == "all" else naive.closed)(baskets, min_count)
+    found = (frequent if kind == "all" else naive.closed)(baskets, min_count)
     if kind == "maximal":
-        sets = [set(items) for items in found]
-        found = {
-            items: count
-            for items, count in found.items()
-            if not any(other.issuperset(items) and len(other) > len(items) for other in sets)
-        }
+        maximal = {}
+        for items in sorted(found, key=len, reverse=True):
+            if not any(other.issuperset(items) for other in maximal.values()):
+                maximal[items] = set(items)
+        found = {items: found[items] for items in maximal}
     found = {
         items: count
         for items, count in found.items()

@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 from fractions import Fraction
+from itertools import combinations
 
 import pytest
 
@@ -15,6 +16,7 @@ from batch.negfin.totals import Totals, closed_totals
 from stream_miner.files.frames import to_baskets
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import SearchSettings
+from tests import naive
 from tests.batch import oracle
 from tests.support import ROOT
 
@@ -81,6 +83,55 @@ def test_nodesets_of_several_blocks(rng, size):
     for kind in ("closed", "maximal"):
         check(baskets, kind=kind, min_count=size // 4)
     check([basket[-4:] for basket in baskets], kind="all", min_count=size // 200)
+
+
+def dense_baskets(rng, size, names):
+    """Items that nearly all baskets hold, some of which imply others, and a few rarer ones."""
+    chances = [rng.choice([0.5, 0.9, 0.93, 0.97, 0.99]) for _ in range(names)]
+    implied = [rng.sample(range(names), 2) for _ in range(rng.choice([0, 2, 5]))]
+    baskets = []
+    while len(baskets) < size:
+        held = {item for item, chance in enumerate(chances) if rng.random() < chance}
+        held |= {then for first, then in implied if first in held}
+        baskets += [[f"i{item}" for item in held]] * rng.choice([1, 1, 1, 2, 7])
+    return baskets
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("rng", ["as tuned", "a tree for each base"], indirect=True)
+def test_dense_baskets_whose_nodes_are_dropped_and_merged(rng, kind):
+    """Enough candidates for code tables, and in the larger cases enough nodes for extents."""
+    for size in (40, 70, 150, 400, 3000):
+        baskets = dense_baskets(rng, size, names=13)
+        settings = {"kind": kind, "min_count": int(size * rng.uniform(0.3, 0.8))}
+        check(baskets, **settings)
+        check(baskets, **settings, min_length=rng.randint(1, 9), max_length=rng.randint(9, 12))
+
+
+@pytest.mark.parametrize("earlier", [20, 23, 40])
+def test_earlier_items_that_only_merged_nodes_lack(earlier):
+    """Each must be watched in a code table, or the table given up where they are too many."""
+    rng, common = random.Random(earlier), [f"c{number}" for number in range(9)]
+    rare = [f"e{number}" for number in range(earlier)]
+    lacked = {item: set(rng.sample(common, 4)) for item in rare}
+    baskets = [[*common, "base", *rare]] * 5 + [common] * 9
+    for absent in common:
+        held = [item for item in rare if absent not in lacked[item]]
+        baskets += [[*(item for item in common if item != absent), "base", *held]]
+    check(baskets, kind="closed", min_count=5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_sparse_baskets_whose_pairs_are_counted(kind):
+    rng = random.Random(5)
+    baskets = [[f"i{n}" for n in rng.sample(range(150), rng.randint(1, 6))] for _ in range(4000)]
+    expected = naive.frequent(baskets, 2)
+    if kind != "all":
+        for items, count in list(expected.items()):
+            for subset in combinations(items, len(items) - 1):
+                if kind == "maximal" or expected.get(subset) == count:
+                    expected.pop(subset, None)
+    assert oracle.table(mine(baskets, kind=kind, min_count=2)) == expected
 
 
 def test_wide_baskets_with_thousands_of_frequent_items():
