@@ -1,12 +1,13 @@
 """What signals look for, and how large a rise must be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import timedelta
 from fractions import Fraction
 from typing import Any
 
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import Settings, exact, setting, spell, whole
+from stream_miner.settings.thresholds import Thresholds
 from stream_miner.settings.window import WindowSettings
 
 _DEFAULT_PARTS = 8  # the recent part is one of so many parts of the window
@@ -75,6 +76,16 @@ class SignalSettings(Settings):
         if recent < _FEWEST_RECENT:
             raise InputError(f"--recent must hold {_FEWEST_RECENT} baskets or more")
         return whole_window, recent
+
+
+@dataclass(frozen=True)
+class WindowOfSignals(WindowSettings):
+    """Without the flags of tables and steps, on which no signal depends."""
+
+    NOT_OFFERED = frozenset(
+        {each.name for each in fields(Thresholds)}
+        | {"max_itemsets", "max_table_size", "slide", "no_updates"}
+    )
 
 
 def _in_units(extent: int | timedelta) -> int:

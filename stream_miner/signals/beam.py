@@ -21,6 +21,7 @@ from stream_miner.signals.look import (
     HITS,
     UNEXPLAINED,
     Look,
+    bar_for,
     select,
     shared_old,
     shared_recent,
@@ -29,9 +30,9 @@ from stream_miner.signals.look import (
 )
 from stream_miner.signals.parameters import MOST_ITEMS
 from stream_miner.signals.statistics import (
-    ITEM_COST,
+    BAR,
     Tally,
-    bar_for,
+    fit_of,
     old_rate,
     promise_of,
     score_of,
@@ -63,7 +64,7 @@ def search(look: Look) -> None:
 def rescore(look: Look) -> None:
     """Count the candidates that were near their bar again, after baskets have been explained."""
     for candidate in look.candidates[: look.found]:
-        if candidate.score > bar_for(0):
+        if candidate.score > BAR:
             select(look, UNEXPLAINED, candidate.rows, candidate.length)
             _judge(look, candidate, tally_within(look, EVERY_BASKET))
 
@@ -73,7 +74,7 @@ def best_candidate(look: Look) -> int:
     """The number of the one that is furthest past its bar, or ABSENT."""
     best, best_margin = ABSENT, 0.0
     for number in range(look.found):
-        margin = look.candidates[number].score - bar_for(look.candidates[number].length)
+        margin = look.candidates[number].score - bar_for(look, look.candidates[number].length)
         if margin > best_margin:
             best, best_margin = number, margin
     return best
@@ -165,13 +166,11 @@ def _extend(look: Look, parent: Candidate, least: int, seen: Ints) -> int:
 
 @inline
 def _judge(look: Look, candidate: Candidate, tally: Tally) -> None:
-    tally = with_past(look, tally)
-    candidate.hits, candidate.of, candidate.promise = tally.hits, tally.of, promise_of(tally)
-    is_promising = candidate.promise >= _PROMISE_TO_SCORE
-    candidate.score = score_of(tally, look.growth) if is_promising else 0.0
-
-
-@inline
-def merit_of(candidate: Candidate) -> float:
-    """Of two names for one rise, that with the higher merit is the better."""
-    return float(candidate.score - ITEM_COST * candidate.length)
+    compared = with_past(look, tally)
+    candidate.hits, candidate.of, candidate.promise = tally.hits, tally.of, promise_of(compared)
+    candidate.score = candidate.fit = 0.0
+    if candidate.promise >= _PROMISE_TO_SCORE:
+        candidate.score = candidate.fit = score_of(compared, look.growth)
+        if look.parameters.targeted:
+            candidate.fit = fit_of(tally, look.overall_rate)
+        candidate.fit -= look.name_cost * candidate.length

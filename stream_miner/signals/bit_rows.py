@@ -1,5 +1,7 @@
 """Chooses the items that have a row in a look, and sets their bits."""
 
+from math import log
+
 import numpy as np
 
 from stream_miner.jit.bits import bit
@@ -16,10 +18,11 @@ from stream_miner.signals.look import (
     UNEXPLAINED_TARGET,
     UNUSED,
     Look,
+    bar_for,
     old_start,
     set_shared,
 )
-from stream_miner.signals.statistics import Tally, bar_for, score_of
+from stream_miner.signals.statistics import Tally, item_cost_among, score_of
 
 _FEWEST_HITS = 5
 _MOST_ROWS = 4096
@@ -32,7 +35,7 @@ def fewest_hits(look: Look, items: int) -> int:
     hits = _FEWEST_HITS
     while hits < 64 and not look.parameters.targeted:
         best = Tally(float(hits), float(max(look.recent, hits)), 0.0, float(look.old))
-        if score_of(best, look.growth) >= bar_for(items):
+        if score_of(best, look.growth) >= bar_for(look, items):
             break
         hits += 1
     return hits
@@ -42,6 +45,7 @@ def fewest_hits(look: Look, items: int) -> int:
 def choose_rows(look: Look) -> bool:
     """List the items that have enough recent hits. Returns whether anything could fire."""
     listed, hits = _count_hits(look)
+    look.item_cost = item_cost_among(0)
     least = fewest_hits(look, 1) if hits >= _FEWEST_HITS else _FEWEST_HITS
     counts, items = look.by_item, look.row_items
     look.cells = _cells_at(look, 0, look.recent) + _cells_at(look, old_start(look), look.old)
@@ -63,6 +67,10 @@ def choose_rows(look: Look) -> bool:
     # Items' numbers depend on other keys and on restarts, so they must not decide any tie.
     _sort_by_hash(items, FIRST_ITEM_ROW, rows, look.name_hashes)
     look.rows = look.searched_rows = rows
+    look.item_cost = item_cost_among(rows - FIRST_ITEM_ROW)
+    # In a wide basket, there are many items that all of a few hits may share by luck.
+    width = look.cells / (look.recent + look.old)
+    look.name_cost = max(look.item_cost + 1, 1.6 * log(width + 1))
     return hits >= _FEWEST_HITS if look.parameters.targeted else rows > FIRST_ITEM_ROW
 
 

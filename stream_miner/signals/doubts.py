@@ -38,12 +38,16 @@ _SPARED_JUMPS = 4  # so that two isolated bursts do not make a baseline count as
 
 
 @subroutine
-def is_retry_storm(look: Look, tally: Tally) -> bool:
-    """Whether most hits repeat one another exactly, where baskets seldom do. SPARE: its holders."""
+def is_retry_storm(look: Look, tally: Tally, holders: int) -> bool:
+    """Whether most hits repeat one another exactly, where baskets seldom do.
+
+    `holders` is a row of the baskets that hold the group's items. Their past shows what is usual.
+    """
     first, half = old_start(look), old_start(look) + look.old // 2  # before any storm began
     if 2 * _distinct(look, HITS, 0, look.recent, int(tally.hits), False) > tally.hits:
         return False
-    row = SPARE if count_between(look.bits, SPARE * look.words, first, half) >= 16 else EVERY_BASKET
+    has_past = count_between(look.bits, holders * look.words, first, half) >= 16
+    row = holders if has_past else EVERY_BASKET
     sample = min(count_between(look.bits, row * look.words, first, half), _SAMPLE)
     if 4 * _distinct(look, row, first, half, sample, False) < 3 * sample:
         return False
@@ -77,7 +81,7 @@ def is_shift_of_mix(look: Look, tally: Tally, bar: float) -> bool:
 
     A surge or a new version of a flaky service raises the error rate of all that it overlaps.
     """
-    whole, worst_row, worst = tally_within(look, EVERY_BASKET), EVERY_BASKET, 0.0
+    whole, worst_row = tally_within(look, EVERY_BASKET), EVERY_BASKET
     worst = shrunk_rate(whole.old_hits, whole.old_of, look.overall_rate)
     set_shared(look, SPARE, UNEXPLAINED, UNEXPLAINED_TARGET)
     for row in range(FIRST_ITEM_ROW, look.searched_rows):
@@ -101,17 +105,21 @@ def is_shift_of_mix(look: Look, tally: Tally, bar: float) -> bool:
 @hot
 def is_burst(look: Look, tally: Tally, score: float, hits: Longs, of: Longs) -> bool:
     """Whether the rise is brief. A lasting one shows on both sides of a gap, and up to now."""
-    needed = min(max(score / 5, 4.0), 9.0)
-    for gap in range(OLD_SLICES + 1, SLICES - _BURST_SLICES):
-        if _score_between(look, tally, hits, of, gap + _BURST_SLICES, SLICES) >= needed:
-            for start in range(OLD_SLICES, gap):
-                if _score_between(look, tally, hits, of, start, gap) >= needed:
-                    return False
     peak, highest = OLD_SLICES, -1.0
     for start in range(OLD_SLICES, SLICES - _BURST_SLICES + 1):
-        here = _score_between(look, tally, hits, of, start, start + _BURST_SLICES)
+        here = score_of(_between(tally, hits, of, start, start + _BURST_SLICES), look.growth)
         if here > highest:
             peak, highest = start, here
+    at_peak = _between(tally, hits, of, peak, peak + _BURST_SLICES)
+    needed = min(max(score / 5, 4.0), 9.0)
+    for gap in range(OLD_SLICES + 1, SLICES - _BURST_SLICES):
+        after = _between(tally, hits, of, gap + _BURST_SLICES, SLICES)
+        # What is far below the peak is something else, which the burst must not lend its name.
+        is_alike = 4 * after.hits * at_peak.of >= at_peak.hits * after.of
+        if is_alike and score_of(after, look.growth) >= needed:
+            for start in range(OLD_SLICES, gap):
+                if score_of(_between(tally, hits, of, start, gap), look.growth) >= needed:
+                    return False
     position = next_bit(look.bits, HITS * look.words, 0, look.recent)
     while position < look.recent:
         if peak <= look.slices[position] < peak + _BURST_SLICES:
@@ -121,11 +129,11 @@ def is_burst(look: Look, tally: Tally, score: float, hits: Longs, of: Longs) -> 
 
 
 @inline
-def _score_between(look: Look, tally: Tally, hits: Longs, of: Longs, start: int, end: int) -> float:
+def _between(tally: Tally, hits: Longs, of: Longs, start: int, end: int) -> Tally:
     own_hits = own_of = 0.0
     for number in range(start, end):
         own_hits, own_of = own_hits + hits[number], own_of + of[number]
-    return score_of(Tally(own_hits, own_of, tally.old_hits, tally.old_of), look.growth)
+    return Tally(own_hits, own_of, tally.old_hits, tally.old_of)
 
 
 @subroutine

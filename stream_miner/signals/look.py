@@ -27,7 +27,7 @@ from stream_miner.jit.vectors import count_shared, intersect
 from stream_miner.settings.signals import SMALLEST_WINDOW
 from stream_miner.signals.cursor import Cursor
 from stream_miner.signals.parameters import MOST_ITEMS, LookParameters
-from stream_miner.signals.statistics import Tally
+from stream_miner.signals.statistics import BAR, Tally
 
 # The rows before those of the items.
 (
@@ -56,6 +56,7 @@ CANDIDATE = np.dtype(
         ("of", np.float64),
         ("promise", np.float64),
         ("score", np.float64),
+        ("fit", np.float64),  # of two names for one rise, the better has the higher
     ]
 )
 
@@ -83,6 +84,8 @@ class Look:
     row_items: Ints
     rows: int
     searched_rows: int  # the rows after these serve only signals that have fired
+    item_cost: float  # the score that each item must add
+    name_cost: float  # the fit that it must add, to be part of a name
     overall_rate: float  # of the target, in the unexplained baseline
     overall_of: float  # the baskets of that baseline
     slices: Bytes  # by position, once timeline.py has needed them
@@ -137,6 +140,12 @@ def has_baseline(look: Look) -> bool:
             if cursor.times[column] <= long_ago:
                 return True
     return not parameters.timed
+
+
+@inline
+def bar_for(look: Look, items: int) -> float:
+    """The score at which so many items fire."""
+    return BAR + look.item_cost * items
 
 
 @inline
@@ -216,8 +225,13 @@ def tally_within(look: Look, row: int) -> Tally:
 
 @inline
 def with_past(look: Look, tally: Tally) -> Tally:
-    """A group with little past, such as a new version, is lent one at the overall rate."""
-    lent = min(4 * (tally.of - tally.old_of), look.overall_of - tally.old_of)
-    lent = max(lent, 0.0) * look.parameters.targeted
+    """A group with little past, such as a new version, is lent one at the overall rate.
+
+    Any group whose past agrees with that rate is lent enough for one hit, which helps small ones.
+    """
+    lent, expected = 4 * (tally.of - tally.old_of), tally.old_of * look.overall_rate
+    if tally.old_hits <= 2 * expected + 1:
+        lent = max(lent, 1 / max(look.overall_rate, 1e-9))
+    lent = max(min(lent, look.overall_of - tally.old_of), 0.0) * look.parameters.targeted
     old_hits = tally.old_hits + lent * look.overall_rate
     return Tally(tally.hits, tally.of, old_hits, tally.old_of + lent)

@@ -28,7 +28,7 @@ from stream_miner.signals.look import (
     with_past,
 )
 from stream_miner.signals.parameters import MOST_FIRING, MOST_ITEMS
-from stream_miner.signals.verdict import is_signal
+from stream_miner.signals.verdict import cause_of
 from stream_miner.signals.watch_list import WatchList, add_watch, tell
 from stream_miner.signals.watches import (
     ACCEPTED,
@@ -79,8 +79,9 @@ def _look_for_new(look: Look, listed: WatchList) -> None:
         best = best_candidate(look)
         if best == ABSENT or _firing(listed) == MOST_FIRING:
             return
-        if is_signal(look, look.candidates[best]):
-            _fire(look, listed, look.candidates[best])
+        cause = cause_of(look, best)
+        if cause != ABSENT:
+            _fire(look, listed, look.candidates[cause])
         if look.parameters.targeted and verdicts < _MOST_SEARCHES_AGAIN:
             search(look)  # the variants of one rise may have filled the beam
         else:
@@ -144,10 +145,10 @@ def _look_for_relapse(look: Look, listed: WatchList, number: int, rows: Ints) ->
         discount_incident(look, watch)
         search(look)
         best = best_candidate(look)
-        same = best != ABSENT and look.candidates[best].hash == _hash_of(watch)
-        if same and is_signal(look, look.candidates[best]):
+        cause = ABSENT if best == ABSENT else cause_of(look, best)
+        if cause != ABSENT and look.candidates[cause].hash == _hash_of(watch):
             watch.state = OVER
-            _fire(look, listed, look.candidates[best])
+            _fire(look, listed, look.candidates[cause])
         set_shared(look, UNEXPLAINED_TARGET, SAVED, SAVED)
     if not look.parameters.targeted:  # or the share of everything else would seem to have risen
         explain(look, rows, length)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from stream_miner.jit.dialect import hot, inline
 
-_BAR = 10.0
-ITEM_COST = 2.5  # the score that one more item must add, since it multiplies the candidates
+BAR = 10.0  # the score at which a rise fires, before the cost of its items
 
 
 class Tally(NamedTuple):
@@ -19,9 +18,9 @@ class Tally(NamedTuple):
 
 
 @inline
-def bar_for(items: int) -> float:
-    """The score at which so many items fire."""
-    return _BAR + ITEM_COST * items
+def item_cost_among(items: int) -> float:
+    """The score that each item must add. The more to choose from, the more fit by luck."""
+    return max(log(items + 1.0) - 1.25, 2.5)
 
 
 @hot
@@ -42,6 +41,20 @@ def score_of(tally: Tally, growth: float) -> float:
     rate = 2 * total / (linear + root)
     free = log_likelihood(hits, of, hits / of) + log_likelihood(old_hits, old_of, old_hits / old_of)
     return free - log_likelihood(hits, of, growth * rate) - log_likelihood(old_hits, old_of, rate)
+
+
+@hot
+def fit_of(tally: Tally, overall_rate: float) -> float:
+    """How much better the group's recent baskets are explained by a rate of their own.
+
+    The score is held down by doubt about the old rate, about equally for a cause and for a wider
+    group around it. This takes the old rate as known, and so tells the two apart.
+    """
+    hits, of, old_hits, old_of = tally
+    usual = (old_hits + 2) / (old_of + 2 / max(overall_rate, 1e-4))
+    if hits <= usual * of:
+        return 0.0
+    return log_likelihood(hits, of, hits / of) - log_likelihood(hits, of, usual)
 
 
 @inline

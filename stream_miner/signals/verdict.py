@@ -1,7 +1,8 @@
-"""Decides whether the best candidate of a search is a signal, and whether its name is sure."""
+"""Finds the best name for the strongest rise of a search, and decides whether it is a signal."""
 
 from stream_miner.jit.dialect import hot, subroutine
-from stream_miner.signals.beam import Candidate, merit_of
+from stream_miner.jit.hash_tables import ABSENT
+from stream_miner.signals.beam import Candidate
 from stream_miner.signals.doubts import dispersion_of, is_burst, is_retry_storm, is_shift_of_mix
 from stream_miner.signals.look import (
     EVERY_BASKET,
@@ -10,46 +11,105 @@ from stream_miner.signals.look import (
     SPARE,
     UNEXPLAINED,
     Look,
+    bar_for,
     explain,
+    remove,
     select,
     set_holders,
     shared_recent,
     tally_within,
     with_past,
 )
-from stream_miner.signals.statistics import bar_for
+from stream_miner.signals.statistics import BAR, fit_of
 from stream_miner.signals.timeline import timeline_of
 
-_LEAD = 2.0  # over any other name, at the bar. It falls to nothing at twice the bar
+_MOST_COVERED = 0.75  # two parts that cover more of a group are only its uneven halves
+_LEAD = 3.0  # in fit, over any other name, at the bar. It falls to nothing at three times the bar
 
 
 @subroutine
-def is_signal(look: Look, candidate: Candidate) -> bool:
-    """If it is none, some of its baskets are no longer among the unexplained ones."""
-    select(look, UNEXPLAINED, candidate.rows, candidate.length)
-    tally, bar = with_past(look, tally_within(look, EVERY_BASKET)), bar_for(candidate.length)
-    set_holders(look, SPARE, UNEXPLAINED, candidate.rows, candidate.length)
-    if is_retry_storm(look, tally):
+def cause_of(look: Look, strongest: int) -> int:
+    """The candidate that names this one's rise, which may be itself, or ABSENT for no signal.
+
+    In that case some of the baskets are no longer among the unexplained ones.
+    """
+    strength = look.candidates[strongest].score / bar_for(look, look.candidates[strongest].length)
+    rival = _best_rival(look, look.candidates[strongest], 0.0, BAR)
+    number = strongest if rival == ABSENT else rival
+    return number if _is_signal(look, look.candidates[number], strength) else ABSENT
+
+
+@subroutine
+def _is_signal(look: Look, candidate: Candidate, strength: float) -> bool:
+    """`strength` is how many times its bar the rise has reached."""
+    if look.parameters.targeted and _has_two_causes(look, candidate):
         return False
-    if look.parameters.targeted and is_shift_of_mix(look, tally, bar):
+    select(look, UNEXPLAINED, candidate.rows, candidate.length)
+    tally = with_past(look, tally_within(look, EVERY_BASKET))
+    set_holders(look, SPARE, UNEXPLAINED, candidate.rows, candidate.length)
+    if is_retry_storm(look, tally, SPARE):
+        return False
+    if look.parameters.targeted and is_shift_of_mix(look, tally, candidate.score / strength):
         return False
     hits, of = timeline_of(look, HITS), timeline_of(look, GROUP)
     if is_burst(look, tally, candidate.score, hits, of):
         return False
-    if candidate.score < bar * dispersion_of(hits, of) or _has_close_rival(look, candidate):
+    # While another name fits nearly as well, a later look will tell them apart.
+    lead = _LEAD * (3 - strength) / 2 if look.parameters.targeted else 0.0
+    if strength < dispersion_of(hits, of) or _best_rival(look, candidate, lead, 1.0) != ABSENT:
         explain(look, candidate.rows, candidate.length)
         return False
     return True
 
 
 @hot
-def _has_close_rival(look: Look, candidate: Candidate) -> bool:
-    """Whether other items explain the same hits nearly as well. A later look will tell."""
-    lead = _LEAD * (2 - candidate.score / bar_for(candidate.length))
-    for rival in look.candidates[: look.found]:
+def _has_two_causes(look: Look, whole: Candidate) -> bool:
+    """Whether two parts of the group fit better than all of it, as in two incidents at once.
+
+    The weaker part is then explained for this look, which leaves the other to be found alone.
+    """
+    first = ABSENT
+    select(look, UNEXPLAINED, whole.rows, whole.length)
+    for number, part in enumerate(look.candidates[: look.found]):
+        is_better = first == ABSENT or part.fit > look.candidates[first].fit
+        if is_better and part.score > 0 and _is_part(look, part, whole):
+            first = number
+    if first == ABSENT:
+        return False
+    one, second, best_fit = look.candidates[first], ABSENT, whole.fit - look.candidates[first].fit
+    set_holders(look, SPARE, UNEXPLAINED, one.rows, one.length)
+    remove(look, GROUP, SPARE)
+    remove(look, HITS, SPARE)
+    for number, part in enumerate(look.candidates[: look.found]):
+        if part.score > 0 and part.fit > best_fit:
+            set_holders(look, SPARE, GROUP, part.rows, part.length)
+            rest = tally_within(look, SPARE)
+            fit = fit_of(rest, look.overall_rate) - look.name_cost * part.length
+            if fit > max(best_fit, 0.0) and one.of + rest.of < _MOST_COVERED * whole.of:
+                second, best_fit = number, fit
+    if second != ABSENT:
+        explain(look, look.candidates[second].rows, look.candidates[second].length)
+    return second != ABSENT
+
+
+@hot
+def _is_part(look: Look, part: Candidate, whole: Candidate) -> bool:
+    """Whether it is much smaller than the selected group, and has all its hits in it."""
+    if part.of >= _MOST_COVERED * whole.of or 4 * part.hits < whole.hits:
+        return False
+    set_holders(look, SPARE, HITS, part.rows, part.length)
+    return bool(shared_recent(look, SPARE, SPARE) == part.hits)
+
+
+@hot
+def _best_rival(look: Look, candidate: Candidate, lead: float, least_score: float) -> int:
+    """Of those that share most of its hits, the one that fits best, unless it trails by `lead`."""
+    select(look, UNEXPLAINED, candidate.rows, candidate.length)
+    best, best_fit = ABSENT, candidate.fit - lead
+    for number, rival in enumerate(look.candidates[: look.found]):
         differs = rival.hits != candidate.hits or rival.of != candidate.of
-        if differs and merit_of(rival) > merit_of(candidate) - lead:
+        if differs and rival.fit > best_fit and rival.score >= least_score:
             set_holders(look, SPARE, HITS, rival.rows, rival.length)
             if 2 * shared_recent(look, SPARE, SPARE) >= candidate.hits:
-                return True
-    return False
+                best, best_fit = number, rival.fit
+    return best

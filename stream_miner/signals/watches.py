@@ -26,7 +26,13 @@ from stream_miner.signals.look import (
     tally_within,
 )
 from stream_miner.signals.parameters import MOST_ITEMS
-from stream_miner.signals.statistics import Tally, bar_for, log_likelihood, old_rate, score_of
+from stream_miner.signals.statistics import (
+    BAR,
+    Tally,
+    log_likelihood,
+    old_rate,
+    score_of,
+)
 from stream_miner.signals.timeline import OLD_SLICES, SLICES, newest_times, timeline_of
 
 FIRING, RECOVERED, ACCEPTED, OVER = range(4)
@@ -150,7 +156,7 @@ def is_raised_again(look: Look, watch: Watch) -> bool:
     """Whether the selected group is well above the baseline that it had before its incident."""
     now = tally_within(look, EVERY_BASKET)
     held = Tally(now.hits, now.of, watch.old_rate * now.old_of, now.old_of)
-    return score_of(held, look.growth) >= bar_for(0)
+    return score_of(held, look.growth) >= BAR
 
 
 @hot

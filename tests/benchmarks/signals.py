@@ -27,16 +27,12 @@ from stream_miner.settings.files import FileSettings
 from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.signals.unmined import UnminedWindows
-from tests.signals.scenarios import SCENARIOS, judge, run_incidents, run_quiet, signals_of
+from tests.signals.scenarios import SCENARIOS, judge, run_incidents, run_quiet, shuffled, signals_of
 from tests.signals.traffic import TARGET, Shape, Traffic
 from tests.support import data_file
 
 FIRST_SEED = 1000
 DAY = 86_400
-
-
-def _fields(**values_and_steepness):
-    return values_and_steepness
 
 
 SHAPES = {
@@ -45,30 +41,30 @@ SHAPES = {
         events_a_second=10,
         error_rate=0.03,
         window="2h",
-        fields=_fields(
-            acquirer=(8, 0.7),
-            method=(6, 1.0),
-            country=(25, 1.0),
-            device=(3, 0.4),
-            sdk=(4, 0.8),
-            merchant=(2000, 0.8),
-        ),
+        fields={
+            "acquirer": (8, 0.7),
+            "method": (6, 1.0),
+            "country": (25, 1.0),
+            "device": (3, 0.4),
+            "sdk": (4, 0.8),
+            "merchant": (2000, 0.8),
+        },
     ),
     "edge": Shape(
         events_a_second=200,
         error_rate=0.002,
         window="5m",
-        fields=_fields(
-            origin=(20, 0.9),
-            route=(60, 1.1),
-            site=(9, 0.3),
-            protocol=(3, 1.2),
-            method=(4, 1.5),
-            cache=(2, 1.0),
-            agent=(15, 1.0),
-            build=(2, 0.5),
-            address=(20_000, 0.5),
-        ),
+        fields={
+            "origin": (20, 0.9),
+            "route": (60, 1.1),
+            "site": (9, 0.3),
+            "protocol": (3, 1.2),
+            "method": (4, 1.5),
+            "cache": (2, 1.0),
+            "agent": (15, 1.0),
+            "build": (2, 0.5),
+            "address": (20_000, 0.5),
+        },
     ),
 }
 LOG_COLUMNS = ("Level", "Component", "EventId", "Node", "Process", "Program")
@@ -124,11 +120,6 @@ def described(signals, baskets):
             for each in strongest
         ],
     }
-
-
-def shuffled(baskets, seed):
-    order = np.random.default_rng(seed).permutation(len(baskets))
-    return replace(baskets.take(order), times=baskets.times)
 
 
 def online_retail(arguments):

@@ -1,5 +1,6 @@
 """Incidents and quiet days, and how what the detector says of them is judged."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -31,6 +32,11 @@ def signals_of(baskets, window, **settings):
     rows = np.arange(len(baskets))
     pieces = (baskets.take(rows[at : at + _BATCH]) for at in range(0, len(rows), _BATCH))
     return [signal for piece in pieces for signal in windows.take(piece)[1]]
+
+
+def shuffled(baskets, seed):
+    order = np.random.default_rng(seed).permutation(len(baskets))
+    return replace(baskets.take(order), times=baskets.times)
 
 
 def second_of(signal):

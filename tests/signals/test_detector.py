@@ -1,19 +1,23 @@
 """What the detector promises of any stream: true counts, and no dependence on how it is fed."""
 
+import base64
 import random
+import zlib
 from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pytest
 
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.texts import Texts
 from stream_miner.errors import MinerError
 from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.signals.detector import Detector
 from stream_miner.window.windows import Windows
-from tests.naive_baskets import Event, Model
-from tests.window.grouped import batch_of, settings_for
+from tests.naive_baskets import Event
+from tests.window.grouped import SECOND, batch_of, dated, settings_for
 
 GROUPINGS = {
     "plain": {},
@@ -21,6 +25,17 @@ GROUPINGS = {
     "by value": {"by_value": True},
     "sessions with ids": {"by_value": True, "gap": 20, "by_id": True},
 }
+STORED = (  # format 1, compressed
+    "c-rNaJ!lhQ7{~Kv38lnRN-U+6SW1bd4R4Z5o5a!{A~;wlI|){=$$RCjNoek@IyeXg(a9=KcCq=WgBCZ7pqzsRDdMUi1w"
+    "lIKQgCo_FuCVxO~dn8XMG9$_+Nh9^ZwsEIQP9bzV+3GC*_x~rf<2J<!;Jq6YVpvy><FA`<wiWLl3%_w-j~%)k(}d6Z`3"
+    "Mg^(Vk582Xm|5juhGJtGHb|5>EL1Y)Q8`*>GZJOVQ>_-kD!^lD85Hf-k$QV*Vjv$lBG;$0%-gK^e=Y8TZob$#o<kORo-"
+    "(P|}bsO@BRmkTzAb<V>S@$}R(EfVVp;}NOf1ieY?FQtZ4<X-t0r}8J$aj7~4g{S?qTW{=+DFbpUY>^>x(m6o2Km@K$ZO"
+    "vq$6B5DM13B1XdgcX*_Mz`E<%30;%$7d{+H!BfPd@#>)c&STdwvMBl~Pd6Cx{;y3iCQnb6~<IeGojT*b6BOICHGXyj)r"
+    "h9z_6QYkO5RxPbKD=oWZ%6YYH89BKgO^u3S5v~2Egh-2MTErtlh;tRw$Y=iWccyS9Z~0dWy1!hk&DxyUfsH+#(M);S$j"
+    "b}P<=y>O%uJyuH&ta@udixRYGxsCKb8wdR@Mf6a)lP_yYi5`s!whh>#B|QIJ%G1<D}lg=?PNzbNVQ$w{m)l)Y}+6N>>e"
+    "VI$gD$)9I=moK9Em<aD}fkkMmw)h<q_t9ElbUA2eP>8ib)PFD>vdYrD>$LVy{eom*W4sbeMHO%RB)j>vA=&D1UPFIa^I"
+    "$c$8I$br!>2y_v(Gzsl5l*M8COMt1n&$Mzs-8W4jMG!3KF)m?qNIM%XXLkD)eFU(X1RX><qB-z"
+)
 KEYS = ("a", "b", "small")
 every_kind = pytest.mark.parametrize(
     ("grouping", "timed", "target"),
@@ -135,24 +150,20 @@ def test_each_signal_fires_and_resolves_once_with_true_counts(grouping, timed, t
     assert by_key(detector.firing()) == by_key(fired.values())
     assert detector.firing_count == len(fired)
 
-    # The model is slow, so it follows one key to its third message.
-    own, model = [signal for signal in signals if signal.key == "a"][:3], Model(**rules)
-    assert own
-    for event in (event for event, key in zip(events, keys, strict=True) if key == "a"):
-        if own:
-            model.add(event)
-        while own and own[0].seq == model.seq:
-            assert_true_counts(own.pop(0), model)
-    assert not own
+    windows = Windows(settings_for(rules))
+    windows.append(baskets_of(events, keys, windows.settings))
+    for signal in signals:
+        windows.skip_to(signal.key, signal.seq)
+        assert_true_counts(signal, windows.export(signal.key), rules)
 
 
-def assert_true_counts(signal, model):
-    dated = model.dated_baskets
-    if model.span:
-        recent = [items for items, time in dated if time > model.time - model.span // 8]
+def assert_true_counts(signal, state, rules):
+    window = dated(state.window)
+    if "span" in rules:
+        recent = [items for items, time in window if time > state.time / SECOND - rules["span"] / 8]
     else:
-        size = max(len(dated) * (model.length // 8) // model.length, 8)
-        recent = [items for items, _ in dated[-size:]]
+        size = max(len(window) * (rules["length"] // 8) // rules["length"], 8)
+        recent = [items for items, _ in window[-size:]]
 
     def counted(baskets):
         group = [items for items in baskets if set(signal.items) <= set(items)]
@@ -163,7 +174,7 @@ def assert_true_counts(signal, model):
     assert (signal.count, signal.of) == counted(recent)
     if signal.state == "firing":
         drawn = [(point.count, point.of) for point in signal.evidence]
-        assert tuple(np.sum(drawn, axis=0)) == counted([items for items, _ in dated])
+        assert tuple(np.sum(drawn, axis=0)) == counted([items for items, _ in window])
 
 
 def small_key(usual, unusual):
@@ -207,3 +218,32 @@ def test_damaged_state_is_refused():
         detector.load("k", state[:-9])
     with pytest.raises(MinerError, match="format 2"):
         detector.load("k", b"\x02" + state[1:])
+
+
+def test_stored_state_carries_on():
+    window, events = WindowSettings(window=64), small_key(56, 8) + small_key(60, 0)
+    windows = Windows(window)
+    windows.append(baskets_of(events[:64], None, window))
+    detector = Detector(windows, SignalSettings())
+    detector.load("k", zlib.decompress(base64.b85decode(STORED)))
+    batch = baskets_of(events[64:], None, window)
+    fired, resolved = at_once(events, None, window, SignalSettings())[1]
+    assert detector.firing() == [fired]
+    assert detector.look(batch, windows.append(batch)) == [resolved]
+
+
+@pytest.mark.parametrize("target", [None, "0"])
+@pytest.mark.parametrize(("items", "density"), [(60, 0.9), (6000, 0.5)])
+def test_wide_and_dense_baskets_are_searched_within_bounds(items, density, target):
+    """Their itemsets are beyond counting, so any search without a bound would never end."""
+    held = np.random.default_rng(0).random((900, items)) < density
+    held[:, :2] = False
+    held[::50, 0] = held[::3, 1] = True
+    held[800:, 1] |= target is None
+    held[800:, 0] = held[800:, 1] & (target is not None)
+    offsets = np.append(0, held.sum(axis=1).cumsum())
+    names = Texts.of(map(str, range(items)))
+    batch = Baskets.unkeyed(names, held.nonzero()[1].astype(np.int32), offsets)
+    windows = Windows(WindowSettings(window=800))
+    signals = Detector(windows, SignalSettings(target=target)).look(batch, windows.append(batch))
+    assert [signal.items for signal in signals] == [("1",)]
