@@ -7,7 +7,7 @@ from typing import Any
 
 from stream_miner.columns.baskets import Baskets
 from stream_miner.errors import InputError
-from stream_miner.files.frames import _from_events, is_frame, to_baskets
+from stream_miner.files.frames import events_to_baskets, is_frame, to_baskets
 from stream_miner.settings.declare import take_keywords
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.signals import SignalSettings, WindowOfSignals
@@ -77,7 +77,7 @@ class Signals:
             if times is not None:
                 baskets, times = _as_events(baskets, list(times)), None
             if not baskets or isinstance(baskets[0], Mapping):
-                return _from_events(baskets, self._input, span)
+                return events_to_baskets(baskets, self._input, span)
         if times is not None:
             raise InputError("a frame's times are one of its columns: give Signals(time=COLUMN)")
         return to_baskets(baskets, self._input, span=span)

@@ -1,5 +1,7 @@
 """The kernel that takes every look that a batch has made due. One call serves all its keys."""
 
+from typing import Annotated
+
 import numpy as np
 
 from stream_miner.columns.dictionary import find
@@ -17,10 +19,11 @@ from stream_miner.signals.look import Look
 from stream_miner.signals.looking import take_look
 from stream_miner.signals.parameters import LookParameters
 from stream_miner.signals.watch_list import add_watch, new_watch_list
+from stream_miner.signals.watches import WATCH
 from stream_miner.window.grouping.event_store import EventStore
 from stream_miner.window.store.window_store import WindowStore
 
-Watched = tuple[Records, Longs]  # records of WATCH, and where each key's end
+Watched = tuple[Annotated[Records, WATCH], Longs]  # watches, and where each key's end
 
 
 @kernel

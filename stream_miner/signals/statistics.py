@@ -6,6 +6,7 @@ from typing import NamedTuple
 from stream_miner.jit.dialect import hot, inline
 
 BAR = 10.0  # the score at which a rise fires, before the cost of its items
+ITEM_COST = 2.5  # the least score that each item must add
 
 
 class Tally(NamedTuple):
@@ -20,7 +21,7 @@ class Tally(NamedTuple):
 @inline
 def item_cost_among(items: int) -> float:
     """The score that each item must add. The more to choose from, the more fit by luck."""
-    return max(log(items + 1.0) - 1.25, 2.5)
+    return max(log(items + 1.0) - 1.25, ITEM_COST)
 
 
 @hot
