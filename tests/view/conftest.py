@@ -6,6 +6,12 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import unavailable
 from tests.view.served import serving
 
+# The page asks once a second, and the tests would spend most of their time waiting for that.
+HURRY = """{
+  const wait = setTimeout;
+  window.setTimeout = (work, millis) => wait(work, millis === 1000 ? 250 : millis);
+}"""
+
 expect.set_options(timeout=90_000)
 
 
@@ -28,6 +34,7 @@ def visit(browser):
     """Opens an address. Fails the test on a script error, a dialog, or a request elsewhere."""
     faults, context = [], browser.new_context(timezone_id="UTC")
     context.set_default_timeout(90_000)
+    context.add_init_script(HURRY)
 
     def visit(address, query="", width=1440):
         page = context.new_page()

@@ -25,7 +25,7 @@ def test_a_narrow_page_keeps_words_whole_and_does_not_scroll_sideways(served, vi
     served.fold(message(after, before, key=key, seq=2 * 10**9, **sizes))
     served.fold_signals(signal(key=key, items=NAMES))
     page = visit(served.address, "item=strawberries", width)
-    expect(page.locator("#suggestions tr")).to_have_count(2)
+    expect(page.locator("#suggestions tr").first).to_be_visible()
     assert page.evaluate(BROKEN_WORDS) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 

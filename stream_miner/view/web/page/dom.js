@@ -47,6 +47,18 @@ function focusIn(successor, parent) {
   (button ?? parent.closest("section"))?.focus({ preventScroll: true });
 }
 
+/** Keep `buttons` under the pointer while `above` would grow or shrink. A pointer at rest hides nothing for long. */
+export function holdWhilePointingAt(buttons, above) {
+  const restMillis = 30000;
+  let timer;
+  buttons.onpointerleave = () => (above.style.height = "");
+  buttons.onpointermove = buttons.onpointerdown = () => {
+    above.style.height = `${above.getBoundingClientRect().height}px`;
+    clearTimeout(timer);
+    timer = setTimeout(buttons.onpointerleave, restMillis);
+  };
+}
+
 /** A button that puts the item in the cart, or takes it out. */
 export const itemButton = (item) =>
   html("button", { type: "button", class: "item", "data-item": item }, item);

@@ -4,7 +4,7 @@ export const WITHHELD = "?";
 
 export const whole = (number) => number?.toLocaleString("en") ?? WITHHELD;
 export const percent = (share) =>
-  share === null ? WITHHELD : `${(100 * share).toFixed(share < 0.001 ? 3 : 1)}%`;
+  share === null ? WITHHELD : `${(100 * share).toFixed(share > 0 && share < 0.001 ? 3 : 1)}%`;
 
 export function times(ratio, withheld) {
   if (ratio === null) return withheld ? WITHHELD : "∞";

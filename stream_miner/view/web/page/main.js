@@ -1,7 +1,7 @@
 // Asks the API once a second, and whenever the user changes something, and shows the answers.
 
 import { ask, askAboutTable, keyFor, PAGE_SIZE, queryOf, Refused } from "./api.js";
-import { byId, html, sync, write } from "./dom.js";
+import { byId, holdWhilePointingAt, html, sync, write } from "./dom.js";
 import { clearTable, showCart, showTable } from "./panels.js";
 import { showSignals } from "./signals.js";
 import { showStatus } from "./status.js";
@@ -127,9 +127,7 @@ for (const [id, step] of [["previous", -PAGE_SIZE], ["next", PAGE_SIZE]]) {
   byId(id).onclick = () => byId(id).ariaDisabled === "true" || change({ offset: Math.max(0, wanted.offset + step) });
 }
 
-// Signals and notices come and go above these buttons, which must not move from under the pointer.
-byId("pager").onpointerenter = () => (byId("top").style.height = `${byId("top").getBoundingClientRect().height}px`);
-byId("pager").onpointerleave = () => (byId("top").style.height = "");
+holdWhilePointingAt(byId("pager"), byId("top"));
 
 byId("pause").onclick = () => {
   pause = pause ? null : new Map();
