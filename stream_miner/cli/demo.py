@@ -32,15 +32,13 @@ def demo(
 
 def _compile(window: DemoWindow) -> None:
     """Before the event loop starts, which would hold back a Ctrl-C until this is over."""
-    from stream_miner.demo.mining import refund_signals
     from stream_miner.settings.mapping import MappingSettings
-    from stream_miner.view.web import server
     from stream_miner.worker import warming
 
-    # numba compiles on one core, so a second process fills its cache with the view's kernels.
-    beside = [sys.executable, "-P", "-c", f"import {server.__name__} as server; server.warm_up()"]
+    # numba compiles on one core, so a second process fills its cache with the other kernels.
+    beside = [sys.executable, "-P", "-m", "stream_miner.demo.side_kernels"]
     with subprocess.Popen(beside, stderr=subprocess.DEVNULL):
-        warming.warm_up(MappingSettings(), window, signals=bool(refund_signals(window)))
+        warming.warm_up(MappingSettings(), window)
 
 
 async def _print_events(shop: DemoSettings) -> None:

@@ -116,6 +116,12 @@ def test_a_table_that_was_joined_late_does_not_call_an_unseen_item_rare(served, 
     expect(page.locator("#cart-count")).to_contain_text("in 60 baskets")
 
 
+def test_the_growth_of_what_was_not_frequent_is_shown_as_a_lower_bound(served, page):
+    before, after = naive.table_of("pq:30"), naive.table_of("pq:30 tu:40")
+    served.fold(message(before, seq=100, min_count=5), message(after, before, seq=200, min_count=5))
+    expect(page.locator("#rising td:last-child")).to_have_text(["≥ 10.0×"])  # noqa: RUF001
+
+
 def test_only_a_count_that_fell_is_shown_as_a_fall(served, page):
     before, after = naive.table_of("pq:50 st:30 uv:6"), naive.table_of("pqr:60")
     served.fold(message(before, seq=100, min_count=5), message(after, before, seq=200, min_count=9))

@@ -13,6 +13,7 @@ from stream_miner.monitoring import http
 from stream_miner.monitoring.metrics import ViewMetrics
 from stream_miner.settings.serving import ServingSettings
 from stream_miner.view.client.tables import Tables
+from stream_miner.view.queries.rises import likelihood_ratios
 from stream_miner.view.store.rows import Rows
 from stream_miner.view.web.api import Api
 from stream_miner.view.web.gauges import update_gauges
@@ -70,4 +71,5 @@ def warm_up() -> None:
     for question in (tables[""].search, tables[""].turnover, tables[""].graph):
         question()
     tables[""].goes_with(["a"])
+    likelihood_ratios([1], 1, 1, 1)  # what rising does once a table has a past
     Rows().take(np.arange(0))  # what a table does once many of its itemsets have left

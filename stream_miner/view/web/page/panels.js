@@ -60,7 +60,7 @@ function explainPast(id, { table, baseline }, none) {
 function showRising(rising) {
   syncRows(byId("rising"), rising.itemsets, ({ trend, growth, previous }) =>
     [trend, (previous === null ? "≥ " : "") + times(growth)]);
-  explainPast("rising", rising, "Nothing is rising.");
+  explainPast("rising", rising, "Nothing has risen by more than chance.");
 }
 
 /** An itemset may enter or leave the table while its count stays, or even moves the other way. */
