@@ -20,7 +20,7 @@ BROKEN_WORDS = """() => [...document.querySelectorAll(".item, .name")].flatMap((
 @pytest.mark.parametrize("width", [320, 375, 900])
 def test_a_narrow_page_keeps_words_whole_and_does_not_scroll_sideways(served, visit, width):
     key, sizes = "a key with a long name " * 3, {"size": 9_000_000, "min_count": 90_000}
-    before, after = {NAMES[1:]: 200_000}, {NAMES: 1_234_567}
+    before, after = {NAMES[1:]: 200_000}, {NAMES: 1_234_567, ("-" + "." * 200, "a"): 10**6}
     served.fold(message(before, key=key, seq=10**9, **sizes))
     served.fold(message(after, before, key=key, seq=2 * 10**9, **sizes))
     served.fold_signals(signal(key=key, items=NAMES))
