@@ -3,7 +3,18 @@
 import sys
 from importlib import import_module
 
-NAMES = ("window", "wide", "batch", "inputs", "service", "formats", "view", "charts")
+NAMES = (
+    "window",
+    "wide",
+    "batch",
+    "inputs",
+    "service",
+    "formats",
+    "signals",
+    "suggestions",
+    "view",
+    "charts",
+)
 
 if len(sys.argv) < 2 or sys.argv[1] not in NAMES:
     sys.exit(f"{__doc__} NAME is one of: {', '.join(NAMES)}")

@@ -32,7 +32,7 @@ async def describe_topics(admin: AIOKafkaAdminClient, names: list[str]) -> list[
     reply = await admin._send_request(_Describe(names))
     described = []
     for error_code, name, *rest in reply.topics:  # `to_object` would cost as much as the parsing
-        topic_id, _, partitions = rest[:3] if type(reply) is _ResponseV10 else ("", *rest)
+        topic_id, partitions = (rest[0], rest[2]) if type(reply) is _ResponseV10 else ("", rest[1])
         leaders = [leader for _, _, leader, *_ in partitions]
         described.append(TopicMetadata(name, error_code, topic_id, leaders))
     return described
