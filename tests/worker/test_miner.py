@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 
 from stream_miner.events import parts
-from stream_miner.worker.mine import notices
+from stream_miner.worker.mine import notices, stored_snapshots
 from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 from tests import naive
@@ -263,7 +263,9 @@ def test_a_wrong_digest_is_kept_as_evidence_until_the_next_revision(caplog, caus
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_snapshots_are_held_as_a_joiner_would_hold_them(seed):
+def test_snapshots_are_held_as_a_joiner_would_hold_them(seed, monkeypatch):
+    monkeypatch.setattr(stored_snapshots, "_PAGE", 4)
+    monkeypatch.setattr(stored_snapshots, "_SMALL", 1000)
     rng, plain, compact, held = random.Random(seed), parts.Joiner(), StoredSnapshots(), {}
     for position in range(200):
         name, size = rng.choice("abc"), rng.choice([0, 10, 900, 1500, 2100, 5000])
@@ -275,4 +277,5 @@ def test_snapshots_are_held_as_a_joiner_would_hold_them(seed):
         for write in writes:
             assert plain.add(write) == compact.add(write)
         assert sorted(plain.names()) == sorted(compact.names())
-        assert (plain.whole(name), plain.parts(name)) == (compact.whole(name), compact.parts(name))
+        for key in "abc":
+            assert (plain.whole(key), plain.parts(key)) == (compact.whole(key), compact.parts(key))

@@ -2,8 +2,11 @@
 
 import subprocess
 import sys
+import time
 
 from tests.support import ROOT
+from tests.worker.partition import Partition
+from tests.worker.support import expected_tables, random_events
 
 KEYS = 60_000
 # In a process of its own, whose memory holds nothing that other tests have freed.
@@ -33,3 +36,28 @@ def test_a_key_of_one_event_takes_under_a_kilobyte():
     )
     assert keys == 4000 + KEYS
     assert growth / KEYS < 1000
+
+
+def test_thousands_of_keys_are_restored_restated_and_dropped():
+    partition = Partition({"key_ttl": "10s"}, window=4)
+    keys = [f"key-{number}" for number in range(3000)]
+    events = random_events(1, 12_000, keys)
+    for part in (events[:6000], events[6000:]):
+        partition.route(part)
+        partition.drain()
+        partition.commit(closing=True)
+        partition.restart()
+    assert partition.tables() == expected_tables(events, 4)
+
+    used, sent = sorted(dict(events)), len(partition.messages)
+    partition.miner.restate_before = time.time() + 1
+    while partition.miner.due(closing=False):
+        partition.commit()
+    assert sorted(partition.resets_since(sent)) == used
+    assert partition.tables() == expected_tables(events, 4)
+    assert not partition.miner.audits.failed
+
+    partition.miner.settled = 100
+    while partition.miner.due(closing=False):
+        partition.commit()
+    assert (partition.tables(), partition.stored().names()) == ({}, [])
