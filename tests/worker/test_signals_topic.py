@@ -34,7 +34,7 @@ def await_gauge(app, worker, *keys):
     app.until(lambda: firing() == list(keys), "the gauge")
 
 
-def test_signals_through_a_kill_forgetting_another_topic_other_settings_and_off(app, kafka):
+def test_signals_through_a_kill_forgetting_other_topics_other_settings_and_off(app, kafka):
     first, second = kafka.name(), kafka.name()
     worker = app.start(*WINDOW, "--signals-topic", first)
     app.send(incident("j", "x") + incident("kk", "y"))
@@ -60,15 +60,20 @@ def test_signals_through_a_kill_forgetting_another_topic_other_settings_and_off(
     assert kafka.read_json(second) == [fired]
     await_gauge(app, worker, "j")
 
+    kafka.admin.delete_topics([second])[second].result()
+    app.until(lambda: f"{second} has been deleted" in worker.log(), "the worker to notice")
+    app.until(lambda: f"{second} exists again" in worker.log(), "the topic to be made again")
+    await_signals(app, second, "j x firing")
+
     worker = replace_worker("--signals-topic", second, "--min-growth", 2)
     await_signals(app, second, "j x firing", "j x dropped")
     await_gauge(app, worker)
     app.send(incident("m", "z"))
     await_gauge(app, worker, "m")
 
-    worker = replace_worker("--signals-topic", "off")
+    app.start(*WINDOW, "--signals-topic", "off")  # and the running one follows
     await_signals(app, second, "j x firing", "j x dropped", "m z firing", "m z dropped")
-    await_gauge(app, worker)
+    app.until(lambda: not worker.metrics()["firing_signals"], "the gauge to go")
 
 
 def test_the_settings_are_stored_with_the_topic_and_must_suit_the_window(app, kafka):
