@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import repeat
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.columns.texts import Texts
 from stream_miner.errors import InputError
-from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs
+from stream_miner.jit.dialect import Ints, Longs
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Cancelled, Changes, Mismatch
 from stream_miner.window.commands import AT_SEQS, FLUSH, MUTE, RESTATE, STEP
@@ -19,6 +18,7 @@ from stream_miner.window.grouping.event_store import EventStore
 from stream_miner.window.grouping.slots import GroupedSlots
 from stream_miner.window.key_state import UNKNOWN_SIZE, KeyState
 from stream_miner.window.key_states import KeyStates
+from stream_miner.window.outcomes import Intake, Status, Totals
 from stream_miner.window.search.change_log import REPORT
 from stream_miner.window.slots import Slots, lacks_time
 from stream_miner.window.store.budget import UNLIMITED
@@ -30,31 +30,6 @@ from stream_miner.window.store.window_store import WindowStore
 __all__ = ["Cancelled", "Intake", "KeyState", "Status", "Windows"]
 
 _TO_THE_END = np.array([UNLIMITED])
-
-
-class Intake(NamedTuple):
-    late: int
-    refused: dict[int, str]  # why, by row
-    verdicts: Bytes  # by row: zero for a basket that was taken
-    late_by_key: dict[str, int]
-
-
-class Status(NamedTuple):
-    keys: list[str]
-    seq: Longs
-    waiting: Longs
-    size: Longs
-    total: Longs
-    limited: Flags
-    work: Longs  # itemsets that the key's last search visited
-    memory: int  # bytes
-
-
-class Totals(NamedTuple):
-    size: int
-    total: int
-    limited: int
-    memory: int
 
 
 _STATUS_COLUMNS = [name for name in Status._fields if name in (SUMMARY.names or ())]

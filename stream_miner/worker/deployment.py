@@ -13,7 +13,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from msgspec.structs import replace
 
 from stream_miner.errors import InputError, MinerError
-from stream_miner.events.progress import CONFIG_NAME, AppConfig, ExtraOutput, Revision
+from stream_miner.events.progress import CONFIG_NAME, AppConfig, Revision
 from stream_miner.events.stored_settings import differences, encode_settings
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import explain, running, start_consumer
@@ -29,9 +29,10 @@ from stream_miner.worker.checkpoints import Checkpoints
 from stream_miner.worker.extra_outputs import (
     ensure_extra,
     id_of,
+    require_counts,
     require_suitable,
-    wanted_signal_settings,
-    wanted_topic,
+    with_extras,
+    with_later_extras,
 )
 from stream_miner.worker.output_owners import require_distinct, require_own_outputs
 from stream_miner.worker.starts import warn_of_another_start, with_starts
@@ -67,7 +68,7 @@ class Deployment:
         """Follow a worker that has come with a higher revision, or other extra outputs."""
         if stored := await _config_checkpoint(self.kafka).read(AppConfig):
             self.adopt(stored.revision)
-            self.config = _with_later_extras(self.config, stored)
+            self.config = with_later_extras(self.config, stored)
 
     async def ensure_outputs(self, admin: AIOKafkaAdminClient) -> None:
         """Make the outputs and the dead letters again if they are gone, and adopt new outputs."""
@@ -97,9 +98,7 @@ class Deployment:
                 if (failures := failures + 1) == _ATTEMPTS:
                     raise explain(error) from error
                 await asyncio.sleep(random.random())
-        self.config = replace(
-            _with_later_extras(stored, self.config), revision=self.config.revision
-        )
+        self.config = replace(with_later_extras(stored, self.config), revision=self.config.revision)
         self.adopt(stored.revision)
 
     async def _store(self, ours: AppConfig, checkpoint: Checkpoints) -> AppConfig:
@@ -152,8 +151,8 @@ class Deployment:
                 )
         revision = max(stored.revision, ours.revision, key=attrgetter("number"))
         agreed = replace(stored, revision=revision, output_id=ours.output_id)
-        agreed = _with_later_extras(agreed, ours)
-        _require_counts(agreed.rows, revision.window)
+        agreed = with_later_extras(agreed, ours)
+        require_counts(agreed.rows, revision.window)
         require_suitable(agreed.signals, revision.window)
         return agreed
 
@@ -169,20 +168,6 @@ class Deployment:
 def _config_checkpoint(kafka: KafkaSettings, max_bytes: int = 0) -> Checkpoints:
     """Only a writer need give `max_bytes`."""
     return Checkpoints(kafka, CONFIG_NAME, 0, max_bytes)
-
-
-def _with_later_extras(config: AppConfig, other: AppConfig) -> AppConfig:
-    later = partial(max, key=attrgetter("generation"))
-    rows, signals = later(config.rows, other.rows), later(config.signals, other.signals)
-    return replace(config, rows=rows, signals=signals)
-
-
-def _require_counts(rows: ExtraOutput, window: WindowSettings) -> None:
-    if rows.topic and window.no_updates:
-        raise InputError(
-            f"the rows of {rows.topic} need every change of a count, which --no-updates leaves "
-            "out: do without that option, or give --rows-topic off"
-        )
 
 
 async def deploy(
@@ -212,7 +197,10 @@ async def deploy(
         revision=Revision(settings.revision, encode_settings(window)),
         output_id=await id_of(admin, settings.output),
     )
-    config, limits = await _with_extras(config, admin, kafka, settings, signals or SignalSettings())
+    stored = await _config_checkpoint(kafka).read(AppConfig) or config
+    config, limits = await with_extras(
+        config, stored, admin, kafka, settings, signals or SignalSettings()
+    )
     written = routed, snapshots, checkpoints, dead_letters, output
     smallest = min([topic.max_bytes for topic in written] + limits)
     record_bytes = min(settings.max_record_bytes, smallest * 9 // 10)
@@ -222,29 +210,6 @@ async def deploy(
     # Once more, since another app may have been starting at the same time.
     await require_own_outputs(admin, kafka, deployment.config.output_ids)
     return deployment
-
-
-async def _with_extras(
-    config: AppConfig,
-    admin: AIOKafkaAdminClient,
-    kafka: KafkaSettings,
-    settings: WorkerSettings,
-    given: SignalSettings,
-) -> tuple[AppConfig, list[int]]:
-    """Also returns the largest batch that each of their topics takes."""
-    stored = await _config_checkpoint(kafka).read(AppConfig) or config
-    rows_topic = wanted_topic("rows", settings, stored.rows)
-    signals_topic = wanted_topic("signals", settings, stored.signals)
-    require_distinct(kafka, [config.input, config.output, rows_topic, signals_topic])
-    revision = max(stored.revision, config.revision, key=attrgetter("number"))
-    _require_counts(ExtraOutput(rows_topic), revision.window)
-    signal_settings = wanted_signal_settings(settings, given, stored.signals)
-    require_suitable(ExtraOutput(signals_topic, settings=signal_settings), revision.window)
-    ensure = partial(ensure_extra, admin, kafka, partitions=stored.routed_partitions)
-    rows = await ensure("rows", rows_topic, stored.rows)
-    signals = await ensure("signals", signals_topic, stored.signals, settings=signal_settings)
-    limits = [each.max_bytes for each in (rows, signals) if each.max_bytes]
-    return replace(config, rows=rows.output, signals=signals.output), limits
 
 
 def partitions_for(inputs: int) -> int:

@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
+from functools import partial
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from aiokafka.admin import AIOKafkaAdminClient
+from msgspec.structs import replace
 
 from stream_miner.errors import InputError
 from stream_miner.events import signals
-from stream_miner.events.progress import ExtraOutput
+from stream_miner.events.progress import AppConfig, ExtraOutput
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import Forbidden, Unreachable, running, start_admin
 from stream_miner.settings.kafka import KafkaSettings
@@ -16,6 +19,7 @@ from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.view import OFF
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
+from stream_miner.worker.output_owners import require_distinct
 
 ExtraName = Literal["rows", "signals"]  # the fields of `AppConfig`
 
@@ -37,7 +41,44 @@ class EnsuredOutput(NamedTuple):
     max_bytes: int | None  # of a batch. None if the output is off
 
 
-def wanted_topic(name: ExtraName, settings: WorkerSettings, stored: ExtraOutput) -> str:
+def with_later_extras(config: AppConfig, other: AppConfig) -> AppConfig:
+    later = partial(max, key=attrgetter("generation"))
+    rows, signals = later(config.rows, other.rows), later(config.signals, other.signals)
+    return replace(config, rows=rows, signals=signals)
+
+
+def require_counts(rows: ExtraOutput, window: WindowSettings) -> None:
+    if rows.topic and window.no_updates:
+        raise InputError(
+            f"the rows of {rows.topic} need every change of a count, which --no-updates leaves "
+            "out: do without that option, or give --rows-topic off"
+        )
+
+
+async def with_extras(
+    config: AppConfig,
+    stored: AppConfig,
+    admin: AIOKafkaAdminClient,
+    kafka: KafkaSettings,
+    settings: WorkerSettings,
+    given: SignalSettings,
+) -> tuple[AppConfig, list[int]]:
+    """Also returns the largest batch that each of their topics takes."""
+    rows_topic = _wanted_topic("rows", settings, stored.rows)
+    signals_topic = _wanted_topic("signals", settings, stored.signals)
+    require_distinct(kafka, [config.input, config.output, rows_topic, signals_topic])
+    revision = max(stored.revision, config.revision, key=attrgetter("number"))
+    require_counts(ExtraOutput(rows_topic), revision.window)
+    signal_settings = _wanted_signal_settings(settings, given, stored.signals)
+    require_suitable(ExtraOutput(signals_topic, settings=signal_settings), revision.window)
+    ensure = partial(ensure_extra, admin, kafka, partitions=stored.routed_partitions)
+    rows = await ensure("rows", rows_topic, stored.rows)
+    signals = await ensure("signals", signals_topic, stored.signals, settings=signal_settings)
+    limits = [each.max_bytes for each in (rows, signals) if each.max_bytes]
+    return replace(config, rows=rows.output, signals=signals.output), limits
+
+
+def _wanted_topic(name: ExtraName, settings: WorkerSettings, stored: ExtraOutput) -> str:
     """Without the option, a worker keeps to what is stored: the output must not stop unnoticed."""
     given = settings.rows_topic if name == "rows" else settings.signals_topic
     if not given and stored.topic:
@@ -45,7 +86,7 @@ def wanted_topic(name: ExtraName, settings: WorkerSettings, stored: ExtraOutput)
     return "" if given == OFF else given or stored.topic
 
 
-def wanted_signal_settings(
+def _wanted_signal_settings(
     settings: WorkerSettings, given: SignalSettings, stored: ExtraOutput
 ) -> str:
     """A worker that says nothing of signals keeps to their stored settings."""

@@ -1,17 +1,28 @@
 """--signals-topic with real workers."""
 
+import json
+
 import pytest
 
 from stream_miner.errors import InputError
 from stream_miner.events.signals import decode_settings
 from stream_miner.settings.signals import SignalSettings
+from tests.support import run
 from tests.worker.test_extra_outputs import deployed
 
 WINDOW = ["--window", 64, "--min-count", 2]
 
 
 def incident(key, item):
-    return [(key, ["a"])] * 56 + [(key, ["a", item])] * 8
+    baskets = [["a"]] * 56 + [["a", item]] * 8
+    return [(key, {"items": items, "time": 1_700_000_000 + n}) for n, items in enumerate(baskets)]
+
+
+def printed_for(events, file):
+    file.write_text("".join(json.dumps({"key": key, **event}) + "\n" for key, event in events))
+    done = run("signals", file, "--window", 64)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def await_signals(app, topic, *expected):
@@ -34,14 +45,17 @@ def await_gauge(app, worker, *keys):
     app.until(lambda: firing() == list(keys), "the gauge")
 
 
-def test_signals_through_a_kill_forgetting_other_topics_other_settings_and_off(app, kafka):
+def test_signals_through_a_kill_forgetting_other_topics_other_settings_and_off(
+    app, kafka, tmp_path
+):
     first, second = kafka.name(), kafka.name()
     worker = app.start(*WINDOW, "--signals-topic", first)
     app.send(incident("j", "x") + incident("kk", "y"))
     await_signals(app, first, "j x firing", "kk y firing")
     await_gauge(app, worker, "j", "kk")
     assert worker.metrics()['signals_total{state="firing"}'] == 2
-    (fired,) = (each for each in kafka.read_json(first) if each["key"] == "j")
+    (fired,) = printed_for(incident("j", "x"), tmp_path / "events.jsonl")
+    assert fired in kafka.read_json(first)
     assert worker.metrics()[f'signal_firing{{id="{fired["id"]}",items="x",key="j",target=""}}'] == 1
 
     worker.kill()
