@@ -13,12 +13,12 @@ from stream_miner.cli.options import Files
 from stream_miner.cli.progress import progress_bar
 from stream_miner.errors import InputError
 from stream_miner.settings.files import FileSettings
-from stream_miner.settings.topic_tools import CheckSettings
 
 if TYPE_CHECKING:
     from stream_miner.columns.baskets import Baskets
     from stream_miner.tools.check.samples import Sample
 
+_SAMPLE = 50_000  # as many as `check` looks at by default
 _EVENTS_TO_PROPOSE_FROM = 2000  # fewer than `check` takes, because each costs far more than reading
 
 
@@ -42,7 +42,7 @@ def read_chunks(
     from stream_miner.tools.check.samples import Sample
 
     collect_notices(print_warning)
-    sample = Sample(room=CheckSettings().sample, events_to_propose_from=_EVENTS_TO_PROPOSE_FROM)
+    sample = Sample(room=_SAMPLE, events_to_propose_from=_EVENTS_TO_PROPOSE_FROM)
     chunks = Reader(settings, span, progress, sample.watch).chunks(files)
     try:
         for chunk in chunks:

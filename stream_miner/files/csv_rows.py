@@ -48,10 +48,10 @@ class Csv:
                 if ended:  # the reader has taken the rest of the file for one cell
                     raise InputError(f"line {line}: a quote is opened and never closed")
                 if cells and (cells[0].strip() or any(map(str.strip, cells))):
-                    if cells[0][:1] in "#%`" and self._is_comment(cells):
+                    if cells[0].startswith(("#", "%", "`")) and self._is_comment(cells):
                         self.comments.add(line)
                     else:
-                        yield Row(line, cells)
+                        yield tuple.__new__(Row, (line, cells))  # twice as quick as Row()
                 line = self.first_line + reader.line_num
         except csv.Error as error:
             raise InputError(f"line {line}: not CSV, or a quote is not closed: {error}") from None

@@ -21,8 +21,8 @@ def tell_doubts(source: Source, sample: list[Row], first: Baskets, settings: Fil
     if len(sample) < 2 or len(first) < 2:
         return
     marked = [row for row in sample if row.cells[0].startswith("#")]
-    has_tags = any(cell.startswith("#") for row in sample for cell in row.cells[1:])
-    if len(sample[0].cells) > 2 and {cell for row in sample for cell in row.cells} == {"0", "1"}:
+    has_tags = marked and any(cell.startswith("#") for row in sample for cell in row.cells[1:])
+    if len(sample[0].cells) > 2 and all({"0", "1"}.issuperset(row.cells) for row in sample):
         source.notice("the only items are 0 and 1. For a matrix, give --layout onehot --no-header")
     elif are_ids([row.cells for row in sample]):
         source.notice("each basket seems to start with its id. If so, give --basket 1")
@@ -44,8 +44,9 @@ def are_ids(rows: list[list[str]]) -> bool:
     ):  # the first may be a header
         return False
     numbers = [int(each[2]) for each in numbered]
-    items = [cell.strip() for cells in rows for cell in cells[1:] if cell.strip()]
-    if not items or len(numbers) < 2 or len(set(numbers)) < len(numbers):
+    if len(numbers) < 2 or len(set(numbers)) < len(numbers):
+        return False
+    if not (items := [cell.strip() for cells in rows for cell in cells[1:] if cell.strip()]):
         return False
     are_unlike_items = not any(_NUMBERED.fullmatch(item) for item in items)
     count_up = len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers))

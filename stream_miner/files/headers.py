@@ -1,7 +1,6 @@
 """Whether a CSV has a header, and on which row."""
 
 import re
-from statistics import median_low
 
 from stream_miner.files.csv_rows import Row
 from stream_miner.settings.files import FileSettings
@@ -21,8 +20,8 @@ def find_header(sample: list[Row], settings: FileSettings) -> int:
     if sum(not cell.strip() for cell in sample[0].cells) == 1 and _is_over_index(sample):
         return 0
     # The first cell is not counted, since an index column has no name.
-    filled = [sum(bool(cell.strip()) for cell in row.cells[1:]) for row in sample]
-    usual = median_low(filled)
+    filled = [sum(map(bool, map(str.strip, row.cells[1:]))) for row in sample]
+    usual = sorted(filled)[(len(filled) - 1) // 2]
     first_full = next(index for index, count in enumerate(filled) if count >= usual)
     # A first row with a name or two missing is still the header.
     return 0 if filled[0] > usual / 2 and len(sample[0].cells) > usual else first_full

@@ -33,6 +33,14 @@ def to_micros(values: Sequence[Any], time_format: str | None = None) -> Longs:
     return micros
 
 
+def one_time(value: Any, time_format: str | None = None) -> int:
+    """As `to_micros`, for a single value and without an array's cost."""
+    try:
+        return _micros(value, time_format)
+    except (ValueError, ArithmeticError):
+        raise InputError(complaint(value, time_format)) from None
+
+
 def parse_times(values: Sequence[Any], time_format: str | None) -> tuple[Longs, dict[int, str]]:
     """As `to_micros`, with what is wrong by position. No value affects how another is read."""
     if time_format is None and len(values):

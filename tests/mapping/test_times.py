@@ -7,7 +7,7 @@ import pytest
 
 from stream_miner.columns.baskets import NO_TIME
 from stream_miner.errors import InputError
-from stream_miner.mapping.times import to_micros
+from stream_miner.mapping.times import one_time, to_micros
 from stream_miner.settings.mapping import MappingSettings
 
 MIDNIGHT = 1_709_251_200  # 2024-03-01
@@ -28,6 +28,12 @@ SPELLINGS = [
 def test_every_spelling_beside_every_other():
     for pair in product(SPELLINGS, repeat=2):
         assert to_micros(pair).tolist() == [MIDNIGHT * 10**6] * 2, pair
+
+
+def test_one_time_alone():
+    assert set(map(one_time, SPELLINGS)) == {MIDNIGHT * 10**6}
+    with pytest.raises(InputError, match="the time 'noon'"):
+        one_time("noon")
 
 
 def test_an_epoch_number_that_also_reads_as_a_date():

@@ -46,7 +46,7 @@ def items_of(table: InputTable, column: pl.Series, separator: str | None) -> Cel
 def fields_of(table: InputTable, column: pl.Series) -> Cells:
     """Items `column=value`. Here `[0, 10]` and `(40.7, -74.0)` are values, and not lists."""
     sample = _sample(column)
-    if any(cell.startswith(("['", '["')) for cell in sample) and (split := splitter_for(sample)):
+    if re.search(r"""\n\[['"]""", "\n".join(["", *sample])) and (split := splitter_for(sample)):
         column = _split_lists(table, column, split)
     return values_of(column, prefix=f"{column.name}=")
 

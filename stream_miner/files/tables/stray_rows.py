@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -54,15 +55,18 @@ def without_subtotals(source: Source, table: InputTable) -> InputTable:
 
 def without_units(source: Source, table: InputTable, body: list[Row]) -> InputTable:
     """A row under the header that is a rule of dashes, or has units in columns of numbers."""
-    first, *others = ([cell.strip() for cell in row.cells] for row in body)
-    filled = {index: cell for index, cell in enumerate(first) if cell}
-    below = {index: ["".join(cells[index : index + 1]) for cells in others] for index in filled}
-    if any(re.search(r"\d", cell) or cell in below[index] for index, cell in filled.items()):
+    first, others = body[0].cells, [row.cells for row in body[1:]]
+
+    def below(index: int) -> Iterator[str]:
+        return ("".join(cells[index : index + 1]).strip() for cells in others)
+
+    filled = {index: cell.strip() for index, cell in enumerate(first) if cell.strip()}
+    if any(re.search(r"\d", cell) or cell in below(index) for index, cell in filled.items()):
         return table
     units = {
         index: cell
         for index, cell in filled.items()
-        if len(others) > 1 and all(map(NUMBER.fullmatch, below[index]))
+        if len(others) > 1 and all(map(NUMBER.fullmatch, below(index)))
     }
     words = [index for index, cell in units.items() if cell.lower() not in _NO_UNITS]
     is_rule = all(re.fullmatch(r"[-=:+ ]{3,}", cell) for cell in filled.values())

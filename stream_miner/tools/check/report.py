@@ -12,7 +12,7 @@ from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.tools.check import summary
 from stream_miner.tools.check.samples import Sample
-from stream_miner.tools.check.summary import Example, Tally, Trial
+from stream_miner.tools.check.summary import Commonest, Example, Trial
 from stream_miner.tools.check.warnings import warnings_about
 
 _ITEMS_SHOWN = 6
@@ -30,8 +30,8 @@ class Report:
     withdrawals: int = 0  # among those
     transactions: int = 0  # baskets, under the name that programs read
     examples: list[Example] = field(default_factory=list)
-    keys: Tally | None = None
-    items: Tally | None = None
+    keys: Commonest | None = None
+    items: Commonest | None = None
     basket_sizes: dict[str, int] | None = None
     times: list[str] | None = None
     thresholds: list[Trial] = field(default_factory=list)

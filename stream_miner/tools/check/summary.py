@@ -18,7 +18,7 @@ _SUPPORTS = tuple(Fraction(each, 1000) for each in (100, 50, 20, 10, 5))
 
 
 @dataclass(frozen=True)
-class Tally:
+class Commonest:
     distinct: int
     commonest: dict[str, int]
 
@@ -42,11 +42,11 @@ class Trial:
     limited: bool
 
 
-def tally(texts: Texts, numbers: Ints) -> Tally:
+def tally(texts: Texts, numbers: Ints) -> Commonest:
     counts = np.bincount(numbers, minlength=texts.size)
     commonest = np.argsort(-counts, kind="stable")[: min(_SHOWN, np.count_nonzero(counts))]
     shown = {texts.at(number): int(counts[number]) for number in commonest.tolist()}
-    return Tally(int(np.count_nonzero(counts)), shown)
+    return Commonest(int(np.count_nonzero(counts)), shown)
 
 
 def examples(baskets: Baskets) -> list[Example]:
