@@ -20,12 +20,10 @@ def replay(
     import click
 
     from stream_miner.cli.changes import ChangeWriter
-    from stream_miner.cli.first_run import prepare_to_step
     from stream_miner.cli.progress import progress_bar
     from stream_miner.events.messages import encode
     from stream_miner.tools.replay import Replay
 
-    prepare_to_step(window)
     writer, run = ChangeWriter(output), Replay(window)
     with progress_bar("Replaying") as progress:
         read = partial(read_chunks, files, input, span=window.span)

@@ -21,7 +21,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WRAPPED = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)")  # as NumPy 2 writes its scalars
 _CUT_SHORT = re.compile(r"""(c\(|[\[{(])['"]""")
 _NESTED = re.compile(r"""[\[{(]\s*['"\[{]|\[\d|\{\w+=|Row\(|:""")
-_NUMBERS = re.compile(r"[-\d.\s]*\d\.?\s+-?\d[-\d.\s]*")
+_NUMBERS = re.compile(r"[-\d.]++(?:\s++[-\d.]++)++")
 _MISSING = ("None", "nan", "NaN", "null", "NULL", "NA", "<NA>")
 
 Splitter = Callable[[str], list[str]]

@@ -71,13 +71,10 @@ def _data_lines(source: Source, settings: FileSettings) -> list[str]:
 
 
 def _refuse_other_formats(lines: list[str], settings: FileSettings) -> None:
-    formats = (
-        _OTHER_FORMATS if "-1" in map(str, settings.ignore_items) else _OTHER_FORMATS | _SEQUENCES
-    )
-    for pattern, message in formats.items():
-        if re.search(
-            f"^(?:{pattern})$", "\n".join(line[:2000] for line in lines[:20]), re.MULTILINE
-        ):
+    head = "\n".join(line[:2000] for line in lines[:20])
+    takes_sequences = "-1" in map(str, settings.ignore_items)
+    for pattern, message in (_OTHER_FORMATS | ({} if takes_sequences else _SEQUENCES)).items():
+        if re.search(f"^(?:{pattern})$", head, re.MULTILINE):
             raise InputError(message)
 
 
@@ -99,8 +96,9 @@ def _has_rows(source: Source, lines: list[str]) -> bool:
     is_in_words = 2 * sum(" " in line for line in with_sign) > len(with_sign) and all(
         sign in word.strip(sign) for row in words for word in row.cells
     )
-    is_mixed = sign == "\t" and not any(" " in line for line in with_sign)
-    if len(with_sign) - is_mixed >= spaced and not is_in_words:
+    # Tabs that never share a line with spaces may be no more than wider spaces, so they lose a tie.
+    loses_tie = sign == "\t" and not any(" " in line for line in with_sign)
+    if len(with_sign) >= spaced + loses_tie and not is_in_words:
         if any(re.search(r"\w \w", line) for line in lines):
             source.notice(f"splitting at {sign!r}. To split at spaces, give --layout lines")
         return True

@@ -15,7 +15,7 @@ from stream_miner.files.source import Source
 from stream_miner.settings.files import FileSettings
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,10})"')
-_BYTES_A_CELL = 4  # for every cell up to the last, since the library keeps the empty ones too
+_BYTES_A_CELL = 32  # for every cell up to the last, since the library keeps the empty ones too
 # A spreadsheet keeps a time of day as a time on its day zero, and a date as a midnight.
 _DAY_ZERO = r"^(1899-12-3[01]|1904-01-01) "
 _MIDNIGHT = " 00:00:00"
@@ -42,9 +42,8 @@ def _require_room(source: Source, archive: ZipFile) -> None:
     """Before the library reads it, because that ends the process when it runs out of memory."""
     source.allowance.require(sum(part.file_size for part in archive.filelist))
     for part in archive.filelist:
-        if "worksheets/" in part.filename and (
-            last := _DIMENSION.search(archive.open(part).read(4096))
-        ):
+        head = archive.open(part).read(4096) if "worksheets/" in part.filename else b""
+        if last := _DIMENSION.search(head):
             letters, rows = last[1], int(last[2])
             columns = sum((letter - ord("@")) * 26**n for n, letter in enumerate(letters[::-1]))
             try:

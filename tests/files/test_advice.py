@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import time
 
 import pytest
 
@@ -157,6 +158,14 @@ def test_events_that_are_refused_come_with_their_cure():
     result = run("mine", "-", stdin=lines)
     assert result.returncode == 2
     assert "--basket order --items sku" in result.stderr
+
+
+def test_a_warning_is_given_once_even_for_a_few_events():
+    event = json.dumps({"lines": [], "time": time.time() + 59 * 60})
+    for command, stream in (("replay", "stderr"), ("check", "stdout")):
+        result = run(command, "-", "--items", "lines", "--window", "1m", stdin=event)
+        told = getattr(result, stream)
+        assert (told.count("Every basket is empty"), told.count("too far ahead")) == (1, 1)
 
 
 def test_check_warns_of_a_where_that_keeps_no_row(tmp_path):

@@ -4,6 +4,8 @@ import json
 from collections import Counter
 
 import numpy as np
+import polars as pl
+import xlsxwriter
 
 from stream_miner.files.reading import read_all
 from stream_miner.settings.files import FileSettings
@@ -69,6 +71,20 @@ def test_online_retail_by_country():
     assert (np.diff(retail.times) >= 0).all()
     belgium = ["POSTAGE" in items for key, _, items in rows(retail) if key == "Belgium"]
     assert Counter(belgium) == {True: 98, False: 119 - 98}
+
+
+def test_online_retail_as_a_workbook(tmp_path):
+    """The first days, with numbers and dates in cells of those types."""
+    days = pl.read_csv(data_file(RETAIL), infer_schema=False, n_rows=10_000)
+    days.write_csv(tmp_path / "a.csv")
+    typed = {"strings_to_numbers": True, "default_date_format": "m/d/yyyy h:mm"}
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx", typed) as book:
+        days.with_columns(pl.col("InvoiceDate").str.to_datetime()).write_excel(book)
+    options = {"basket": "InvoiceNo", "items": "StockCode", "key": "Country", "time": "InvoiceDate"}
+    settings = FileSettings(**options, where="!starts_with(InvoiceNo, 'C') && UnitPrice > `0`")
+    text, sheet = (rows(read_all(str(tmp_path / name), settings)) for name in ("a.csv", "a.xlsx"))
+    assert len(text) > 300
+    assert sheet == text
 
 
 def test_the_figures_in_the_online_retail_recipe():

@@ -25,7 +25,8 @@ def find_items(table: InputTable, taken: set[int], settings: FileSettings) -> li
     if layout == "baskets" or (not layout and len(rest) == 1 and cells.has_lists(columns[rest[0]])):
         _require_header(table, rest)
         return [cells.items_of(table, columns[n], settings.item_separator) for n in rest]
-    rest = [n for n in rest if table.header[n] not in map(str, settings.ignore_items)]
+    if layout != "table":  # where a column's name is no item
+        rest = [n for n in rest if table.header[n] not in map(str, settings.ignore_items)]
     if layout is None:
         _require_one_hot(table, rest)
     cells.require_names(table, rest)

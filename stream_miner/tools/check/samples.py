@@ -71,7 +71,8 @@ class Sample:
 
     def map_past_rejects(self, mapper: "Mapper", lines: "Lines") -> "Mapped":
         """For `check`, which counts bad events and reads no further than its sample."""
-        return self._add_lines(mapper, lines)._replace(rejects=[])
+        mapped = self._add_lines(mapper, lines)
+        return mapped._replace(rejects=[], retimed=np.zeros_like(mapped.retimed))
 
     def watch(self, mapper: "Mapper", lines: "Lines") -> "Mapped":
         """Map all of the lines, and keep those that there is room for."""
@@ -79,6 +80,7 @@ class Sample:
         if not room:
             return mapper.map(lines.events)
         first = self._add_lines(mapper, lines)
+        self.retimed = 0  # the reader tells of these at the end, with the whole file's count
         if room >= len(indexes):
             return first
         rest = mapper.map(lines.events[room:])

@@ -42,6 +42,8 @@ def warnings_about(sample: Sample, baskets: Baskets, mapping: MappingSettings) -
         yield from filter(None, (test(counts) for test in tests))
         yield from _in_sizes(baskets)
         yield from _in_items(baskets, counts)
+    elif len(baskets) and mapping.items:
+        yield from filter(None, [mistakes.empty_baskets(Counts.of(baskets, 0, 0))])
     yield from _in_names(baskets)
     yield from _in_spelling("keys", baskets.keys)
     times = baskets.times[baskets.times != NO_TIME]
