@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from stream_miner.tools.check.samples import Sample
 
 _SAMPLE = 50_000  # as many as `check` looks at by default
-_EVENTS_TO_PROPOSE_FROM = 2000  # fewer than `check` takes, because each costs far more than reading
+# Less than `check` takes, so that the warnings cost little beside reading.
+_MOST_ITEMS = 500_000
+_EVENTS_TO_PROPOSE_FROM = 2000
 
 
 def read_baskets(files: Files, settings: FileSettings) -> "Baskets":
@@ -44,11 +46,14 @@ def read_chunks(
     collect_notices(print_warning)
     sample = Sample(room=_SAMPLE, events_to_propose_from=_EVENTS_TO_PROPOSE_FROM)
     chunks = Reader(settings, span, progress, sample.watch).chunks(files)
+    items = 0
     try:
         for chunk in chunks:
             sample.take(chunk)
             yield from filter(None, [chunk.baskets])
-            if not sample.room:
+            items += len(chunk.baskets.items)
+            if not sample.room or items > _MOST_ITEMS:
+                sample.room = 0
                 break
     except InputError:
         _warn(sample, settings)  # which may name the cure

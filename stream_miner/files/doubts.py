@@ -37,6 +37,8 @@ def tell_doubts(source: Source, sample: list[Row], first: Baskets, settings: Fil
 
 def are_ids(rows: list[list[str]]) -> bool:
     """Whether the first cells are like 1, 2, 3 or T1, T2, T3, with items after them."""
+    if len({cells[0] for cells in rows}) < len(rows):
+        return False
     matches = [_NUMBERED.fullmatch(cells[0].strip()) for cells in rows]
     numbered = list(filter(None, matches))
     if (

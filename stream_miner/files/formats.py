@@ -47,7 +47,8 @@ def format_of(source: Source, settings: FileSettings) -> str:
     lines = _data_lines(source, settings)
     if not settings.layout and _JSON.match("".join(lines[:3])):
         return "events"
-    _refuse_other_formats(lines, settings)
+    if not source.has_only_numbers:
+        _refuse_other_formats(lines, settings)
     by_number = any(map(str.isdecimal, settings.label_columns))
     has_columns = has_cells or by_number or settings.items or settings.fields
     if settings.layout == "lines":
@@ -80,10 +81,12 @@ def _refuse_other_formats(lines: list[str], settings: FileSettings) -> None:
 
 def _has_rows(source: Source, lines: list[str]) -> bool:
     """Whether something other than spaces separates the items of a .txt, or it is a table."""
-    if 2 * sum(bool(_LISTED.fullmatch(line)) for line in lines) > len(lines):
-        return True
+    if source.has_only_numbers:
+        return False
+    is_txt = suffix_of(source.name) == ".txt"  # a .dat is FIMI's layout, whatever its items hold
     words = [Row(number, line.split()) for number, line in enumerate(lines)]
-    if len(words) > 2 and looks_like_table(words, by_numbers_only=True):
+    is_listed = 2 * sum(bool(_LISTED.fullmatch(line)) for line in lines) > len(lines)
+    if is_txt and (is_listed or (len(words) > 2 and looks_like_table(words, by_numbers_only=True))):
         return True
     sign = max(DELIMITERS, key=lambda sign: sum(sign in line for line in lines))
     with_sign = [line for line in lines if sign in line]
@@ -98,7 +101,7 @@ def _has_rows(source: Source, lines: list[str]) -> bool:
     )
     # Tabs that never share a line with spaces may be no more than wider spaces, so they lose a tie.
     loses_tie = sign == "\t" and not any(" " in line for line in with_sign)
-    if len(with_sign) >= spaced + loses_tie and not is_in_words:
+    if is_txt and len(with_sign) >= spaced + loses_tie and not is_in_words:
         if any(re.search(r"\w \w", line) for line in lines):
             source.notice(f"splitting at {sign!r}. To split at spaces, give --layout lines")
         return True

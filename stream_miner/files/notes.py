@@ -38,7 +38,7 @@ def without_comments(
 ) -> Iterator[bytes]:
     """For a file with one basket a line. Among nothing but numbers, a comment needs no space."""
     others = (line for line in source.head if not line.startswith(("#", "%")))
-    are_numbers = re.fullmatch(r"\s*\d[\d\s]*", " ".join(others))
+    are_numbers = source.has_only_numbers or "".join("".join(others).split()).isdecimal()
     pattern, is_told = r"[#%].*" if are_numbers else COMMENT.pattern + ".*", False
     for block in blocks:
         if not settings.comment and any(mark in block for mark in b"#%`"):
@@ -57,10 +57,10 @@ def without_header(
     blocks: Iterable[bytes], source: Source, settings: FileSettings
 ) -> Iterator[bytes]:
     """Leave out a header such as `items` or `V1,V2`, wherever joined exports repeat it."""
+    if settings.no_header or source.has_only_numbers:
+        return iter(blocks)
     skipped, rest = source.head[: settings.skip_lines], source.head[settings.skip_lines :]
     first, *others = [line for line in rest if line.strip() and not COMMENT.match(line)] or [""]
-    if settings.no_header:
-        return iter(blocks)
     if _is_header(first, others):
         source.notice(f"leaving out the header {first[:40]!r}. If it is a basket: --no-header")
         skipped = [*skipped, first]

@@ -77,6 +77,11 @@ class Source:
         text = self.first_bytes[:_HEAD].decode(encoding, "ignore").replace("\ufeff", "")
         return re.split(r"\r\n?|\n", text, maxsplit=200)[:200]
 
+    @cached_property
+    def has_only_numbers(self) -> bool:
+        """Whether it starts as FIMI's files do, which spares them the search for anything else."""
+        return not self.first_bytes[:_HEAD].translate(None, b"0123456789 \t\r\n")
+
     def read_bytes(self) -> bytes:
         return b"".join(self._pieces())
 

@@ -172,4 +172,4 @@ def test_check_warns_of_a_where_that_keeps_no_row(tmp_path):
     (tmp_path / "a.csv").write_text("id,item\n1,tea\n")
     result = run("check", tmp_path / "a.csv", *BY_ID.split(), "--where", "item == 'Tea'")
     assert result.returncode == 2
-    assert "--where is true for no row" in json.loads(result.stdout)["warnings"][0]
+    assert "--where is true for no row" in json.loads(result.stdout)["warnings"][-1]

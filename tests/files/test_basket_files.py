@@ -50,6 +50,12 @@ def test_the_same_baskets(read, name, text, options):
     assert read(name, text, **options).to_lists() == BASKETS
 
 
+def test_a_dat_file_is_always_split_on_spaces(read, caplog):
+    assert read("a.dat", "tea,milk\njam\n").to_lists() == [["tea,milk"], ["jam"]]
+    assert "--layout baskets" in caplog.text
+    assert read("a.dat", "tea,milk\njam\n", layout="baskets").to_lists() == BASKETS
+
+
 def test_numbers_after_their_id_or_a_comment(read):
     expected = [["2", "3"], ["1", "3", "4"], ["4"]]
     assert read("a.csv", "1,2,3\n2,1,3,4\n3,4\n", basket="1").to_lists() == expected

@@ -90,7 +90,7 @@ class Sample:
         """Events have been kept as they were mapped. A table is kept whole."""
         baskets = chunk.baskets
         if chunk.made_of == "lines" and len(baskets) > self.room:
-            baskets = baskets.take(np.arange(self.room))
+            baskets = _first(baskets, self.room)
         if chunk.made_of != "events":
             self.chunks.append(baskets)
             self.room = max(0, self.room - len(baskets))
@@ -102,6 +102,13 @@ class Sample:
         events = lines.events[: self.room]
         self.room -= len(events)
         return self.add(mapper, events, lines.place)
+
+
+def _first(lines: Baskets, count: int) -> Baskets:
+    """Under the same numbering, so that chunks still join at once."""
+    return Baskets.unkeyed(
+        lines.names, lines.items[: lines.offsets[count]], lines.offsets[: count + 1]
+    )
 
 
 def sample_files(

@@ -9,7 +9,7 @@ import numpy as np
 from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.columns.texts import Texts
 from stream_miner.files.spelling import folded
-from stream_miner.jit.dialect import Flags, Ints
+from stream_miner.jit.dialect import Flags, Ints, Longs
 from stream_miner.mapping import mistakes
 from stream_miner.mapping.mistakes import ENOUGH, Counts
 from stream_miner.mapping.times import YEAR_1971, retimed_notice
@@ -28,8 +28,9 @@ def warnings_about(sample: Sample, baskets: Baskets, mapping: MappingSettings) -
     if mapping.delete_when and sample.chunks:
         yield from filter(None, [mistakes.keyless_withdrawals(Baskets.concat(sample.chunks))])
     yield from (proposals := sample.proposer.proposals() if sample.proposer else [])
+    uses = np.bincount(baskets.items, minlength=baskets.names.size)  # of each item
     if len(baskets) >= ENOUGH:
-        counts = Counts.of(baskets, _distinct(baskets.key_numbers), _distinct(baskets.items))
+        counts = Counts.of(baskets, _distinct(baskets.key_numbers), int(np.count_nonzero(uses)))
         is_of_events = mapping.basket or mapping.grouped_by_time
         yield from filter(
             None, [mistakes.unique_keys(counts, "basket" if is_of_events else "event")]
@@ -41,10 +42,10 @@ def warnings_about(sample: Sample, baskets: Baskets, mapping: MappingSettings) -
             tests.append(mistakes.single_items)
         yield from filter(None, (test(counts) for test in tests))
         yield from _in_sizes(baskets)
-        yield from _in_items(baskets, counts)
+        yield from _in_items(baskets, uses, counts)
     elif len(baskets) and mapping.items:
         yield from filter(None, [mistakes.empty_baskets(Counts.of(baskets, 0, 0))])
-    yield from _in_names(baskets)
+    yield from _in_names(baskets, uses)
     yield from _in_spelling("keys", baskets.keys)
     times = baskets.times[baskets.times != NO_TIME]
     if len(times) and times.max() < YEAR_1971:
@@ -75,10 +76,10 @@ def _in_records(sample: Sample, taken: int, mapping: MappingSettings) -> Iterato
         yield retimed_notice(sample.retimed, sample.retimed_key)
 
 
-def _in_names(baskets: Baskets) -> Iterator[str]:
+def _in_names(baskets: Baskets, uses: Longs) -> Iterator[str]:
     if _are_numbers(baskets.names):
         return
-    used = baskets.names.take(np.flatnonzero(np.bincount(baskets.items)).astype(np.int32))
+    used = baskets.names.take(np.flatnonzero(uses).astype(np.int32))
     names = used.to_list()
     for name in sorted(_NULLS.intersection(names)):
         yield f"{name!r} counts as an item. If it marks a gap, give --ignore-items {name!r}."
@@ -115,10 +116,9 @@ def _in_sizes(baskets: Baskets) -> Iterator[str]:
         )
 
 
-def _in_items(baskets: Baskets, totals: Counts) -> Iterator[str]:
+def _in_items(baskets: Baskets, uses: Longs, totals: Counts) -> Iterator[str]:
     total = len(baskets)
-    counts = np.bincount(baskets.items, minlength=baskets.names.size)
-    rare = baskets.names.take(np.flatnonzero(counts == 1).astype(np.int32))
+    rare = baskets.names.take(np.flatnonzero(uses == 1).astype(np.int32))
     named = rare.to_list() if rare.size > total / 2 else []
     fields = Counter(name.partition("=")[0] for name in named if "=" in name)
     ids = [name for name, values in fields.most_common() if values > total / 2]
@@ -131,7 +131,7 @@ def _in_items(baskets: Baskets, totals: Counts) -> Iterator[str]:
         return
     if advice := mistakes.nothing_frequent(totals):
         yield advice
-    elif rare.size >= 0.95 * total and _with_rare(baskets, counts == 1) >= 0.95 * total:
+    elif rare.size >= 0.95 * total and _with_rare(baskets, uses == 1) >= 0.95 * total:
         yield (
             f"Nearly every basket has an item that looks like an id, such as {rare.at(0)!r}. "
             "Point --items to the product, not to the order or its line."
