@@ -102,13 +102,15 @@ def _power_of_two(seq: int) -> int:
 
 
 @subroutine
-def open_grouped(cursor: Cursor, events: EventStore, slot: int, arrivals: int) -> None:
-    log = events.logs[slot]
+def open_grouped(
+    cursor: Cursor, store: WindowStore, events: EventStore, slot: int, arrivals: int
+) -> None:
+    log, summary = events.logs[slot], store.summaries[slot]
     cursor.index, cursor.last_seq = events.no_index, log.base + log.size
-    cursor.seq, cursor.newest = cursor.last_seq - arrivals, log.restored_time
+    cursor.seq, cursor.newest = cursor.last_seq - arrivals, summary.time
     cursor.looked = cursor.seq - cursor.parameters.timed
     cursor.items = np.empty(0, np.int32)
-    for row in range(log.restored, log.size - arrivals):
+    for row in range(summary.seq - log.base, log.size - arrivals):
         cursor.newest = max(cursor.newest, log.rows[row].time)
 
 

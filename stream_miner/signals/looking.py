@@ -102,7 +102,9 @@ def _follow(look: Look, listed: WatchList, rows: Ints) -> None:
     watches = listed.watches[listed.first : listed.end]
     advance = mark_fresh(look, watches[0])
     for number, watch in enumerate(watches):
-        watch.seq, watch.time, watch.age = look.cursor.seq, look.cursor.newest, watch.age + advance
+        watch.seq, watch.time = look.cursor.seq, look.cursor.newest
+        # A silence does not show that a rise has lasted.
+        watch.age += min(advance, look.parameters.recent) if watch.state == FIRING else advance
         if watch.state == FIRING:
             select(look, EVERY_BASKET, rows[number], watch.length)
             note_counts(look, watch)

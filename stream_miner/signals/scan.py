@@ -55,7 +55,7 @@ def scan_keys(
                 while next_plain_look(cursor):
                     take_look(look, listed)
         elif watching or events.logs[slot].size >= SMALLEST_WINDOW:
-            open_grouped(cursor, events, slot, arrivals[key])
+            open_grouped(cursor, store, events, slot, arrivals[key])
             while next_grouped_look(cursor, events, slot):
                 take_look(look, listed)
         new_ends[key] = listed.end

@@ -20,6 +20,8 @@ from pathlib import Path
 
 import numpy as np
 
+from stream_miner.columns.baskets import Baskets
+from stream_miner.columns.labels import labels_of
 from stream_miner.columns.packing import pack
 from stream_miner.columns.texts import Texts
 from stream_miner.files.reading import read_all
@@ -165,25 +167,30 @@ def cost(_):
     )
     retail = retail.take(np.arange(500_000) % len(retail))
     requests = Traffic(Shape(), 6000, FIRST_SEED).baskets()
-    signals_of(retail.take(np.arange(100)), 100)  # loads the kernels
+    lines = np.repeat(np.arange(50_000), np.diff(retail.offsets[:50_001]))
+    orders = Baskets.unkeyed(retail.names, retail.items[: len(lines)], np.arange(len(lines) + 1))
+    orders = replace(orders, labels=labels_of(len(lines), lines.tolist()))
+    with_ids = replace(requests, labels=labels_of(len(requests), ids=range(len(requests))))
     for name, baskets, keys, window, target in (
-        ("retail", retail, 16, 10_000, None),
-        ("retail", retail, 16, 10_000, "39"),
-        ("retail", retail, 100_000, 10_000, None),
-        ("requests", requests, 1, "15m", TARGET),
-        ("requests", requests, 500, "15m", TARGET),
-        ("connect", connect, 1, 10_000, None),
+        ("retail", retail, 16, WindowSettings(), None),
+        ("retail", retail, 16, WindowSettings(), "39"),
+        ("retail", retail, 100_000, WindowSettings(), None),
+        ("retail as order lines", orders, 1, WindowSettings(basket="order"), None),
+        ("requests", requests, 1, WindowSettings(window="15m"), TARGET),
+        ("requests", requests, 500, WindowSettings(window="15m"), TARGET),
+        ("requests with ids", with_ids, 1, WindowSettings(window="15m", id="id"), TARGET),
+        ("connect", connect, 1, WindowSettings(), None),
     ):
-        numbers = np.random.default_rng(FIRST_SEED).integers(
-            keys, size=len(baskets), dtype=np.int32
-        )
+        rng = np.random.default_rng(FIRST_SEED)
+        numbers = rng.integers(keys, size=len(baskets), dtype=np.int32)
         keyed = replace(baskets, keys=Texts.of(map(str, range(keys))), key_numbers=numbers)
+        _detector_seconds(keyed.take(np.arange(100)), window, target)  # loads the kernels
         micros = _detector_seconds(keyed, window, target) / len(keyed) * 10**6
         yield f"{name}, {keys} keys, target {target}", {"microseconds": round(micros, 2)}
 
 
 def _detector_seconds(baskets, window, target):
-    unmined = UnminedWindows(WindowSettings(window=window), SignalSettings(target=target))
+    unmined = UnminedWindows(window, SignalSettings(target=target))
     seconds, rows = 0.0, np.arange(len(baskets))
     for start in range(0, len(baskets), 50_000):
         batch = baskets.take(rows[start : start + 50_000])

@@ -45,7 +45,7 @@ def second_of(signal):
 
 def _plant(traffic, group, start, end, ramp=0.0):
     traffic.fail(group, start, end, traffic.rng.uniform(0.2, 0.6), ramp)
-    return Incident(items_of(group), start, end)
+    return Incident(items_of(group), float(start), float(end))
 
 
 def _of_fields(length):

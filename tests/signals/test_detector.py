@@ -198,6 +198,13 @@ def test_signals_can_be_switched_on_for_a_full_window():
     assert signals == at_once(events, None, window, SignalSettings())[1]
 
 
+def test_a_long_silence_does_not_make_a_rise_the_new_normal():
+    later = [event._replace(time=event.time + 10**5) for event in small_key(900, 0)]
+    window = WindowSettings(window=timedelta(seconds=800))
+    _, signals = at_once(small_key(900, 100) + later, None, window, SignalSettings())
+    assert [signal.reason for signal in signals] == [None, "recovered"]
+
+
 def test_a_dropped_key_resolves_its_signals_and_leaves_nothing():
     detector, (fired,) = at_once(small_key(56, 8), None, WindowSettings(), SignalSettings())
     assert (detector.firing("k"), detector.firing("other")) == ([fired], [])
