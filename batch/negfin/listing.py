@@ -63,9 +63,12 @@ def list_itemsets(
         for log in logs:
             _expand(log, constraints, family, listing)
 
-    with ThreadPoolExecutor(threads, "negfin") as pool:
-        each = pool.map if threads > 1 and len(items) > _WORTH_THREADS else map
-        list(each(lambda task: write(*task), tasks))
+    if threads > 1 and len(items) > _WORTH_THREADS:
+        with ThreadPoolExecutor(threads, "negfin") as pool:
+            list(pool.map(lambda task: write(*task), tasks))
+    else:
+        for task in tasks:
+            write(*task)
     return Itemsets(baskets.names, items, offsets, counts, len(baskets))
 
 

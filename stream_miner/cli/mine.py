@@ -12,7 +12,6 @@ from stream_miner.cli.output import format_of
 from stream_miner.cli.results import (
     hint_at_nothing,
     search_with_progress,
-    sorted_parts,
     write_json_lines,
     write_rows,
 )
@@ -64,9 +63,9 @@ def _write_counts(counts: dict[str, int], keys: PerKeySettings, output: OutputSe
 
 
 def _json_lines(itemsets: "Itemsets") -> Iterator[memoryview]:
-    return (lines for part in sorted_parts(itemsets) for lines in part.json_lines())
+    return itemsets.json_lines(most_frequent_first=True)
 
 
 def _rows(itemsets: "Itemsets") -> Iterator[tuple[Any, ...]]:
-    for part in sorted_parts(itemsets):
+    for part in map(itemsets.take, itemsets.row_groups(itemsets.frequency_order())):
         yield from ((each.items, each.count, each.count / part.baskets) for each in part)

@@ -1,6 +1,6 @@
 """What `mine` and `rules` do alike."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,10 +17,6 @@ if TYPE_CHECKING:
     from batch.negfin.search import Progress
     from batch.per_key import Chosen, Found
     from stream_miner.columns.baskets import Baskets
-    from stream_miner.columns.itemsets import Itemsets
-
-_ROWS_AT_ONCE = 1 << 15
-_BYTES_AT_ONCE = 1 << 24
 
 
 def search_with_progress(
@@ -66,19 +62,6 @@ def write_rows(
         RowWriter(("key", *columns), output).write(rows)
     else:
         RowWriter(columns, output).write(rows_of(results[""]))
-
-
-def sorted_parts(itemsets: "Itemsets") -> Iterator["Itemsets"]:
-    """The most frequent first, in parts whose text is small however long the itemsets are."""
-    import numpy as np
-
-    lengths = np.diff(itemsets.offsets)
-    order = np.lexsort((lengths, -itemsets.counts))
-    items_at_once = _BYTES_AT_ONCE // (np.diff(itemsets.names.offsets).max(initial=0) + 8)
-    for start in range(0, len(order), _ROWS_AT_ONCE):
-        rows = order[start : start + _ROWS_AT_ONCE]
-        parts = np.cumsum(lengths[rows]) // items_at_once
-        yield from map(itemsets.take, np.split(rows, np.flatnonzero(np.diff(parts)) + 1))
 
 
 def hint_at_nothing(

@@ -1,23 +1,24 @@
 """Itemsets with their counts: the result of both miners, kept in arrays until it is iterated."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib import import_module
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_miner.columns.baskets import renumber
-from stream_miner.columns.json_lines import json_lines
+from stream_miner.columns.alphabet import Alphabet
 from stream_miner.columns.json_text import quoted_lists
+from stream_miner.columns.spelling import JsonSpeller, TupleSpeller
 from stream_miner.columns.texts import Texts, take_runs
 from stream_miner.errors import MinerError
 from stream_miner.jit.bits import ZERO, mix
 from stream_miner.jit.dialect import Floats, Ints, Longs, Words, inline, kernel
-from stream_miner.jit.sorting import sort_range
 
-ROWS_AT_ONCE = 1 << 15
+ROWS_AT_ONCE = 1 << 14
+_BYTES_AT_ONCE = 1 << 24
+_WORTH_KERNELS = 400  # items. Python spells fewer, such as those of one small change, sooner
 
 
 class Itemset(NamedTuple):
@@ -39,9 +40,7 @@ class Itemsets:
         return len(self.counts)
 
     def __iter__(self) -> Iterator[Itemset]:
-        pairs = (zip(part.tuples(), part.counts.tolist(), strict=True) for part in self.parts())
-        # This is what Itemset() does, without a Python frame for each.
-        return map(tuple.__new__, repeat(Itemset), chain.from_iterable(pairs))
+        return chain.from_iterable(self._objects())
 
     @property
     def supports(self) -> Floats:
@@ -52,24 +51,45 @@ class Itemsets:
         """The memory of the arrays, apart from the names."""
         return self.items.nbytes + self.offsets.nbytes + self.counts.nbytes
 
-    def parts(self) -> Iterator["Itemsets"]:
-        """The same itemsets, few enough at a time that their text is small."""
-        for start in range(0, len(self), ROWS_AT_ONCE):
-            offsets = self.offsets[start : start + ROWS_AT_ONCE + 1]
-            items = self.items[offsets[0] : offsets[-1]]
-            counts = self.counts[start : start + ROWS_AT_ONCE]
-            yield replace(self, items=items, offsets=offsets - offsets[0], counts=counts)
+    def frequency_order(self) -> Longs:
+        """The rows by falling count, and the shorter first among equals."""
+        lengths, rarity = np.diff(self.offsets), self.counts.max(initial=0) - self.counts
+        length_bits, row_bits = int(lengths.max(initial=0)).bit_length(), len(self).bit_length()
+        if int(rarity.max(initial=0)).bit_length() + length_bits + row_bits > 63:
+            return np.lexsort((lengths, rarity))
+        keys: Longs = rarity  # sorting numbers is several times as fast as finding their order
+        keys <<= length_bits
+        keys |= lengths
+        keys <<= row_bits
+        keys |= np.arange(len(self))
+        keys.sort()
+        keys &= (1 << row_bits) - 1
+        return keys
 
     def most_frequent_first(self) -> "Itemsets":
-        """The same itemsets by falling count, and the shorter first among equals."""
-        return self.take(np.lexsort((np.diff(self.offsets), -self.counts)))
+        """The same itemsets in `frequency_order`."""
+        return self.take(self.frequency_order())
+
+    def row_groups(self, order: Longs | None = None) -> Iterator[Longs]:
+        """All rows, or those of an order, few enough at a time that their text is small."""
+        longest_name = int(np.diff(self.names.offsets).max(initial=0)) + len('"",')
+        longest_text = int(np.diff(self.offsets).max(initial=1)) * longest_name
+        step = max(1, min(ROWS_AT_ONCE, _BYTES_AT_ONCE // longest_text))
+        size = len(self if order is None else order)
+        for start in range(0, size, step):
+            end = min(start + step, size)
+            yield np.arange(start, end) if order is None else order[start:end]
 
     def tuples(self) -> list[tuple[str, ...]]:
         """The items of each itemset, sorted by code point."""
-        names, items = self._alphabetical()
-        words = tuple(np.array(names.to_list(), object)[items].tolist())
-        offsets = self.offsets.tolist()
-        return list(map(words.__getitem__, map(slice, offsets, offsets[1:])))
+        if self.offsets[-1] < _WORTH_KERNELS:
+            items = self.items[: self.offsets[-1]].tolist()
+            words = list(map({item: self.names.at(item) for item in set(items)}.__getitem__, items))
+            spans = pairwise(self.offsets.tolist())
+            return [tuple(sorted(words[start:end])) for start, end in spans]
+        alphabet = self._alphabet()
+        runs = alphabet.sort(self.items, self.offsets, np.arange(len(self)))
+        return TupleSpeller(alphabet.words).tuples(runs)
 
     def quoted_items(self) -> Texts:
         """The items of each itemset as JSON strings between commas, sorted by code point."""
@@ -79,15 +99,18 @@ class Itemsets:
     def arrow_items(self) -> Any:
         """The items of each itemset as an Arrow list of strings, sorted by code point."""
         arrow = frame_library("pyarrow")
-        names, items = self._alphabetical()
-        words = arrow.array(names.to_list(), arrow.large_string()).take(items)
-        return arrow.LargeListArray.from_arrays(self.offsets, words)
+        alphabet = self._alphabet()
+        runs = alphabet.sort(self.items, self.offsets, np.arange(len(self)))
+        words = arrow.array(alphabet.words, arrow.large_string()).take(runs.places)
+        return arrow.LargeListArray.from_arrays(runs.offsets, words)
 
-    def json_lines(self) -> Iterator[memoryview]:
+    def json_lines(self, *, most_frequent_first: bool = False) -> Iterator[memoryview]:
         """A line of `items`, `count` and `support` for each itemset, in chunks of UTF-8."""
-        for part in self.parts():
-            numbers: dict[str, Any] = {"count": part.counts, "support": part.supports}
-            yield json_lines({"items": part.quoted_items()}, numbers)
+        alphabet = self._alphabet()
+        speller = JsonSpeller(alphabet.words, self.baskets)
+        for rows in self.row_groups(self.frequency_order() if most_frequent_first else None):
+            runs = alphabet.sort(self.items, self.offsets, rows)
+            yield speller.lines(runs, self.counts.take(rows))
 
     def to_arrow(self) -> Any:
         """A pyarrow table of `items`, `count` and `support`."""
@@ -100,13 +123,17 @@ class Itemsets:
         sets = pandas.Series(map(frozenset, self.tuples()), dtype=object)
         return pandas.DataFrame({"support": self.supports, "itemsets": sets, "count": self.counts})
 
-    def _alphabetical(self) -> tuple[Texts, Ints]:
-        """Only the names in use, in order, and the items renumbered and sorted to match."""
-        items = self.items[: self.offsets[-1]].copy()
-        used = self.names.take(renumber(items, self.names.size))
-        order = np.array(sorted(range(used.size), key=used.to_list().__getitem__), np.int32)
-        _sort_runs(items, self.offsets, np.argsort(order))
-        return used.take(order), items
+    def _alphabet(self) -> Alphabet:
+        return Alphabet.of(self.names, self.items[: self.offsets[-1]])
+
+    def _objects(self) -> Iterator[Iterator[Itemset]]:
+        alphabet = self._alphabet()
+        speller = TupleSpeller(alphabet.words)
+        for rows in self.row_groups():
+            tuples = speller.tuples(alphabet.sort(self.items, self.offsets, rows))
+            pairs = zip(tuples, self.counts.take(rows).tolist(), strict=True)
+            # This is what Itemset() does, without a Python frame for each.
+            yield map(tuple.__new__, repeat(Itemset), pairs)
 
     def take(self, rows: Ints | Longs | slice) -> "Itemsets":
         """Some rows, chosen as NumPy would. That also checks them, which the kernel does not."""
@@ -124,14 +151,6 @@ def frame_library(name: str) -> Any:
         return import_module(name)
     except ImportError:
         raise MinerError(f"this needs {name}: install stream-miner[frames]") from None
-
-
-@kernel
-def _sort_runs(items: Ints, offsets: Longs, new_numbers: Longs) -> None:
-    for index, item in enumerate(items):
-        items[index] = new_numbers[item]
-    for row in range(len(offsets) - 1):
-        sort_range(items, offsets[row], offsets[row + 1])
 
 
 @inline

@@ -11,8 +11,8 @@ import subprocess
 import pytest
 
 from batch import mine
-from stream_miner.cli import results
 from stream_miner.cli.output import RowWriter
+from stream_miner.columns import itemsets
 from stream_miner.settings.output import OutputSettings
 from tests.batch import wide
 from tests.support import PROGRAM, run
@@ -65,11 +65,13 @@ def test_wide_baskets_are_refused_by_the_size_of_their_result(command):
 
 
 def test_long_itemsets_are_printed_in_order_and_a_few_at_a_time(monkeypatch):
-    monkeypatch.setattr(results, "_BYTES_AT_ONCE", 20_000)
+    monkeypatch.setattr(itemsets, "_BYTES_AT_ONCE", 20_000)
     found = mine(wide.each_lacking_one(8, 300))
-    parts = list(results.sorted_parts(found))
-    assert [each for part in parts for each in part] == list(found.most_frequent_first())
-    assert max(part.quoted_items().offsets[-1] for part in parts) <= 20_000
+    chunks = list(found.json_lines(most_frequent_first=True))
+    lines = map(json.loads, b"".join(chunks).splitlines())
+    expected = sorted(found, key=lambda each: (-each.count, len(each.items)))
+    assert [(tuple(line["items"]), line["count"]) for line in lines] == expected
+    assert max(map(len, chunks)) <= 21_000
 
 
 def test_a_closed_pipe_ends_the_command_quietly(tmp_path):
