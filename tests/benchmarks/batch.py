@@ -1,21 +1,28 @@
-"""The batch miner beside its peers, in wall time, once their results are known to be equal.
+"""The batch miner beside its peers on one thread, once their results are known to be equal.
 
-Python packages start from the same lists of strings as `batch.mine`, except rusket, which is
-handed its matrix for free. C programs read the file, and so do we when compared with them.
-"x" is a peer's time over ours on one thread, as the peers have. For "pyfim x", our itemsets are
-iterated into tuples, as pyfim's are. For "arrays x" they are not, so that is not like for like.
+Each ratio is a peer's wall time over ours:
+
+- "arrays x": the faster of pyfim and rusket, against `batch.mine`. We and pyfim start from the same
+  lists of strings, and rusket is handed its matrix. Each returns its result in its own form.
+- "iterated x": pyfim, against `list(batch.mine(...))`. Both end with a tuple for each itemset.
+- "LCM x": LCM 3, against the `mine` command. Both read the file, and print the count of all
+  itemsets or write each closed one. Ours are JSON Lines, sorted. The command runs in this process,
+  so the start of Python is left out.
 """
 
 import argparse
 import gc
+import io
 import os
 import re
 import shlex
 import subprocess
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 
 import fim
 import numpy as np
@@ -23,13 +30,10 @@ import rusket
 from scipy.sparse import csr_matrix
 
 import batch
-from batch.negfin.mining import count_itemsets, mine_baskets
-from stream_miner.files.reading import read_all
-from stream_miner.settings.files import FileSettings
-from stream_miner.settings.mining import MineSettings
-from tests.benchmarks.batch_rows import ROWS
+from stream_miner.cli.mine import mine as mine_command
+from tests.benchmarks.batch_data import file_of
+from tests.benchmarks.batch_rows import GROWN_ROWS, ROWS
 from tests.benchmarks.report import print_table, save
-from tests.support import data_file, read_dat
 
 # A task's kind, and whether it only counts.
 TASKS = {
@@ -38,30 +42,20 @@ TASKS = {
     "list closed": ("closed", False),
     "list maximal": ("maximal", False),
 }
+RATIOS = ("arrays x", "iterated x", "LCM x")
 MOST_LISTED = 5_000_000  # beyond this, a peer's Python objects take gigabytes
-MOST_COMPARED = 300_000  # item by item; larger results are compared by their number
+MOST_COMPARED = 300_000  # item by item; larger results are compared by their number and their sum
 
 
 def timed(work):
-    """The result, and the least milliseconds of three to seven runs; fewer if they are slow."""
+    """The result, and the least milliseconds of two to five runs; of one if it takes a second."""
     seconds = []
-    while len(seconds) < 7 and sum(seconds) < (2.5 if len(seconds) < 3 else 0.5):
+    while len(seconds) < 5 and sum(seconds) < (1 if len(seconds) < 2 else 0.3):
         result = None  # freeing the last result is no part of the next run
         start = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - start)
     return result, 1000 * min(seconds)
-
-
-def size(result):
-    return result if isinstance(result, int) else len(result)
-
-
-def ours(work, expected, column):
-    result, together = timed(partial(work, threads=None))
-    alone, one_thread = timed(partial(work, threads=1))
-    assert size(result) == size(alone) == expected
-    return result, {f"{column} ms": together, f"{column}, 1 thread ms": one_thread}
 
 
 def pyfim(miner, baskets, row, kind, count_only):
@@ -71,76 +65,83 @@ def pyfim(miner, baskets, row, kind, count_only):
 
 def check_pyfim(found, result, baskets):
     """pyfim leaves out the itemsets that are in every basket, and only those."""
-    everywhere = set(baskets[0]).intersection(*baskets)
     if isinstance(result, int):
-        assert found == result - (2 ** len(everywhere) - 1)
+        assert found == result - (2 ** len(set(baskets[0]).intersection(*baskets)) - 1)
     elif len(result) > MOST_COMPARED:
-        assert len(found) == np.count_nonzero(result.counts < len(baskets))
+        counts = result.counts[result.counts < len(baskets)]
+        assert (len(found), sum(count for _, count in found)) == (len(counts), counts.sum())
     else:
         expected = {each for each in result if each.count < len(baskets)}
         assert {(tuple(sorted(items)), count) for items, count in found} == expected
 
 
-def python_peers(baskets, row, kind, count_only, result):
-    times = {}
+def time_pyfim(baskets, row, kind, count_only, result):
+    times = []
     # pyfim's Eclat is sometimes the quicker on sparse data, and on dense data far slower.
     for miner in (fim.fpgrowth, fim.eclat)[: 1 if row.min_count > len(baskets) / 50 else 2]:
         found, milliseconds = timed(partial(pyfim, miner, baskets, row, kind, count_only))
         check_pyfim(found, result, baskets)
-        times["pyfim ms"] = min(milliseconds, times.get("pyfim ms", milliseconds))
-    if kind == "all" and not count_only:
-        items = np.array([int(item) for basket in baskets for item in basket], np.int32)
-        starts = np.cumsum([0, *map(len, baskets)])
-        matrix = csr_matrix((np.ones(len(items), bool), items, starts))
-        if matrix.shape[1] < 1000 and matrix.nnz > np.prod(matrix.shape) / 10:
-            matrix = matrix.toarray()  # its quicker form for dense data
-        support = (row.min_count - 0.5) / len(baskets)
-        found, times["rusket ms"] = timed(partial(rusket.mine, matrix, support, use_colnames=False))
-        assert len(found) == row.all
-    return times
+        times.append(milliseconds)
+    return min(times)
 
 
-def from_file(path, row, kind, count_only, threads):
-    settings = MineSettings(min_count=row.min_count, kind=kind, threads=threads)
-    search = count_itemsets if count_only else mine_baskets
-    return search(read_all(str(path), FileSettings()), settings)
+def time_rusket(baskets, row):
+    items = np.array([int(item) for basket in baskets for item in basket], np.int32)
+    matrix = csr_matrix((np.ones(len(items), bool), items, np.cumsum([0, *map(len, baskets)])))
+    if matrix.shape[1] < 1000 and matrix.nnz > np.prod(matrix.shape) / 10:
+        matrix = matrix.toarray()  # its quicker form for dense data
+    support = (row.min_count - 0.5) / len(baskets)
+    found, milliseconds = timed(partial(rusket.mine, matrix, support, use_colnames=False))
+    assert len(found) == row.all
+    return milliseconds
 
 
-def program(command, path, row, baskets, expected):
-    """A C peer's milliseconds, or None where it fails or its count is wrong."""
-    # Such programs round support times size down.
-    values = {"file": path, "count": row.min_count, "support": (row.min_count + 0.5) / baskets}
-    words = [word.format(**values) for word in shlex.split(command)]
+def time_command(path, row, kind, count_only):
+    """The `mine` command, once what it prints has been checked."""
+    flags = [str(path), f"--min-count={row.min_count}", f"--kind={kind}", "--threads=1"]
+    flags += ["--count-only"] if count_only else ["--format=jsonl"]
+
+    def run(output):
+        with redirect_stdout(output), redirect_stderr(io.StringIO()):
+            mine_command.main(flags, standalone_mode=False)
+
+    with io.TextIOWrapper(io.BytesIO()) as kept:
+        run(kept)
+        printed = kept.buffer.getvalue()
+    assert (int(printed) if count_only else printed.count(b"\n")) == getattr(row, kind)
+    with Path(os.devnull).open("w") as nowhere:
+        return timed(partial(run, nowhere))[1]
+
+
+def time_lcm(command, path, row, kind):
+    words = [word.format(file=path, count=row.min_count) for word in shlex.split(command)]
     # Left alone, glibc grows and trims the heap around each of LCM's itemsets: ten times the work.
     patient = dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), "1000000000")
-    environment = os.environ | patient
-    done, milliseconds = timed(partial(subprocess.run, words, capture_output=True, env=environment))
-    printed = {int(number) for number in re.findall(rb"\d+", done.stdout)}
+    run = partial(subprocess.run, words, capture_output=True, check=True, env=os.environ | patient)
+    done, milliseconds = timed(run)
+    printed, expected = set(map(int, re.findall(rb"\d+", done.stdout))), getattr(row, kind)
     # LCM counts the empty set, unless some item is in every basket and it is not closed.
-    return milliseconds if done.returncode == 0 and printed & {expected, expected + 1} else None
+    assert printed & {expected, expected + 1}
+    return milliseconds
 
 
-def measure(row, task, baskets, programs):
+def measure(row, task, path, baskets, lcm):
     kind, count_only = TASKS[task]
-    expected = getattr(row, kind)
-    settings = {"min_count": row.min_count, "kind": kind, "count_only": count_only}
-    result, times = ours(partial(batch.mine, baskets, **settings), expected, "ours")
-    peers = python_peers(baskets, row, kind, count_only, result)
-    line = {"data": str(row), "task": task, "itemsets": expected, **times, **peers}
-    alone = times["ours, 1 thread ms"]
+    mine = partial(batch.mine, baskets, min_count=row.min_count, kind=kind, count_only=count_only)
+    result, ours = timed(partial(mine, threads=1))
+    assert (result if count_only else len(result)) == getattr(row, kind)
+    peers = {"pyfim ms": time_pyfim(baskets, row, kind, count_only, result)}
+    if task == "list all":
+        peers["rusket ms"] = time_rusket(baskets, row)
+    line = {"data": str(row), "task": task, "itemsets": getattr(row, kind), "ours ms": ours}
+    line |= {"all cores ms": timed(mine)[1], **peers, "arrays x": min(peers.values()) / ours}
     if not count_only:
-        line["arrays x"] = min(peers.values()) / alone
-        _, alone = timed(lambda: list(batch.mine(baskets, threads=1, **settings)))
-        line["iterated ms"] = alone
-    line["pyfim x"] = peers["pyfim ms"] / alone
-    if programs:
-        path = data_file(f"fimi/{row.data}.dat")
-        line |= ours(partial(from_file, path, row, kind, count_only), expected, "from file")[1]
-        for name, command in programs.items():
-            milliseconds = program(command, path, row, len(baskets), expected)
-            line[f"{name} ms"] = milliseconds or "wrong"
-            if milliseconds:
-                line[f"{name} x"] = milliseconds / line["from file, 1 thread ms"]
+        line["iterated ms"] = timed(lambda: list(mine(threads=1)))[1]
+        line["iterated x"] = peers["pyfim ms"] / line["iterated ms"]
+    if lcm:
+        line["command ms"] = time_command(path, row, kind, count_only)
+        line["LCM ms"] = time_lcm(lcm, path, row, kind)
+        line["LCM x"] = line["LCM ms"] / line["command ms"]
     return line
 
 
@@ -148,33 +149,36 @@ def main(argv):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lcm-all", help="its command, such as 'fim_all {file} {count}'")
     parser.add_argument("--lcm-closed", help="such as 'fim_closed {file} {count} /dev/null'")
-    parser.add_argument("--negfin", help="such as 'negfin {file} {support} 0 0'")
     parser.add_argument("--only", default="", help="the rows whose data and task hold this text")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args(argv)
-    commands = {
-        "count all": {"LCM": options.lcm_all, "negFIN": options.negfin},
-        "list closed": {"LCM": options.lcm_closed},
-    }
-    batch.mine([["compile"]])
+    lcm = {"count all": options.lcm_all, "list closed": options.lcm_closed}
+    os.environ["RAYON_NUM_THREADS"] = "1"  # for rusket
+    for width in (1, 100):  # compile the kernels for dense baskets, and for sparse ones
+        list(batch.mine([[item] for item in range(width)]))
     gc.disable()  # or its passes over the baskets would be charged to whoever makes objects
     cases = [
         (row, task)
-        for row in ROWS
+        for row in ROWS + GROWN_ROWS
         for task, (kind, count_only) in TASKS.items()
         if options.only in f"{row} {task}" and (count_only or getattr(row, kind) <= MOST_LISTED)
     ]
-    # Read first: strings made later would be scattered among the peers' freed results.
-    baskets = {name: read_dat(name) for name in sorted({row.data for row, _ in cases})}
-    lines = []
-    for row, task in cases:
-        programs = {name: each for name, each in commands.get(task, {}).items() if each}
-        lines.append(measure(row, task, baskets[row.data], programs))
+    with TemporaryDirectory() as folder:
+        paths = {row.data: file_of(row.data, Path(folder)) for row, _ in cases}
+        # Read first: strings made later would be scattered among the peers' freed results.
+        baskets = {
+            name: [line.split() for line in path.read_text().splitlines()]
+            for name, path in paths.items()
+        }
+        lines = [
+            measure(row, task, paths[row.data], baskets[row.data], lcm.get(task))
+            for row, task in cases
+        ]
     for task in TASKS:
         if of_task := [line for line in lines if line["task"] == task]:
             print_table(of_task)
             print()
-    for ratio in ("pyfim x", "arrays x", "LCM x", "negFIN x"):
+    for ratio in RATIOS:
         if ratios := [line[ratio] for line in lines if ratio in line]:
             print(f"{ratio}: geometric mean {geometric_mean(ratios):.2f}, least {min(ratios):.2f}")
     save(lines, options.json)

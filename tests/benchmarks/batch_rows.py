@@ -14,7 +14,7 @@ class Row(NamedTuple):
     maximal: int
 
     def __str__(self):
-        return f"{self.data.removesuffix('_prefix')} {self.support}"
+        return f"{self.data.replace('_prefix', '')} {self.support}"
 
 
 ROWS = [
@@ -34,4 +34,11 @@ ROWS = [
     Row("T40I10D100K_prefix", "1%", 100, 254070, 48566, 14248),
     Row("accidents_prefix", "20%", 2000, 851034, 519902, 12330),
     Row("kosarak_prefix", "0.2%", 74, 14762, 9478, 1885),
+]
+
+# Dense, with nine rows in ten or more distinct: see batch_data.py.
+GROWN_ROWS = [
+    Row("chess_x10", "50%", 15980, 1149568, 1025375, 15466),
+    Row("pumsb_prefix_x10", "70%", 14000, 1362803, 1362803, 61433),
+    Row("accidents_prefix_x10", "30%", 30000, 119375, 119367, 2691),
 ]
