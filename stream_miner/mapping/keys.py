@@ -1,6 +1,7 @@
 """What a window's key is, and the numbering of a column of them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ def checked_keys(
     values: list[Any], value_numbers: Ints, max_length: int
 ) -> tuple[Texts, Ints, dict[int, str]]:
     """As `number_keys`, for distinct values and each event's number among them."""
+    with suppress(ValueError, TypeError):  # usually each value is a good key, and a different one
+        texts = Texts.of(map(bytes.decode, values) if bytes in map(type, values[:1]) else values)
+        if np.diff(texts.offsets).max(initial=0) <= max_length:
+            return texts, value_numbers, {}
     keys: dict[str, int] = {}
     key_numbers, errors = [], {}
     for number, value in enumerate(values):
