@@ -19,6 +19,7 @@ from stream_miner.signals.look import (
     GROUP,
     HITS,
     SPARE,
+    TARGET,
     UNEXPLAINED,
     UNEXPLAINED_TARGET,
     Look,
@@ -29,7 +30,13 @@ from stream_miner.signals.look import (
     shared_old,
     tally_within,
 )
-from stream_miner.signals.statistics import Tally, old_rate, score_of, shrunk_rate
+from stream_miner.signals.statistics import (
+    Tally,
+    old_rate,
+    rate_with_lent_past,
+    score_of,
+    shrunk_rate,
+)
 from stream_miner.signals.timeline import OLD_SLICES, SLICES
 
 _SAMPLE = 256  # baskets of the baseline, which show whether repeats are usual
@@ -82,18 +89,21 @@ def is_shift_of_mix(look: Look, tally: Tally, bar: float) -> bool:
     A surge or a new version of a flaky service raises the error rate of all that it overlaps.
     """
     whole, worst_row = tally_within(look, EVERY_BASKET), EVERY_BASKET
-    worst = shrunk_rate(whole.old_hits, whole.old_of, look.overall_rate)
+    worst = shrunk_rate(whole, look.overall_rate)
     set_shared(look, SPARE, UNEXPLAINED, UNEXPLAINED_TARGET)
     for row in range(FIRST_ITEM_ROW, look.searched_rows):
-        item_hits, item_of = shared_old(look, SPARE, row), shared_old(look, UNEXPLAINED, row)
-        if 2 * item_hits < item_of:  # or else it is a symptom, as status=500 is of level=error
-            prior = shrunk_rate(float(item_hits), float(item_of), look.overall_rate)
-            part = tally_within(look, row)
-            rest_hits, rest_of = whole.old_hits - part.old_hits, whole.old_of - part.old_of
-            expected = part.of * shrunk_rate(part.old_hits, part.old_of, prior)
-            expected += (whole.of - part.of) * shrunk_rate(rest_hits, rest_of, look.overall_rate)
-            if expected / whole.of > worst:
-                worst_row, worst = row, expected / whole.of
+        part, hits = tally_within(look, row), shared_old(look, SPARE, row)
+        baskets = shared_old(look, UNEXPLAINED, row)
+        if baskets and 2 * hits >= baskets:
+            continue  # a symptom, as status=500 is of level=error
+        if baskets < part.of:  # another signal may cover nearly all of the item's past
+            hits, baskets = shared_old(look, TARGET, row), shared_old(look, row, row)
+        prior = shrunk_rate(Tally(0.0, 0.0, float(hits), float(baskets)), look.overall_rate)
+        rest = Tally(0.0, 0.0, whole.old_hits - part.old_hits, whole.old_of - part.old_of)
+        expected = part.of * max(shrunk_rate(part, prior), rate_with_lent_past(part, prior))
+        expected += (whole.of - part.of) * shrunk_rate(rest, look.overall_rate)
+        if expected / whole.of > worst:
+            worst_row, worst = row, expected / whole.of
     fair = Tally(tally.hits, tally.of, worst * tally.old_of, tally.old_of)
     if worst <= 1.2 * old_rate(tally) or score_of(fair, look.growth) >= bar:
         return False

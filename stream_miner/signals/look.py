@@ -27,7 +27,7 @@ from stream_miner.jit.vectors import count_shared, intersect
 from stream_miner.settings.signals import SMALLEST_WINDOW
 from stream_miner.signals.cursor import Cursor
 from stream_miner.signals.parameters import MOST_ITEMS, LookParameters
-from stream_miner.signals.statistics import BAR, Tally
+from stream_miner.signals.statistics import BAR, Tally, past_to_lend
 
 # The rows before those of the items.
 (
@@ -225,13 +225,8 @@ def tally_within(look: Look, row: int) -> Tally:
 
 @inline
 def with_past(look: Look, tally: Tally) -> Tally:
-    """A group with little past, such as a new version, is lent one at the overall rate.
-
-    Any group whose past agrees with that rate is lent enough for one hit, which helps small ones.
-    """
-    lent, expected = 4 * (tally.of - tally.old_of), tally.old_of * look.overall_rate
-    if tally.old_hits <= 2 * expected + 1:
-        lent = max(lent, 1 / max(look.overall_rate, 1e-9))
-    lent = max(min(lent, look.overall_of - tally.old_of), 0.0) * look.parameters.targeted
+    """With a target, add a past at the overall rate, though no more than the baseline holds."""
+    lent = min(past_to_lend(tally, look.overall_rate), look.overall_of - tally.old_of)
+    lent = max(lent, 0.0) * look.parameters.targeted
     old_hits = tally.old_hits + lent * look.overall_rate
     return Tally(tally.hits, tally.of, old_hits, tally.old_of + lent)

@@ -74,6 +74,23 @@ def old_rate(tally: Tally) -> float:
 
 
 @inline
-def shrunk_rate(hits: float, of: float, prior: float) -> float:
-    """A rate that few baskets cannot take far from the prior, which counts as half a hit."""
-    return (hits + 0.5) / (of + 0.5 / max(prior, 1e-9))
+def shrunk_rate(tally: Tally, prior: float) -> float:
+    """An old rate that few baskets cannot take far from the prior, which counts as half a hit."""
+    return (tally.old_hits + 0.5) / (tally.old_of + 0.5 / max(prior, 1e-9))
+
+
+@inline
+def past_to_lend(tally: Tally, rate: float) -> float:
+    """The baskets at this rate to add to a group's past.
+
+    One with little past, such as a new version, gets several times its recent baskets. Any whose
+    past agrees with the rate gets enough for one hit, which helps small ones.
+    """
+    agrees = tally.old_hits <= 2 * tally.old_of * rate + 1
+    return max(4 * (tally.of - tally.old_of), 1 / max(rate, 1e-9) if agrees else 0.0)
+
+
+@inline
+def rate_with_lent_past(tally: Tally, rate: float) -> float:
+    lent = past_to_lend(tally, rate)
+    return (tally.old_hits + lent * rate) / max(tally.old_of + lent, 1.0)

@@ -2,9 +2,9 @@
 
     python -m tests.benchmarks.signals [--json FILE] [--seeds N] [--only PART] [--logs FOLDER]
 
-The detector's constants were chosen on the "requests" shape, with seeds under 1000. The seeds here
-start at 1000, and the other shapes played no part. FOLDER holds Loghub's structured CSV files
-(*_structured.csv), and access logs in Apache's combined format (*.log).
+The detector's constants were chosen on the "requests" shape, with seeds under 2000. Those here
+start there. FOLDER holds Loghub's structured CSV files (*_structured.csv), and access logs in
+Apache's combined format (*.log).
 """
 
 import argparse
@@ -33,7 +33,7 @@ from tests.signals.scenarios import SCENARIOS, judge, run_incidents, run_quiet, 
 from tests.signals.traffic import TARGET, Shape, Traffic
 from tests.support import data_file
 
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 DAY = 86_400
 
 

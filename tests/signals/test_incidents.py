@@ -50,6 +50,14 @@ def test_what_is_harmless_raises_nothing_and_hides_nothing(traffic, event):
     assert story(said(traffic)) == [(items_of(SERVICE), "firing"), (items_of(SERVICE), "recovered")]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_flaky_services_new_version_is_harmless_as_its_past_begins(seed):
+    """A few baskets of past, which by luck hold no error, must not outweigh the service's."""
+    traffic = Traffic(Shape(error_rate=0.03), 1200, seed)
+    traffic.deploy("version", traffic.flaky, 900, 1200, 1, rollout=60)
+    assert said(traffic) == []
+
+
 def test_a_burst_that_keeps_coming_back_is_normal():
     traffic = Traffic(Shape(), 2400, seed=2)
     for start in range(0, 2400, 150):
