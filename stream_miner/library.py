@@ -16,7 +16,7 @@ from stream_miner.columns.labels import labels_of
 from stream_miner.columns.packing import Packed, pack
 from stream_miner.errors import InputError
 from stream_miner.files.frames import is_frame, to_baskets
-from stream_miner.mapping.times import clock_span, counted_times, to_micros
+from stream_miner.mapping.times import clock_span, counted_times, one_time, to_micros
 from stream_miner.settings.declare import take_keywords
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.grouping import GROUPING_NAMES
@@ -142,7 +142,9 @@ class Window:
         """Take the usual basket or event without making a batch of it. Any other gives None."""
         if type(items) not in _PLAIN:
             return None
-        micros = NO_TIME if time is None else int(self._micros([time], 0)[0])
+        micros = NO_TIME if time is None else one_time(time, self._input.time_format)
+        if self._clock_span and micros > time_ns() // 1000:
+            micros = int(self._micros([time], 0)[0])
         if basket is not None:
             return self._windows.add_event(list(items), micros, basket, id, self._input)
         return self._windows.add(list(items), micros, self._input) if id is None else None

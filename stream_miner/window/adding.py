@@ -22,7 +22,7 @@ from stream_miner.window.search.change_log import next_log
 from stream_miner.window.search.matrix import Search
 from stream_miner.window.search.short_step import take_short_step
 from stream_miner.window.search.short_walk import ShortWalk, new_short_walk
-from stream_miner.window.search.stepping import new_search
+from stream_miner.window.search.starting import new_search
 from stream_miner.window.store.budget import UNLIMITED, start_call, start_key
 from stream_miner.window.store.bvtable import add_column, reserve
 from stream_miner.window.store.policy import ADMITTED, admit

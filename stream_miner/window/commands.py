@@ -7,7 +7,8 @@ from stream_miner.window.grouping.event_store import EventStore, close_if_small
 from stream_miner.window.grouping.stepping import advance_grouped
 from stream_miner.window.search.change_log import ChangeLog
 from stream_miner.window.search.matrix import Search
-from stream_miner.window.search.stepping import advance, new_search
+from stream_miner.window.search.starting import new_search
+from stream_miner.window.search.stepping import advance
 from stream_miner.window.store.budget import OUT_OF_TIME, spend, start_call, start_key
 from stream_miner.window.store.small_keys import pack_if_small, unpack
 from stream_miner.window.store.state import Summary

@@ -116,6 +116,13 @@ def test_odd_input_is_taken_or_refused_as_a_batch_of_one_is(options, grouping):
         assert outcome(window.add, rng.choice([list, tuple])(items), **given) == expected
 
 
+def test_a_basket_from_a_fast_clock_counts_at_its_arrival_or_is_refused():
+    window, now = Window("15m", min_count=2), datetime.now(UTC)
+    assert now <= window.add(["a"], now + timedelta(minutes=59)).time <= datetime.now(UTC)
+    with pytest.raises(InputError, match="--max-future"):
+        window.add(["a"], now + timedelta(days=1))
+
+
 def test_events_take_the_short_way():
     window = Window(10, min_count=1)
     window.add(["a"], basket=0, id=0)

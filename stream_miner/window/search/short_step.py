@@ -7,9 +7,8 @@ from stream_miner.window.search import short_walk
 from stream_miner.window.search.matrix import Search
 from stream_miner.window.search.plan import plan_steps
 from stream_miner.window.search.short_walk import ShortWalk, is_short
+from stream_miner.window.search.starting import begin_search, follow_store
 from stream_miner.window.search.stepping import (
-    begin_search,
-    follow_store,
     may_search_changes,
     seek_changes,
     take_planned_steps,

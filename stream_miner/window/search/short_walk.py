@@ -36,6 +36,8 @@ from stream_miner.window.search.witness import (
 from stream_miner.window.store.budget import spend
 from stream_miner.window.store.bvtable import NO_ROW
 
+_WIDE_TOLERANCE = 4  # a failed closure test costs so much less here that pruning pays only later
+
 
 @struct
 class ShortWalk:
@@ -76,7 +78,7 @@ def run(search: Search, walk: ShortWalk) -> None:
         walk.moves_by_row = np.zeros(rows, np.uint64)
         walk.moves_by_depth, walk.witness.watches = np.empty(rows, np.uint64), np.empty(rows, WATCH)
     listed = _list_moving_rows(search, walk)
-    search.gave_up = is_wide(search, listed, search.plan.lowest)
+    search.gave_up = is_wide(search, listed // _WIDE_TOLERANCE, search.plan.lowest)
     if not search.gave_up:
         _lay_out(search, walk.staying, min(listed + 1, search.depths))
         _explore(search, walk, listed)
