@@ -1,17 +1,18 @@
-"""numba compiles on one core, so a second process compiles a large kernel into the cache meanwhile.
+"""numba compiles on one core, so a second process compiles large kernels into the cache meanwhile.
 
-Only time depends on that process. If it fails, the kernel is compiled here as any other is.
+Only time depends on that process. If it fails, they are compiled here as any others are.
 """
 
 import atexit
+import gc
 import os
 import pkgutil
 import subprocess
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numba
 
@@ -20,49 +21,55 @@ from stream_miner.jit.structs import numba_type
 
 
 @cache
-def compile_on_the_side(kernel: Any, with_optionals: bool = False) -> None:
-    """Start on this kernel as soon as any other has to be compiled. Its first call waits for that.
+def compile_on_the_side(*kernels: Any, with_optionals: bool = False) -> None:
+    """Start on these as soon as any other kernel has to be compiled. A call of one waits for all.
 
-    It is compiled for the types that it declares. An argument of `X | None` is taken to be None,
-    unless `with_optionals`.
+    They are compiled for the types that they declare. An argument of `X | None` is taken to be
+    None, unless `with_optionals`.
     """
-    if not INTERPRETED and not kernel.signatures:
-        side = _SideProcess(kernel, with_optionals)
+    if not INTERPRETED:
+        side = _SideProcess(kernels, with_optionals)
         on_compiling(side.start)
-        kernel._cache.before_loading.append(side.wait)
+        for kernel in kernels:
+            kernel._cache.before_loading.append(partial(side.wait, kernel))
 
 
 def declared_types(kernel: Any, with_optionals: bool) -> tuple[Any, ...]:
-    def chosen(hint: Any) -> Any:
-        if not isinstance(hint, UnionType):
-            return numba_type(hint)
-        (given,) = set(get_args(hint)) - {NoneType}
-        return numba_type(given) if with_optionals else numba.none
+    def type_of(hint: Any) -> Any:
+        if get_origin(hint) is tuple:
+            return numba.types.Tuple.from_types(list(map(type_of, get_args(hint))))
+        if isinstance(hint, UnionType):
+            (given,) = set(get_args(hint)) - {NoneType}
+            return type_of(given) if with_optionals else numba.none
+        return numba_type(hint)
 
     hints = get_type_hints(kernel.py_func, include_extras=True)
-    return tuple(chosen(hint) for name, hint in hints.items() if name != "return")
+    return tuple(type_of(hint) for name, hint in hints.items() if name != "return")
 
 
 class _SideProcess:
-    def __init__(self, kernel: Any, with_optionals: bool) -> None:
-        self._kernel, self._with_optionals = kernel, with_optionals
+    def __init__(self, kernels: tuple[Any, ...], with_optionals: bool) -> None:
+        self._names = [f"{kernel.__module__}:{kernel.__name__}" for kernel in kernels]
+        self._with_optionals = with_optionals
         self._process: subprocess.Popen[bytes] | None = None
-        self._is_due = _cores() > 1 and os.access(kernel.stats.cache_path, os.W_OK)
+        can_save = all(os.access(kernel.stats.cache_path, os.W_OK) for kernel in kernels)
+        is_needed = not all(kernel.signatures for kernel in kernels)
+        self._is_due = is_needed and can_save and _cores() > 1
 
     def start(self) -> None:
         if not self._is_due:
             return
         self._is_due, nothing = False, subprocess.DEVNULL
-        name = f"{self._kernel.__module__}:{self._kernel.__name__}"
-        command = [sys.executable, "-P", "-m", __name__, name, str(int(self._with_optionals))]
+        arguments = [str(int(self._with_optionals)), *self._names]
+        command = [sys.executable, "-P", "-m", __name__, *arguments]
         with suppress(OSError):
             self._process = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing)
             atexit.register(self._process.wait)
-            atexit.register(self._process.kill)
+            atexit.register(self._process.kill)  # these run in reverse
 
-    def wait(self, types: tuple[Any, ...]) -> None:
+    def wait(self, kernel: Any, types: tuple[Any, ...]) -> None:
         self._is_due = False
-        if self._process and types == declared_types(self._kernel, self._with_optionals):
+        if self._process and types == declared_types(kernel, self._with_optionals):
             self._process.wait()
 
 
@@ -71,6 +78,7 @@ def _cores() -> int:
 
 
 if __name__ == "__main__":
-    wanted = pkgutil.resolve_name(sys.argv[1])
-    wanted.compile(declared_types(wanted, bool(int(sys.argv[2]))))
+    gc.disable()
+    for wanted in map(pkgutil.resolve_name, sys.argv[2:]):
+        wanted.compile(declared_types(wanted, with_optionals=sys.argv[1] == "1"))
     os._exit(0)  # freeing all that the compiler made would keep the other process waiting

@@ -6,6 +6,7 @@ from dataclasses import replace
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.tools.file_intake import FileIntake, Read
+from stream_miner.tools.first_run import prepare_to_step
 from stream_miner.window.changes import Changes
 from stream_miner.window.windows import Windows
 
@@ -15,6 +16,8 @@ _CHANGES_AT_ONCE = 100_000
 
 class Replay:
     def __init__(self, settings: WindowSettings) -> None:
+        if not settings.grouped:  # otherwise the input decides which search is needed
+            prepare_to_step(settings)
         self._windows = Windows(replace(settings, slide=settings.slide or DEFAULT_SLIDE))
         self._intake, self._sent = FileIntake(), 0
 
@@ -23,6 +26,8 @@ class Replay:
         for piece in self._intake.pieces(read, progress):
             if piece.labels is None and not self._intake.rows:  # a table's baskets are whole
                 self._windows = Windows(self._windows.settings.with_grouping(GroupingSettings()))
+            if not self._intake.rows:
+                prepare_to_step(self._windows.settings)
             self._intake.account(self._windows.append(piece))
             yield from self._steps(piece.keys.to_list(), flush=False)
         yield from self._steps(None, flush=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_miner.columns.baskets import Baskets
 from stream_miner.decoding.records import Event
-from stream_miner.events import snapshots
+from stream_miner.events import segments, snapshots
 from stream_miner.events.progress import BEFORE_ALL, Revision, RouteProgress
 from stream_miner.events.stored_settings import encode_settings
 from stream_miner.jit.side_process import compile_on_the_side
@@ -14,7 +14,9 @@ from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
+from stream_miner.signals.scan import scan_keys
 from stream_miner.window import commands
+from stream_miner.window.store import transfer
 from stream_miner.window.windows import Windows
 from stream_miner.worker.memory_log import as_segment_batch
 from stream_miner.worker.mine.gauges import Gauges
@@ -25,39 +27,56 @@ from stream_miner.worker.route.partition import EventBatch, PartitionRouter, Rou
 from stream_miner.worker.route.router import Router
 
 _BYTES = 10_000
+# These share much of their code with the search, and make the two processes' work about equal.
+_STORE_KERNELS = (transfer.settle, transfer.skip_to, transfer.export)
 _EVENTS = [
     Event(b"key", b'{"items": ["a", "b"], "order": [%d], "line": %d}' % (n // 2, n), 16 * 10**11)
     for n in range(10)
 ]
 
 
-def warm_up(mapping: MappingSettings, window: WindowSettings, signals: bool = False) -> None:
-    """The kernels of grouping and of signals are slow to compile, so they run only if needed."""
-    compile_on_the_side(commands.step, window.grouped)
-    _route(mapping, window)
+def warm_up(
+    mapping: MappingSettings, window: WindowSettings, signals: bool = False, kafka: bool = True
+) -> None:
+    """Grouping, signals and Kafka's record batches are slow to compile, so only if needed."""
+    on_the_side = (commands.step,) if window.grouped else (commands.step, *_STORE_KERNELS)
+    compile_on_the_side(*on_the_side, with_optionals=window.grouped)
+    if signals:
+        compile_on_the_side(scan_keys, with_optionals=window.grouped)
+    _route(mapping, window, kafka)
     if window.grouped:
         window = window.with_grouping(GroupingSettings(basket="order", id="line"))
-    batch = _route(MappingSettings(ignore_items=("c",)), window)
+    batch = _route(MappingSettings(ignore_items=("c",)), window, kafka)
     assert batch.routed.baskets
-    _keep(batch.routed.baskets, window)
-    _mine(batch, window, signals)  # last, as its steps wait for the other process
+    baskets = batch.routed.baskets
+    Baskets.concat([baskets, baskets.take(np.arange(0))])  # of two numberings
+    segments.decode([segments.encode(baskets)])
+    _publish(window)
+    # These two come last, as they wait for the other processes.
+    _restore(baskets, window)
+    _mine(batch, window, signals)
 
 
-def _route(mapping: MappingSettings, window: WindowSettings) -> RoutedBatch:
+def _route(mapping: MappingSettings, window: WindowSettings, kafka: bool) -> RoutedBatch:
     router = Router(mapping, _BYTES, 2 * len(_EVENTS) + 1)
     partition = PartitionRouter(router, RouteProgress(0, 0), 1, _BYTES)
-    return partition.route(EventBatch(0, [RecordBatches.of(_EVENTS), _EVENTS], window, BEFORE_ALL))
+    first = RecordBatches.of(_EVENTS) if kafka else _EVENTS
+    return partition.route(EventBatch(0, [first, _EVENTS], window, BEFORE_ALL))
 
 
-def _keep(baskets: Baskets, window: WindowSettings) -> None:
-    """All that is done with a key but for stepping it."""
+def _publish(window: WindowSettings) -> None:
     windows = Windows(window)
-    windows.append(Baskets.concat([baskets, baskets.take(np.arange(0))]))  # of two numberings
+    windows.open(["key"])
+    windows.status()
+    OutputEncoder(_BYTES).publish(windows.drop(["key"]), window)
+
+
+def _restore(baskets: Baskets, window: WindowSettings) -> None:
+    windows = Windows(window)
+    windows.append(baskets)
     windows.skip_to("key", 3)
     stored = snapshots.encode(snapshots.Snapshot(windows.export("key"), window, 1))
     windows.load(snapshots.decode(stored).state)
-    windows.status()
-    OutputEncoder(_BYTES).publish(windows.drop(["key"]), window)
 
 
 def _mine(batch: RoutedBatch, window: WindowSettings, signals: bool) -> None:

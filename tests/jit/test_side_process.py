@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
-from stream_miner import Window
 from stream_miner.jit.side_process import declared_types
-from stream_miner.window import commands
+from stream_miner.settings.mapping import MappingSettings
+from stream_miner.settings.window import WindowSettings
+from stream_miner.worker import warming
 from tests.support import ROOT
 
 KERNELS = """
@@ -50,7 +51,13 @@ def test_the_kernel_is_compiled_here_if_no_process_can_be_started(tmp_path):
     assert run(tmp_path, str(tmp_path / "missing")) == "4 False compiled"
 
 
-@pytest.mark.parametrize("basket", [None, ["order"]])
-def test_the_search_is_called_with_the_types_that_it_declares(basket):
-    Window(10).extend([["a"]], basket=basket)
-    assert declared_types(commands.step, bool(basket)) in commands.step.signatures
+@pytest.mark.parametrize("basket", [None, "order"])
+def test_the_workers_kernels_are_called_with_the_types_that_they_declare(basket, monkeypatch):
+    given = []
+
+    def note(*kernels, with_optionals):
+        given.extend((kernel, declared_types(kernel, with_optionals)) for kernel in kernels)
+
+    monkeypatch.setattr(warming, "compile_on_the_side", note)
+    warming.warm_up(MappingSettings(), WindowSettings(basket=basket), signals=not basket)
+    assert given and all(types in kernel.signatures for kernel, types in given)

@@ -1,4 +1,4 @@
-"""Shortens the first run of a command that steps windows and prints their messages."""
+"""Shortens the first ever run of a command that steps windows and prints their messages."""
 
 import numpy as np
 
@@ -12,5 +12,5 @@ from stream_miner.window.search.change_log import REPORT
 
 def prepare_to_step(settings: WindowSettings) -> None:
     """Another process compiles the search. This one meanwhile compiles what follows a step."""
-    compile_on_the_side(commands.step, settings.grouped)
+    compile_on_the_side(commands.step, with_optionals=settings.grouped)
     encode(Changes.of_reports(np.zeros(0, REPORT), []), settings=settings)
