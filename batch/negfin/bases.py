@@ -39,6 +39,18 @@ class SearchJob(NamedTuple):
 
 @struct
 class Searcher:
+    """One thread's state. It starts with what it needs of the job."""
+
+    constraints: Constraints
+    names: Ints
+    prefix: int  # its length
+    end_base: int
+    largest_tree: int
+    next_base: Longs
+    itemsets: Longs
+    items: Longs
+    deferred: Flags
+
     walk: Walk
     findings: Findings
     projection: BaseProjection
@@ -48,17 +60,21 @@ class Searcher:
 
 
 @kernel
-def new_searcher(prefix: Ints, ranks: int, huge: Ints) -> Searcher:
-    searcher = Searcher()
+def new_searcher(job: SearchJob, huge: Ints) -> Searcher:
+    searcher, ranking, ranks = Searcher(), job.ranking, len(job.ranking.names)
+    searcher.constraints, searcher.largest_tree = job.constraints, job.largest_tree
+    searcher.names, searcher.prefix = ranking.names, len(ranking.prefix)
+    searcher.next_base, searcher.end_base = job.next_base, ranking.end_base
+    searcher.itemsets, searcher.items, searcher.deferred = job.itemsets, job.items, job.deferred
     searcher.walk = new_walk(ranks)
-    searcher.findings = new_findings(prefix, ranks, huge)
-    searcher.projection = new_projection(ranks)
+    searcher.findings = new_findings(ranking.prefix, ranks, huge)
+    searcher.projection = new_projection(job.occurrences, ranks)
     return searcher
 
 
 @kernel
 def advance(
-    job: SearchJob, shared: BMCTree, searcher: Searcher, log: Ints, listing: bool, budget: int
+    searcher: Searcher, shared: BMCTree, log: Ints, listing: bool, budget: int
 ) -> tuple[bool, int, int, int, int]:
     """Search until the budget is spent or the log is full. Each call writes from the log's start.
 
@@ -66,7 +82,6 @@ def advance(
     `huge` is written. It returns no array: numba would turn a pending Ctrl-C into a SystemError.
     """
     walk, findings, projection = searcher.walk, searcher.findings, searcher.projection
-    prefix = len(job.ranking.prefix)
     findings.log, findings.listing = log, listing
     findings.kept = findings.logged = findings.huge_used = 0
     finished, itemsets, items = False, 0, 0
@@ -74,21 +89,21 @@ def advance(
         if walk.depth != DONE and not has_room(walk):
             make_room(walk)
         elif walk.depth != DONE or searcher.next_column < searcher.end_column:
-            budget = _walk_columns(searcher, job.constraints, budget)
+            budget = _walk_columns(searcher, searcher.constraints, budget)
         else:
-            base = claim(job.next_base)
-            if base >= job.ranking.end_base:
+            base = claim(searcher.next_base)
+            if base >= searcher.end_base:
                 finished = True
                 break
             findings.base = base
             if shared.words:
-                enter(walk, shared, prefix, prefix)
+                enter(walk, shared, searcher.prefix, searcher.prefix)
                 searcher.next_column, searcher.end_column = base, base + 1
             else:
-                _enter_own_tree(job, searcher, base)
+                _enter_own_tree(searcher, base)
                 budget -= _ROW_COST * projection.rows + _ITEM_COST * projection.size
-        job.itemsets[findings.base] += findings.itemsets
-        job.items[findings.base] += findings.items
+        searcher.itemsets[findings.base] += findings.itemsets
+        searcher.items[findings.base] += findings.items
         itemsets, items = itemsets + findings.itemsets, items + findings.items
         findings.itemsets = findings.items = 0
     return finished, itemsets, items, findings.logged, findings.huge_used
@@ -121,12 +136,12 @@ def _begin_at(searcher: Searcher, column: int, constraints: Constraints) -> None
 
 
 @subroutine
-def _enter_own_tree(job: SearchJob, searcher: Searcher, base: int) -> None:
+def _enter_own_tree(searcher: Searcher, base: int) -> None:
     """Record a base, and build its tree if there is more to find and it is not deferred."""
-    constraints, projection, findings = job.constraints, searcher.projection, searcher.findings
-    kind, names, prefix = constraints.kind, job.ranking.names, len(job.ranking.prefix)
+    constraints, projection, findings = searcher.constraints, searcher.projection, searcher.findings
+    kind, names, prefix = constraints.kind, searcher.names, searcher.prefix
     lowest = base + 1 if kind == ALL else 0  # earlier items only tell what is closed or maximal
-    frequent = project(projection, job.occurrences, base, lowest, constraints.min_count)
+    frequent = project(projection, base, lowest, constraints.min_count)
     rows = projection.rows
     findings.path[prefix], findings.kept = names[base], min(findings.kept, prefix)
 
@@ -150,8 +165,10 @@ def _enter_own_tree(job: SearchJob, searcher: Searcher, base: int) -> None:
 
     required = prefix + 1 if kind == ALL else length
     extensible = end > frequent and required < constraints.max_length
-    if extensible and _needs_a_search(job.largest_tree, rows, end - start, end - frequent, ones):
-        job.deferred[base], extensible = True, False
+    if extensible and _needs_a_search(
+        searcher.largest_tree, rows, end - start, end - frequent, ones
+    ):
+        searcher.deferred[base], extensible = True, False
         if required > prefix + 1:
             return  # not closed without its promoted items, which the deferred search adds
         length = required

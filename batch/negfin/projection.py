@@ -22,7 +22,12 @@ _MOST_ROWS_FOR_PAIRS = 2**16 - 1
 
 @struct
 class BaseProjection:
-    """The rows of the base at hand."""
+    """The rows of the base at hand, after the fields of `Occurrences` that they are read from."""
+
+    ranks: Numbers
+    offsets: Longs
+    all_rows: Numbers
+    row_offsets: Longs
 
     rows: int
     entries: Words  # `node << 32 | rank`, for each item of each row
@@ -34,8 +39,10 @@ class BaseProjection:
 
 
 @subroutine
-def new_projection(ranks: int) -> BaseProjection:
+def new_projection(occurrences: Occurrences, ranks: int) -> BaseProjection:
     projection = BaseProjection()
+    projection.ranks, projection.offsets = occurrences.ranks, occurrences.offsets
+    projection.all_rows, projection.row_offsets = occurrences.rows, occurrences.row_offsets
     projection.counts = np.zeros(ranks, np.uint32)
     projection.frequent = np.zeros(ranks, np.uint32)
     projection.by_rank = np.zeros(ranks, np.uint32)
@@ -43,12 +50,10 @@ def new_projection(ranks: int) -> BaseProjection:
 
 
 @subroutine
-def project(
-    projection: BaseProjection, occurrences: Occurrences, base: int, lowest: int, min_count: int
-) -> int:
+def project(projection: BaseProjection, base: int, lowest: int, min_count: int) -> int:
     """Read and count the ranks from `lowest` up in a base's rows. Returns how many are frequent."""
     projection.rows = projection.size = 0
-    while not _gather(projection, occurrences, base, lowest):
+    while not _gather(projection, base, lowest):
         projection.entries = grown(projection.entries, 1 << 12)
     return _count(projection, min_count)
 
@@ -80,11 +85,11 @@ def tree_of(projection: BaseProjection, chosen: Longs, earlier: int, names: Ints
 
 
 @hot
-def _gather(projection: BaseProjection, occurrences: Occurrences, base: int, lowest: int) -> bool:
+def _gather(projection: BaseProjection, base: int, lowest: int) -> bool:
     """Copy rows while there is room. Returns whether all are done."""
-    rows, ranks, offsets = occurrences.rows, occurrences.ranks, occurrences.offsets
+    rows, ranks, offsets = projection.all_rows, projection.ranks, projection.offsets
     entries, node, size = projection.entries, projection.rows, projection.size
-    position, end = occurrences.row_offsets[base] + node, occurrences.row_offsets[base + 1]
+    position, end = projection.row_offsets[base] + node, projection.row_offsets[base + 1]
     while position < end:
         if position + 2 * AHEAD < len(rows):
             prefetch(offsets, rows[np.uint64(position + 2 * AHEAD)])

@@ -156,13 +156,13 @@ class NegFinSearch:
     def _slices(self, job: SearchJob, tree: BMCTree, found: JobFindings) -> Iterator[None]:
         shortest_log = _SHORTEST_LOG + found.longest_path
         log, huge = np.empty(2 * shortest_log, np.int32), np.empty(4096, np.int32)
-        searcher = new_searcher(job.ranking.prefix, len(job.ranking.names), huge)
+        searcher = new_searcher(job, huge)
         logs: list[Ints] = []
         found.logs.append(logs)
         budget = FIRST_SLICE
         while not self._stopped:
             finished, itemsets, items, logged, huge_used = advance(
-                job, tree, searcher, log, self._listing or self._read_log is not None, budget
+                searcher, tree, log, self._listing or self._read_log is not None, budget
             )
             if self._read_log:
                 if self._read_log(log[:logged], found.longest_path):

@@ -11,6 +11,7 @@ from stream_miner.cli.options import Files, command
 from stream_miner.cli.output import format_of
 from stream_miner.cli.results import (
     hint_at_nothing,
+    prepare_to_search,
     search_with_progress,
     write_json_lines,
     write_rows,
@@ -34,6 +35,7 @@ def mine(
     """List the frequent itemsets of FILES, the most frequent first. A file may be - for stdin."""
     from batch.negfin.mining import count_itemsets, mine_baskets
 
+    prepare_to_search()
     baskets = read_baskets(files, reading)
     if settings.count_only:
         counts = search_with_progress(count_itemsets, baskets, settings, keys)

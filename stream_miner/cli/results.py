@@ -19,6 +19,14 @@ if TYPE_CHECKING:
     from stream_miner.columns.baskets import Baskets
 
 
+def prepare_to_search() -> None:
+    """On a first run, another process compiles the search while this one compiles the reader."""
+    from batch.negfin.bases import advance
+    from stream_miner.jit.side_process import compile_on_the_side
+
+    compile_on_the_side(advance)
+
+
 def search_with_progress(
     search: "Callable[[Baskets, Chosen, Progress | None], Found]",
     baskets: "Baskets",

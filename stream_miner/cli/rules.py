@@ -10,6 +10,7 @@ from stream_miner.cli.options import Files, command
 from stream_miner.cli.output import format_of
 from stream_miner.cli.results import (
     hint_at_nothing,
+    prepare_to_search,
     search_with_progress,
     write_json_lines,
     write_rows,
@@ -36,6 +37,7 @@ def rules(
     from batch.association.measures import Rule, Rules
     from batch.association.rules import rules_of
 
+    prepare_to_search()
     baskets = read_baskets(files, reading)
     found = search_with_progress(rules_of, baskets, settings, keys)
     if format_of(output) == "jsonl":

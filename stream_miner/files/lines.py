@@ -40,6 +40,7 @@ def read_lines(source: Source, settings: FileSettings) -> Iterator[Baskets]:
 
 
 def _tell_doubts(source: Source, block: bytes, first: Baskets, settings: FileSettings) -> None:
-    lines = enumerate(block[:_SAMPLE].splitlines()[:200], 1)
+    most = 30 if source.has_only_numbers else 200  # numbers can only be ids, or a matrix
+    lines = enumerate(block[:_SAMPLE].splitlines()[:most], 1)
     rows = [Row(number, line.decode(errors="ignore").split()) for number, line in lines]
     tell_doubts(source, [row for row in rows if row.cells], first, settings)

@@ -9,7 +9,8 @@ from batch.negfin.mining import count_itemsets, mine_baskets
 from stream_miner.files.reading import read_all
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mining import MineSettings
-from tests.benchmarks.batch_rows import KINDS, ROWS
+from tests.benchmarks.batch_data import file_of
+from tests.benchmarks.batch_rows import GROWN_ROWS, KINDS, ROWS
 from tests.support import data_file
 
 
@@ -29,6 +30,18 @@ def test_counts(row, kind):
         listed = mine_baskets(baskets, settings)
         assert len(listed) == expected
         assert_counted_right(listed.take(range(0, expected, expected // 20)), baskets)
+
+
+def test_counts_of_dense_data_with_many_distinct_rows(tmp_path):
+    row = GROWN_ROWS[0]
+    path = file_of(row.data, tmp_path)
+    lines = path.read_text().splitlines()
+    assert len(set(lines)) > 0.9 * len(lines)
+    baskets = read_all(str(path), FileSettings())
+    for kind in KINDS:
+        listed = mine_baskets(baskets, MineSettings(min_count=row.min_count, kind=kind))
+        assert len(listed) == getattr(row, kind)
+        assert_counted_right(listed.take(range(0, len(listed), len(listed) // 20)), baskets)
 
 
 def assert_counted_right(itemsets, baskets):
