@@ -33,10 +33,10 @@ def read_basket_rows(
     refuse_columns(replace(settings, item_separator=None), "a file with one basket a row", span)
     rows: Iterator[Row]
     if header := _header_of_index(file.sample(), settings):
-        rows = (Row(row.line, row.cells[1:]) for row in file.rows() if row.cells != header)
+        rows = (Row(row.line, row.cells[1:]) for row in file.all_rows() if row.cells != header)
     else:
         file = _without_header(source, file, settings)
-        rows = file.rows()
+        rows = file.all_rows()
         if _start_with_sizes(file.sample()):
             source.notice("leaving out the first cell of each row, which counts its items")
             rows = (Row(row.line, row.cells[1:]) for row in rows)
@@ -69,7 +69,7 @@ def numbered_table(source: Source, file: Csv, settings: FileSettings) -> "InputT
         for name in (name for name in names if name.casefold() not in folded):
             raise InputError(f"no header has the column {name!r}: give its number, such as 1")
         places = [folded.index(name.casefold()) for name in names]
-    rows = [row for row in file.rows() if row.cells != header]
+    rows = [row for row in file.all_rows() if row.cells != header]
     labels = {
         name: ["".join(row.cells[place : place + 1]) for row in rows]
         for name, place in zip(names, places, strict=True)
@@ -86,6 +86,8 @@ def _without_header(source: Source, file: Csv, settings: FileSettings) -> Csv:
 
 def _start_with_sizes(sample: list[Row]) -> bool:
     """As in `2,tea,milk`. Among numbers that could be chance, so there must be words."""
+    if not sample or not sample[0].cells[0].isdecimal():
+        return False
     sizes = [str(sum(map(bool, row.cells[1:]))) for row in sample]
     has_words = all(LETTER.search("".join(row.cells)) for row in sample)
     return has_words and len(set(sizes)) > 1 and sizes == [row.cells[0] for row in sample]

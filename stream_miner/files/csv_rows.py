@@ -4,13 +4,15 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import compress, islice, repeat
 from typing import NamedTuple
 
 from stream_miner.errors import InputError
 from stream_miner.files.notes import COMMENT
 
 SAMPLE = 200  # rows, from which the layout is told
+_MARKS = (b"#", b"%", b"`")  # with which a comment may start
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # Unicode has none past that
 
 
 class Row(NamedTuple):
@@ -55,6 +57,23 @@ class Csv:
                 line = self.first_line + reader.line_num
         except csv.Error as error:
             raise InputError(f"line {line}: not CSV, or a quote is not closed: {error}") from None
+
+    def all_rows(self) -> Iterator[Row]:
+        """As `rows`. Where each line is a row and none is a comment, no Python runs for any."""
+        text = self.text
+        if b'"' in text or any(
+            text.startswith(each) or (each in text and b"\n" + each in text) for each in _MARKS
+        ):
+            yield from self.rows()
+            return
+        lines = text.decode().split("\n")
+        rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        filled = map(str.strip, lines, repeat(self.delimiter + _SPACES))
+        numbered = compress(enumerate(rows, self.first_line), filled)
+        try:
+            yield from map(tuple.__new__, repeat(Row), numbered)
+        except csv.Error as error:
+            raise InputError(f"line {self.first_line + rows.line_num - 1}: {error}") from None
 
     def sample(self) -> list[Row]:
         return list(islice(self.rows(), SAMPLE))

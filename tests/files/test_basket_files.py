@@ -1,10 +1,12 @@
 """Files with one basket a line, as other miners and R write them."""
 
+import random
 from itertools import product
 
 import pytest
 
 from stream_miner.errors import InputError
+from stream_miner.files.csv_rows import Csv
 
 BASKETS = [["tea", "milk"], ["jam"]]
 
@@ -54,6 +56,16 @@ def test_a_dat_file_is_always_split_on_spaces(read, caplog):
     assert read("a.dat", "tea,milk\njam\n").to_lists() == [["tea,milk"], ["jam"]]
     assert "--layout baskets" in caplog.text
     assert read("a.dat", "tea,milk\njam\n", layout="baskets").to_lists() == BASKETS
+
+
+def test_plain_text_gives_the_rows_that_any_text_would():
+    rng = random.Random(1)
+    for _ in range(300):
+        text = "".join(
+            rng.choices(["a", "é", ",", "\n", " ", "\t", "\xa0", "\u2028x", "\n# "], k=9)
+        )
+        file = Csv(text.encode(), ",", first_line=3)
+        assert list(file.all_rows()) == list(file.rows()), text
 
 
 def test_numbers_after_their_id_or_a_comment(read):
