@@ -23,7 +23,7 @@ class Status(NamedTuple):
     memory: int  # bytes
 
 
-class Totals(NamedTuple):
+class WindowTotals(NamedTuple):
     size: int
     total: int
     limited: int

@@ -18,7 +18,7 @@ from stream_miner.window.grouping.event_store import EventStore
 from stream_miner.window.grouping.slots import GroupedSlots
 from stream_miner.window.key_state import UNKNOWN_SIZE, KeyState
 from stream_miner.window.key_states import KeyStates
-from stream_miner.window.outcomes import Intake, Status, Totals
+from stream_miner.window.outcomes import Intake, Status, WindowTotals
 from stream_miner.window.search.change_log import REPORT
 from stream_miner.window.slots import Slots, lacks_time
 from stream_miner.window.store.budget import UNLIMITED
@@ -201,12 +201,12 @@ class Windows:
         total: Longs = np.sum([summaries[name][slots] for name in names], axis=0)
         return total
 
-    def totals(self) -> Totals:
+    def totals(self) -> WindowTotals:
         """Over all keys. A free slot has an empty window, so it adds nothing."""
         used = len(self._slots.keys)
         summaries, slots = self._slots.summaries[:used], np.arange(used, dtype=np.int32)
         sums = {name: int(summaries[name].sum()) for name in ("size", "total", "limited")}
-        return Totals(memory=self._slots.memory(slots), **sums)
+        return WindowTotals(memory=self._slots.memory(slots), **sums)
 
     def keys_of(self, baskets: Baskets) -> list[str]:
         """The keys of the batch just appended, without the cost and memory of new strings."""
