@@ -117,19 +117,17 @@ def _encode(
     width: int,
 ) -> np.uint64:
     """Write a basket's code, and return its hash."""
-    start, end = offsets[np.uint64(row)], offsets[np.uint64(row + 1)]
-    if width == 1:  # the usual case, in a register
-        code = ONE << np.uint64(ROOT)
-        for index in range(start, end):
-            code |= ONE << np.uint64(rank_of[items[np.uint64(index)]])
-        codes[np.uint64(at)] = code << np.uint64(spare)
-        return mix(code)
     for word in range(width):
         codes[np.uint64(at + word)] = ZERO
-    codes[np.uint64(at)] = bit(spare + ROOT)
-    for index in range(start, end):
+    top = ZERO  # the word of the most frequent items, which is kept in a register
+    for index in range(offsets[np.uint64(row)], offsets[np.uint64(row + 1)]):
         position = spare + rank_of[items[np.uint64(index)]]
-        codes[np.uint64(at + (position >> 6))] |= bit(position)
+        if position >= 64 * (width - 1):
+            top |= bit(position)
+        else:
+            codes[np.uint64(at + (position >> 6))] |= bit(position)
+    codes[np.uint64(at + width - 1)] = top
+    codes[np.uint64(at)] |= bit(spare + ROOT)
     hashed = ZERO
     for word in range(width):
         hashed = mix(hashed ^ codes[np.uint64(at + word)])

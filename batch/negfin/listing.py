@@ -11,7 +11,7 @@ from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.itemsets import Itemsets
 from stream_miner.jit.dialect import Ints, Longs, inline, kernel
 
-_STRIDE = 16  # items are copied in whole strides, which the processor predicts better
+_STRIDE = 4  # items are copied in whole strides, which the processor predicts better
 _WORTH_THREADS = 200_000  # items
 
 

@@ -145,7 +145,8 @@ def _finish_in_table(
             break
         size += 1
     optional = level.length - level.required
-    if size < _FEWEST_IN_A_TABLE or optional > _MOST_OPTIONAL:
+    counting = constraints.kind == ALL and not findings.listing  # the walk then skips much itself
+    if size < _FEWEST_IN_A_TABLE + 2 * counting or optional > _MOST_OPTIONAL:
         return 0
     first = level.end - size
     span = (first if constraints.kind == ALL else level.start, first, level.end)

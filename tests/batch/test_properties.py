@@ -108,7 +108,7 @@ def test_dense_baskets_whose_nodes_are_dropped_and_merged(rng, kind):
         check(baskets, **settings, min_length=rng.randint(1, 9), max_length=rng.randint(9, 12))
 
 
-@pytest.mark.parametrize("earlier", [20, 23, 40])
+@pytest.mark.parametrize("earlier", [10, 22, 23])
 def test_earlier_items_that_only_merged_nodes_lack(earlier):
     """Each must be watched in a code table, or the table given up where they are too many."""
     rng, common = random.Random(earlier), [f"c{number}" for number in range(9)]
