@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_miner.columns.dictionary import Dictionary, number_of
 from stream_miner.columns.packing import Numbering, new_numbering
+from stream_miner.columns.spans import word_at
 from stream_miner.columns.texts import Texts
 from stream_miner.jit.bits import ONE, ZERO, leading_zeros, trailing_zeros
 from stream_miner.jit.dialect import Bytes, Ints, Longs, inline, kernel, subroutine
@@ -81,7 +82,7 @@ def _gaps(text: Bytes, first: int) -> np.uint64:
     """A bit for each byte of a stretch that is a space or less."""
     gaps = ZERO
     for part in range(0, _STRETCH, 8):
-        eight = _eight_bytes(text, first + part)
+        eight = word_at(text, first + part)
         top_bits = ~((eight & _LOW_BITS) + _PAST_SPACE | eight | _LOW_BITS)
         gaps |= top_bits * _GATHER_TOP_BITS >> np.uint64(56) << np.uint64(part)
     return gaps
@@ -91,14 +92,5 @@ def _gaps(text: Bytes, first: int) -> np.uint64:
 def _code(text: Bytes, start: int, length: int) -> int:
     """A number that only this short word has: its bytes, under a set bit. Zero for a long one."""
     above = ONE << np.uint64(8 * length & 63)
-    code = int(np.int64(_eight_bytes(text, start) & (above - ONE) | above))
+    code = int(np.int64(word_at(text, start) & (above - ONE) | above))
     return code if length <= _LONGEST_CODE else 0
-
-
-@inline
-def _eight_bytes(text: Bytes, start: int) -> np.uint64:
-    """The first is the lowest. This compiles to one load."""
-    eight = ZERO
-    for index in range(8):
-        eight |= np.uint64(text[np.uint64(start + index)]) << np.uint64(8 * index)
-    return eight
