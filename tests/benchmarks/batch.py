@@ -50,7 +50,7 @@ MOST_COMPARED = 300_000  # item by item; larger results are compared by their nu
 def timed(work):
     """The result, and the least milliseconds of two to five runs; of one if it takes a second."""
     seconds = []
-    while len(seconds) < 5 and sum(seconds) < (1 if len(seconds) < 2 else 0.3):
+    while len(seconds) < 5 and sum(seconds) < (1 if len(seconds) < 2 else 0.2):
         result = None  # freeing the last result is no part of the next run
         start = time.perf_counter()
         result = work()
