@@ -33,7 +33,7 @@ def main(argv):
     bars(axes[0], "Window.add, one basket at a time", slides, "times as fast as Moment")
     ratios = defaultdict(list)
     for row in batch:
-        ratios[row["data"]].append(row["pyfim x"])
+        ratios[row["data"]].append(row["arrays x"])
     means = {data: geometric_mean(each) for data, each in ratios.items()}
     bars(axes[1], "Batch mining on one thread, mean of the tasks", means, "times as fast as pyfim")
     rates = {
