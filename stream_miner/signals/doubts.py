@@ -41,7 +41,7 @@ from stream_miner.signals.timeline import OLD_SLICES, SLICES
 
 _SAMPLE = 256  # baskets of the baseline, which show whether repeats are usual
 _BURST_SLICES = 3
-_SPARED_JUMPS = 4  # so that two isolated bursts do not make a baseline count as unsteady
+_JUMPS_A_SPARED_ONE = 14  # so that two isolated bursts do not make a whole baseline unsteady
 
 
 @subroutine
@@ -164,6 +164,6 @@ def dispersion_of(hits: Longs, of: Longs) -> float:
             last = number
     sort_range(jumps, 0, listed)
     kept = 0.0
-    for jump in jumps[: max(listed - _SPARED_JUMPS, 0)]:
+    for jump in jumps[: listed - (listed + 1) // _JUMPS_A_SPARED_ONE]:
         kept += jump
     return max(kept / max(listed, 1), 1.0)

@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_miner.jit.dialect import Ints, Records, hot, subroutine
 from stream_miner.jit.hash_tables import ABSENT
+from stream_miner.jit.vectors import next_bit
 from stream_miner.signals.beam import Candidate, best_candidate, rescore, search
 from stream_miner.signals.bit_rows import choose_rows, row_for, set_bits
 from stream_miner.signals.look import (
@@ -17,8 +18,10 @@ from stream_miner.signals.look import (
     UNEXPLAINED_TARGET,
     Look,
     explain,
+    flip,
     has_baseline,
     lay_out,
+    old_start,
     remove,
     select,
     set_holders,
@@ -46,6 +49,7 @@ from stream_miner.signals.watches import (
 
 _MOST_VERDICTS = 12  # in one look. What is left is found by the next
 _MOST_SEARCHES_AGAIN = 2
+_PROMISE_OF_A_RAMP = 4.0  # against the whole baseline
 
 
 @subroutine
@@ -68,6 +72,8 @@ def take_look(look: Look, listed: WatchList) -> None:
             _look_for_relapse(look, listed, number, rows[number])
     if may_fire and _firing(listed) < MOST_FIRING:
         _look_for_new(look, listed)
+        if look.parameters.targeted and _hints_at_ramp(look):
+            _look_for_ramps(look, listed)
     _forget_finished(listed)
 
 
@@ -86,6 +92,25 @@ def _look_for_new(look: Look, listed: WatchList) -> None:
             search(look)  # the variants of one rise may have filled the beam
         else:
             rescore(look)
+
+
+@hot
+def _hints_at_ramp(look: Look) -> bool:
+    for candidate in look.candidates[: look.found]:
+        if candidate.promise >= _PROMISE_OF_A_RAMP:
+            return True
+    return False
+
+
+@subroutine
+def _look_for_ramps(look: Look, listed: WatchList) -> None:
+    """A slow rise lifts the newer half of the baseline with it, so compare with the older alone."""
+    newer, end = old_start(look) + look.old // 2, 64 * look.words
+    position = next_bit(look.bits, UNEXPLAINED * look.words, newer, end)
+    while position < end:
+        flip(look, UNEXPLAINED, position)
+        position = next_bit(look.bits, UNEXPLAINED * look.words, position + 1, end)
+    _look_for_new(look, listed)
 
 
 @hot

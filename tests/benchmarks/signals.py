@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.signals [--json FILE] [--seeds N] [--only PART] [--logs FOLDER]
 
-The detector's constants were chosen on the "requests" shape, with seeds under 2000. Those here
+The detector's constants were chosen on the "requests" shape, with seeds under 3000. Those here
 start there. FOLDER holds Loghub's structured CSV files (*_structured.csv), and access logs in
 Apache's combined format (*.log).
 """
@@ -33,7 +33,7 @@ from tests.signals.scenarios import SCENARIOS, judge, run_incidents, run_quiet, 
 from tests.signals.traffic import TARGET, Shape, Traffic
 from tests.support import data_file
 
-FIRST_SEED = 2000
+FIRST_SEED = 3000
 DAY = 86_400
 
 

@@ -79,6 +79,12 @@ def test_two_wide_incidents_are_not_taken_for_one_outage(traffic):
     )
 
 
+@pytest.mark.parametrize("seed", [14, 16, 18])
+def test_a_ramp_that_lifts_its_own_baseline_is_seen(seed):
+    (outcome,) = judge(*run_incidents(Shape(), "slow ramp", seed))
+    assert outcome.exact
+
+
 def test_an_incident_that_eases_goes_on_firing(traffic):
     traffic.fail(REGION, 1000, 1200, 0.6)
     traffic.fail(REGION, 1200, 2000, 0.05)
