@@ -10,6 +10,8 @@ from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
 from batch.worker import warming as batch
 from batch.worker.suggesting import SuggestionsWanted
 from stream_miner import Window
@@ -19,6 +21,7 @@ from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.decoding import DecodingSettings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
+from stream_miner.view.store.rows import Rows
 from stream_miner.view.web import server as view
 from stream_miner.worker import warming as worker
 from stream_miner.worker.rows_topic import warm_up_rows
@@ -43,6 +46,7 @@ def start_services() -> None:
     compile_kernels(DecodingSettings(value_schema="any.avsc"))
     batch.warm_up(ResultSettings(consequent=["a"]), SuggestionsWanted("any", 20))
     view.warm_up()
+    Rows().supersets(np.zeros(1, np.uint32))  # only a table with a past asks for these
 
 
 def run_commands() -> None:
