@@ -38,7 +38,7 @@ def _compile(window: DemoWindow) -> None:
     # numba compiles on one core, so a second process fills its cache with the other kernels.
     beside = [sys.executable, "-P", "-m", "stream_miner.demo.side_kernels"]
     with subprocess.Popen(beside, stderr=subprocess.DEVNULL):
-        warming.warm_up(MappingSettings(), window)
+        warming.warm_up(MappingSettings(), window, kafka=False)
 
 
 async def _print_events(shop: DemoSettings) -> None:

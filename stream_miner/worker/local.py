@@ -41,7 +41,7 @@ class LocalService:
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        warm_up(self._mapping, self._window, signals=bool(self._signal_settings))
+        warm_up(self._mapping, self._window, signals=bool(self._signal_settings), kafka=False)
         limits = WorkerSettings(max_key_output=0)
         size = limits.max_record_bytes
         agents = self._agents = Agents("stream-miner", self._metrics)

@@ -13,6 +13,7 @@ NAMES = (
     "signals",
     "suggestions",
     "view",
+    "first_result",
     "charts",
 )
 

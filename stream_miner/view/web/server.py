@@ -73,3 +73,4 @@ def warm_up() -> None:
     tables[""].goes_with(["a"])
     likelihood_ratios([1], 1, 1, 1)  # what rising does once a table has a past
     Rows().take(np.arange(0))  # what a table does once many of its itemsets have left
+    Rows().supersets(np.zeros(1, np.uint32))
