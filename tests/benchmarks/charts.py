@@ -35,11 +35,9 @@ def main(argv):
     for row in batch:
         ratios[row["data"]].append(row["arrays x"])
     means = {data: geometric_mean(each) for data, each in ratios.items()}
-    bars(axes[1], "Batch mining on one thread, mean of the tasks", means, "times as fast as pyfim")
-    rates = {
-        name: figures["events_per_second"] / 1000
-        for name, figures in service.items()
-        if "events_per_second" in figures
-    }
-    bars(axes[2], "Draining a Kafka backlog", rates, "thousand events a second")
+    bars(
+        axes[1], "Batch mining to arrays, on one thread", means, "times as fast as pyfim or rusket"
+    )
+    drains = {name: each["times_peer"] for name, each in service.items() if "times_peer" in each}
+    bars(axes[2], "Draining a Kafka backlog", drains, "times as fast as Kafka Streams forwards it")
     figure.savefig(options.picture, dpi=90)

@@ -20,12 +20,13 @@ import polars as pl
 from stream_miner.decoding.records import Event
 from stream_miner.files.frames import to_baskets
 from stream_miner.files.reading import read_all
+from stream_miner.kafka.record_batches import RecordBatches
 from stream_miner.mapping.mapper import Mapper
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.mapping import MappingSettings
 
 BASKETS = 10_000  # and ten times as many
-BATCH = 2000  # records a call, as a busy worker fetches them
+BATCH = 10_000  # records a call, as a busy worker fetches them
 START = 1_700_000_000
 
 
@@ -124,10 +125,11 @@ def shape_cases(baskets):
         def prepare(options=options, value=value):
             mapper = Mapper(MappingSettings(**options))
             events = [
-                Event(b"s%d" % (n % 16), json.dumps(value(items, n)).encode(), -1, [("shop", b"a")])
+                Event(b"s%d" % (n % 16), json.dumps(value(items, n)).encode(), 0, [("shop", b"a")])
                 for n, items in enumerate(baskets)
             ]
-            batches = [events[start : start + BATCH] for start in range(0, len(events), BATCH)]
+            starts = range(0, len(events), BATCH)
+            batches = [RecordBatches.of(events[start : start + BATCH]) for start in starts]
             return lambda: sum(len(mapper.map(batch).baskets) for batch in batches)
 
         yield f"event: {name}", prepare

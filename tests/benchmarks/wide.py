@@ -154,8 +154,8 @@ def commands(cold):
                 "case": case,
                 "seconds": best_of(lambda _, given=arguments: _run(given), repeats=4),
             }
-        for name in ("mine groceries.csv", "replay retail.dat") if cold else ():
-            start = time.perf_counter()
+        if cold:
+            name, start = "mine groceries.csv", time.perf_counter()
             _run(cases[name], NUMBA_CACHE_DIR=str(Path(folder, cases[name][0])))
             yield {"case": f"{name}, first ever run", "seconds": time.perf_counter() - start}
 
@@ -168,7 +168,7 @@ def _run(arguments, **variables):
 def main(argv):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["streams", "results", "commands"])
-    parser.add_argument("--cold", action="store_true", help="also time first runs, which compile")
+    parser.add_argument("--cold", action="store_true", help="also time a first run, which compiles")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args(argv)
     stream("warm-up", sampled("retail", 200), 100, 50)
