@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain
 from typing import Any
 
+import google_crc32c
 import numpy as np
 from aiokafka import codec
 from aiokafka.record.default_records import (
@@ -23,6 +24,7 @@ from stream_miner.jit.dialect import Bytes, Ints, Longs, inline, kernel
 HEADER_BYTES = 61
 # Places in a batch's header. Its length counts what follows the length itself.
 _LENGTH, AFTER_LENGTH, _ATTRIBUTES, _FIRST_TIME, _LAST_TIME, _COUNT = 8, 12, 22, 27, 35, 57
+_CRC, _CHECKED = 17, 21
 CODEC_BITS, _HAS_APPEND_TIME = 7, 8
 _DECOMPRESS = {
     1: codec.gzip_decode,
@@ -33,6 +35,11 @@ _DECOMPRESS = {
 _OFFSETS = struct.Struct(">q15xi30xi")  # the first, the last less the first, and the records
 
 Batch = bytes | memoryview
+
+
+def has_right_checksum(batch: memoryview) -> bool:
+    """aiokafka does not use the processor's instruction for it, and takes ten times as long."""
+    return bool(google_crc32c.value(batch[_CHECKED:]) == int.from_bytes(batch[_CRC:_CHECKED]))
 
 
 def uncompressed(batch: memoryview) -> Batch:

@@ -66,8 +66,9 @@ def test_format_1_opens_and_is_written_as_format_2(stored, record):
             CONFIG + b',"output_id":"id","output_since":2.5,"input_start":"end",'
             b'"start_offsets":%b,"first_letters":%b,'
             % ((STORED_OFFSETS,) * 2)
-            + b'"rows":{"topic":"r","topic_id":"rid","partitions":2,"generation":3},'
-            b'"signals":{"topic":"","topic_id":"","partitions":0,"generation":0},"version":2}',
+            + b'"rows":{"topic":"r","topic_id":"rid","partitions":2,"generation":3,"settings":""},'
+            b'"signals":{"topic":"","topic_id":"","partitions":0,"generation":0,"settings":""},'
+            b'"version":2}',
             AppConfig("i", "o", 2, 3, 4, REVISION, "id", 2.5, "end", OFFSETS, OFFSETS, ROWS),
         ),
         (

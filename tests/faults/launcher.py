@@ -222,10 +222,14 @@ def _slow_down(owner, name, kind):
 
 def _switch_transactions_off():
     from aiokafka import AIOKafkaProducer
+    from aiokafka.record.default_records import DefaultRecordBase
+
+    from stream_miner.kafka.runtime import column_batches
 
     @_wrap(AIOKafkaProducer, "__init__")
     def create(original, producer, **options):
         original(producer, **{**options, "transactional_id": None})
 
+    column_batches._ATTRIBUTES &= ~DefaultRecordBase.TRANSACTIONAL_MASK
     AIOKafkaProducer.begin_transaction = AIOKafkaProducer.flush
     AIOKafkaProducer.commit_transaction = AIOKafkaProducer.flush

@@ -8,7 +8,7 @@ from aiokafka import TopicPartition
 
 from stream_miner.decoding.records import Event
 from stream_miner.kafka.clients import running, start_consumer
-from stream_miner.kafka.record_batches import HEADER_BYTES, RecordBatches
+from stream_miner.kafka.record_batches import HEADER_BYTES, RecordBatches, has_right_checksum
 
 
 def as_columns(records):
@@ -46,6 +46,14 @@ def test_columns_hold_what_was_sent_with_any_codec(kafka, stamped_by):
     assert as_columns(records) == as_records(records) == sent
     assert [records[index].offset for index in (999, 0, 200, -1)] == [999, 0, 200, 999]
     assert records.columns().headers.count(b"trace") == 5 * 199
+
+
+def test_the_checksum_covers_all_that_follows_it():
+    (whole,) = RecordBatches.of([Event(b"key", b"value", 0)]).batches
+    assert has_right_checksum(memoryview(whole))
+    for place in range(17, len(whole)):
+        damaged = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+        assert not has_right_checksum(memoryview(damaged))
 
 
 def test_damaged_records_give_no_columns_or_ones_within_the_batch():

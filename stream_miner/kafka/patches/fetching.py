@@ -18,9 +18,11 @@ from aiokafka.record import MemoryRecords
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.legacy_records import LegacyRecordBatch
 
+from stream_miner.kafka.patches.inflation import as_sent
 from stream_miner.kafka.patches.parsing import KafkaRecord as KafkaRecord
 from stream_miner.kafka.patches.parsing import Part, parse
 from stream_miner.kafka.process import RepeatFilter
+from stream_miner.kafka.record_batches import has_right_checksum
 
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # aiokafka has debug lines for every fetch
@@ -74,9 +76,11 @@ class _Unparsed(fetcher.FetchResult):  # type: ignore[misc]
         if fetch is None or not self.check_assignment(self._topic_partition):
             return None
         reply, start, batches = fetch._records, fetch.next_fetch_offset, []
+        sent = (raw for *_, raw in as_sent(reply.data))
         while reply.has_next():
             batch = reply.next_batch()
-            if not batch.validate_crc():
+            is_old = type(batch) is LegacyRecordBatch
+            if not (batch.validate_crc() if is_old else has_right_checksum(next(sent))):
                 raise CorruptRecordException(f"Invalid CRC - {self._topic_partition}")
             if _is_committed_data(fetch, batch):
                 batches.append(batch)

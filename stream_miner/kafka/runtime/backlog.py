@@ -9,7 +9,7 @@ from stream_miner.kafka.patches.fetching import Fetched, KafkaRecord
 from stream_miner.kafka.patches.parsing import Part
 from stream_miner.kafka.record_batches import RecordBatches
 
-BUDGET = 4 * 2**20  # of one transaction's input, in bytes
+BUDGET = 8 * 2**20  # of one transaction's input, in bytes
 _RECORD_OVERHEAD = 32
 
 _value = attrgetter("value")

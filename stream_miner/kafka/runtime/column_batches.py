@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import cramjam
+import google_crc32c
 import numpy as np
 from aiokafka.record.default_records import DefaultRecordBase, DefaultRecordBatchBuilder
-from aiokafka.record.util import calc_crc32c
 
 from stream_miner.events import varints
 from stream_miner.events.parts import Write
@@ -20,6 +20,7 @@ from stream_miner.jit.dialect import Bytes, Longs, inline, kernel
 
 _FORMAT = DefaultRecordBase
 _MAGIC = 2
+_ATTRIBUTES = _FORMAT.CODEC_ZSTD | _FORMAT.TRANSACTIONAL_MASK
 _ZSTD_LEVEL = 1
 _FRAMING_ROOM = 24  # bytes at most, for a record's lengths and its offset
 _NULL = -1  # as a length
@@ -50,11 +51,10 @@ class ColumnBatch:
         """aiokafka calls this once, before it first sends the batch."""
         length = _FORMAT.HEADER_STRUCT.size + len(self._compressed) - _FORMAT.AFTER_LEN_OFFSET
         unchecked = 0, length, _FORMAT.NO_PARTITION_LEADER_EPOCH, _MAGIC, 0
-        attributes = _FORMAT.CODEC_ZSTD | _FORMAT.TRANSACTIONAL_MASK
         times, producer = (self._timestamp,) * 2, (producer_id, epoch, first_sequence)
-        header = *unchecked, attributes, self._count - 1, *times, *producer, self._count
+        header = *unchecked, _ATTRIBUTES, self._count - 1, *times, *producer, self._count
         batch = self._batch = bytearray(_FORMAT.HEADER_STRUCT.pack(*header) + self._compressed)
-        checksum = calc_crc32c(batch[_FORMAT.ATTRIBUTES_OFFSET :])
+        checksum = google_crc32c.value(memoryview(batch)[_FORMAT.ATTRIBUTES_OFFSET :])
         batch[_FORMAT.CRC_OFFSET : _FORMAT.ATTRIBUTES_OFFSET] = checksum.to_bytes(4, "big")
 
     def _build(self) -> bytearray:

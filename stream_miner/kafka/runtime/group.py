@@ -21,7 +21,7 @@ from stream_miner.kafka.runtime.partition import Partition, Role
 BACKLOG_BYTES = 128 * 2**20  # divided among the partitions
 _COMMITS_A_SECOND = 200  # beyond this, the interval is stretched
 _FENCES_AT_ONCE = 16
-_FETCH_BYTES = 2**20
+_FETCH_BYTES = 2**21
 _PATIENCE = 5.0  # for a report, which waits while there is no coordinator
 _STALE_MS = 3000
 
