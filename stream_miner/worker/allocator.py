@@ -20,7 +20,7 @@ def keep_freed_buffers() -> None:
     """glibc would hand each batch's buffers back to the system, and fault them in again."""
     if mallopt := getattr(_libc, "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 class Trimmer:

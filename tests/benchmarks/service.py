@@ -47,6 +47,7 @@ def drain(kafka, scale, peer, *, events, keys, windows, workers=1, stream=ORDERS
     with Rig(kafka, **windows, **stream.options, **settings) as rig:
         rig.start(workers)
         rig.warm_up(stream.event)
+        time.sleep(3 * (keys == 1))  # or its older events would be merged behind the warm-up's
         sender, arrivals, seconds, cpu = rig.drain(keys, stream.event, events)
         assert arrivals[-1][0] > rig.last_seen_busy - 0.1, "the last steps were silent"
         _check_tables(arrivals, sender, windows, stream)

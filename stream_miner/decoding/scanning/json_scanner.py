@@ -13,7 +13,9 @@ from stream_miner.decoding.scanning.scanner import (
     enter,
     field_named,
     found_by,
+    lacks_room,
     leave,
+    make_room,
     new_scanner,
     note_scalar,
 )
@@ -27,8 +29,10 @@ def scan_json(
     nodes: Records, names: Bytes, columns: int, data: Bytes, starts: Ints, ends: Ints
 ) -> Found:
     """Overwrites the byte after each value with zero, so that no loop has to test for the end."""
-    scanner = new_scanner(nodes, names, columns, len(starts), len(data) // 2)
+    scanner = new_scanner(nodes, names, columns, len(starts), 16 * len(starts))
     for row in range(len(starts)):
+        if lacks_room(scanner, int(ends[row] - starts[row])):
+            make_room(scanner, int(ends[row] - starts[row]))
         data[ends[row]] = 0
         at = skip_space(data, int(starts[row]))
         is_object = byte_at(data, at) == _OPEN_OBJECT

@@ -15,7 +15,9 @@ from stream_miner.decoding.scanning.scanner import (
     enter,
     field_named,
     found_by,
+    lacks_room,
     leave,
+    make_room,
     new_scanner,
     note_scalar,
 )
@@ -39,8 +41,10 @@ _MARKERS[0xDC:0xE0] = [(kind, width, 0) for kind in (LIST, OBJECT) for width in 
 def scan_message_pack(
     nodes: Records, names: Bytes, columns: int, data: Bytes, starts: Ints, ends: Ints
 ) -> Found:
-    scanner = new_scanner(nodes, names, columns, len(starts), ends[-1] if len(ends) else 0)
+    scanner = new_scanner(nodes, names, columns, len(starts), 16 * len(starts))
     for row in range(len(starts)):
+        if lacks_room(scanner, int(ends[row] - starts[row])):
+            make_room(scanner, int(ends[row] - starts[row]))
         is_object = _MARKERS[data[starts[row]], 0] == OBJECT
         end_record(
             scanner, row, is_object and _document_end(scanner, data, int(starts[row])) == ends[row]

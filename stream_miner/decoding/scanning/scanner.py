@@ -5,7 +5,17 @@ from typing import Annotated
 import numpy as np
 
 from stream_miner.decoding.scanning.plan import LIST, NODE, NOTHING, SCALAR, UNREAD
-from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, Records, hot, inline, subroutine
+from stream_miner.jit.dialect import (
+    Bytes,
+    Flags,
+    Ints,
+    Longs,
+    Records,
+    grown,
+    hot,
+    inline,
+    subroutine,
+)
 from stream_miner.jit.structs import struct
 
 DECLINED = -1  # in place of a node, or of a place in the data
@@ -40,7 +50,7 @@ class Scanner:
 
 
 @subroutine
-def new_scanner(nodes: Records, names: Bytes, columns: int, records: int, size: int) -> Scanner:
+def new_scanner(nodes: Records, names: Bytes, columns: int, records: int, items: int) -> Scanner:
     scanner = Scanner()
     scanner.nodes, scanner.names, scanner.columns = nodes, names, columns
     scanner.stack, scanner.seen_in = np.empty(MOST_DEPTH, _OPEN), np.zeros(len(nodes), np.int64)
@@ -48,10 +58,22 @@ def new_scanner(nodes: Records, names: Bytes, columns: int, records: int, size: 
     scanner.cell_starts = np.zeros(records * columns, np.int32)
     scanner.cell_ends = np.zeros(records * columns, np.int32)
     scanner.has_items = np.zeros(records, np.bool_)
-    # An item takes a byte at least. Only the pages that are written take memory.
-    scanner.item_starts, scanner.item_ends = np.empty(size, np.int32), np.empty(size, np.int32)
-    scanner.item_sources = np.empty(size, np.int32)
+    scanner.item_starts, scanner.item_ends = np.empty(items, np.int32), np.empty(items, np.int32)
+    scanner.item_sources = np.empty(items, np.int32)
     return scanner
+
+
+@inline
+def lacks_room(scanner: Scanner, size: int) -> bool:
+    """For the items of a record of so many bytes. Each takes one at least."""
+    return scanner.items + size > len(scanner.item_starts)
+
+
+@subroutine
+def make_room(scanner: Scanner, size: int) -> None:
+    scanner.item_starts = grown(scanner.item_starts, scanner.items + size)
+    scanner.item_ends = grown(scanner.item_ends, scanner.items + size)
+    scanner.item_sources = grown(scanner.item_sources, scanner.items + size)
 
 
 @subroutine
