@@ -97,8 +97,8 @@ def test_only_changes_are_sent_through_restarts_drops_and_fewer_partners(shop, p
     rows = applied(shop.kafka.read(shop.topic)).values()
     check_rows([row for row in rows if row["key"] == "north"], shop.windows["north"])
     assert shop.results()["key=north"]["itemsets"] == []
-    results = shop.records()
-    assert shop.once_changes_only() == 0 and shop.records() == results
+    results = sorted(shop.records())  # partitions are read in any order
+    assert shop.once_changes_only() == 0 and sorted(shop.records()) == results
 
     shop.put("north", [*shop.windows["north"], ["a", "new"]])
     assert 0 < shop.once_changes_only() < 7 * 6 / 2
