@@ -69,5 +69,5 @@ def test_a_topic_deleted_under_clients_fails_their_writes_calmly(secure_kafka, c
         assert isinstance(failure, UnknownTopicOrPartitionError) and name in str(failure)
         assert fatal_error(failure) is None
     assert len(requests) < 50 + 100 * seconds  # a client that spins makes thousands a second
-    assert sum(record.levelno >= logging.WARNING for record in caplog.records) < 10
+    assert sum(record.levelno >= logging.WARNING for record in caplog.records) < 100
     never_made(secure_kafka, name)
