@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_miner.columns.json_text import put
 from stream_miner.jit.bits import ONE, ZERO, mix
-from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, Records, copy, hot, inline, kernel
+from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, Records, hot, inline, kernel
 from stream_miner.jit.hash_tables import (
     ABSENT,
     add_entry,
@@ -148,15 +149,9 @@ def _joined(data: Bytes, starts: Ints, ends: Ints, separator: Bytes, if_empty: B
     joined, at = np.empty(room, np.uint8), 0
     for index in range(len(starts)):
         if index:
-            at = _put(joined, at, separator, 0, len(separator))
+            at = put(joined, at, separator)
         if starts[index] < ends[index]:
-            at = _put(joined, at, data, starts[index], ends[index])
+            at = put(joined, at, data[starts[index] : ends[index]])
         else:
-            at = _put(joined, at, if_empty, 0, len(if_empty))
+            at = put(joined, at, if_empty)
     return joined[:at]
-
-
-@inline
-def _put(target: Bytes, at: int, source: Bytes, start: int, end: int) -> int:
-    copy(target[at:], source[start:], end - start)
-    return at + end - start

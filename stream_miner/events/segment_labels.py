@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.columns.spans import word_at
 from stream_miner.events.varints import LONGEST_NUMBER, get, put
 from stream_miner.jit.bits import ZERO
 from stream_miner.jit.dialect import Bytes, Longs, Records, inline
@@ -61,13 +62,13 @@ def get_label(data: Bytes, at: int, end: int, labels: Records) -> int:
     clear_label(label)
     label.withdraws = number & _WITHDRAWS != 0
     if basket == _SPELT_OUT:
-        label.basket_low, label.basket_high = _word_at(data, at), _word_at(data, at + 8)
+        label.basket_low, label.basket_high = word_at(data, at), word_at(data, at + 8)
         at += _HASH_BYTES
     elif basket != _NO_BASKET:
         earlier = labels[place - (basket - _SPELT_OUT)]
         label.basket_low, label.basket_high = earlier.basket_low, earlier.basket_high
     if number & _HAS_ID:
-        label.id_low, label.id_high = _word_at(data, at), _word_at(data, at + 8)
+        label.id_low, label.id_high = word_at(data, at), word_at(data, at + 8)
         at += _HASH_BYTES
     return at
 
@@ -83,11 +84,3 @@ def _put_word(data: Bytes, at: int, word: np.uint64) -> int:
     for index in range(8):
         data[np.uint64(at + index)] = word >> np.uint64(8 * index)
     return at + 8
-
-
-@inline
-def _word_at(data: Bytes, at: int) -> np.uint64:
-    word = ZERO
-    for index in range(8):
-        word |= np.uint64(data[np.uint64(at + index)]) << np.uint64(8 * index)
-    return word

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_miner.columns.json_text import put
 from stream_miner.columns.texts import Texts
-from stream_miner.jit.dialect import Bytes, Ints, Longs, copy, inline
+from stream_miner.jit.dialect import Bytes, Ints, Longs, inline
 
 
 class WriteColumns(NamedTuple):
@@ -38,6 +39,4 @@ def _joined(parts: list[Texts]) -> Texts:
 def put_run(text: Bytes, at: int, runs: tuple[Bytes, Longs], number: int) -> int:
     """Write one text of a column, and return the position after it."""
     utf8, offsets = runs
-    length = offsets[number + 1] - offsets[number]
-    copy(text[at:], utf8[offsets[number] :], length)
-    return int(at + length)
+    return put(text, at, utf8[offsets[number] : offsets[number + 1]])
