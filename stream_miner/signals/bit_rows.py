@@ -143,7 +143,7 @@ def row_for(look: Look, hashed: np.uint64) -> int:
     for row in range(FIRST_ITEM_ROW, look.rows):
         if look.row_items[row] == item:
             return row
-    if look.rows == len(look.row_items):
+    if look.rows >= len(look.row_items):  # it is still empty if `choose_rows` has never run
         look.row_items = grown(look.row_items, look.rows + 1)
     look.row_items[look.rows] = item
     look.rows += 1

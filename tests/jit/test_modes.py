@@ -12,6 +12,9 @@ from stream_miner.jit.compiler import INTERPRETED
 from stream_miner.jit.dialect import hot, kernel
 from tests.support import ROOT
 
+DETECTOR = "tests/signals/test_detector.py"
+IN_ANY_BATCHES = "test_signals_do_not_depend_on_batches_steps_restarts_or_thresholds"
+
 
 @hot
 def element(array, index):
@@ -52,6 +55,10 @@ def test_no_kernel_reads_or_writes_out_of_bounds():
         "tests/window/test_adding.py",
         "tests/jit/test_damaged_input.py",
         "tests/columns",
+        # Without grouping, which would compile the detector's kernel a second time.
+        f"{DETECTOR}::test_a_signal_resolves_in_a_batch_whose_looks_all_lack_a_baseline",
+        f"{DETECTOR}::{IN_ANY_BATCHES}[plain-True-error]",
+        f"{DETECTOR}::{IN_ANY_BATCHES}[plain-False-None]",
         NUMBA_BOUNDSCHECK="1",
     )
 

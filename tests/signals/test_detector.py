@@ -205,6 +205,18 @@ def test_a_long_silence_does_not_make_a_rise_the_new_normal():
     assert [signal.reason for signal in signals] == [None, "recovered"]
 
 
+def test_a_signal_resolves_in_a_batch_whose_looks_all_lack_a_baseline():
+    """No rows are chosen in such a batch, but the signal's items still need theirs."""
+    window = WindowSettings(window=timedelta(seconds=800))
+    later = [event._replace(time=event.time + 10**5) for event in small_key(150, 0)]
+    events, windows = small_key(900, 100) + later, Windows(window)
+    detector, signals = Detector(windows, SignalSettings()), []
+    for some in (events[:1001], events[1001:]):
+        batch = baskets_of(some, None, window)
+        signals.append(detector.look(batch, windows.append(batch)))
+    assert [[signal.reason for signal in each] for each in signals] == [[None], ["recovered"]]
+
+
 def test_a_dropped_key_resolves_its_signals_and_leaves_nothing():
     detector, (fired,) = at_once(small_key(56, 8), None, WindowSettings(), SignalSettings())
     assert (detector.firing("k"), detector.firing("other")) == ([fired], [])
