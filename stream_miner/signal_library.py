@@ -12,7 +12,7 @@ from stream_miner.settings.declare import take_keywords
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.signals import SignalSettings, WindowOfSignals
 from stream_miner.signals.signal import Signal
-from stream_miner.signals.unmined import UnminedWindows
+from stream_miner.signals.standalone import StandaloneDetector
 
 
 class Signals:
@@ -31,10 +31,11 @@ class Signals:
 
     def __init__(self, window: int | timedelta | str = 10_000, **options: Any) -> None:
         settings = SignalSettings(**take_keywords(SignalSettings, options))
+        # Taken from a copy, since the window and the input share the options for grouping.
         of_window = take_keywords(WindowOfSignals, {**options, "window": window})
         options.pop("max_window_size", None)
         self._input = FileSettings(**options)
-        self._windows = UnminedWindows(WindowOfSignals(**of_window), settings)
+        self._standalone = StandaloneDetector(WindowOfSignals(**of_window), settings)
         self._lock = Lock()
         self._unsent: list[Signal] = []
 
@@ -50,7 +51,7 @@ class Signals:
         """
         batch = self._read(baskets, times)
         with self._lock:
-            intake, signals = self._windows.take(batch)
+            intake, signals = self._standalone.take(batch)
             self._unsent += signals
             for row, reason in intake.refused.items():
                 raise InputError(f"basket {row + 1}: {reason}")
@@ -60,18 +61,18 @@ class Signals:
     def firing(self, key: str | None = None) -> list[Signal]:
         """The signals that fire now, as they were first returned: of one key, or of all."""
         with self._lock:
-            return self._windows.detector.firing(key)
+            return self._standalone.detector.firing(key)
 
     def __getstate__(self) -> tuple[Any, ...]:
         with self._lock:
-            return self._input, self._windows.export(), self._unsent.copy()
+            return self._input, self._standalone.export(), self._unsent.copy()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._input, exported, self._unsent = state
-        self._windows, self._lock = UnminedWindows.of(exported), Lock()
+        self._standalone, self._lock = StandaloneDetector.of(exported), Lock()
 
     def _read(self, baskets: Any, times: Iterable[Any] | None) -> Baskets:
-        span = self._windows.windows.settings.span
+        span = self._standalone.windows.settings.span
         if isinstance(baskets, Iterable) and not (is_frame(baskets) or isinstance(baskets, str)):
             baskets = list(baskets)
             if times is not None:

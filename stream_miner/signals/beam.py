@@ -26,7 +26,7 @@ from stream_miner.signals.look import (
     shared_old,
     shared_recent,
     tally_within,
-    with_past,
+    with_lent_past,
 )
 from stream_miner.signals.parameters import MOST_ITEMS
 from stream_miner.signals.statistics import (
@@ -40,24 +40,23 @@ from stream_miner.signals.statistics import (
 
 Candidate = Any  # one record of CANDIDATE
 
-_MOST_LONGER = 2048  # candidates of each length above one
+_MOST_PER_LENGTH = 2048  # candidates of each length above one
 _BEAM = 8  # candidates of two or more items that are extended
 _PROMISE_TO_EXTEND = 2.0
 _PROMISE_TO_SCORE = 3.0
-_WORK_A_CELL = 1  # for each length, in words of bits
-_FREE_WORK = 8192
+_BASE_WORK = 8192  # words of bits that each length may read, plus one for each cell of the window
 
 
 @subroutine
 def search(look: Look) -> None:
     """List and score the candidates among the unexplained baskets."""
-    work = _WORK_A_CELL * look.cells + _FREE_WORK
-    longer = min(_MOST_LONGER, work // (look.words + 64))
-    room = look.searched_rows + MOST_ITEMS * (longer + look.searched_rows)
+    work = look.cells + _BASE_WORK
+    per_length = min(_MOST_PER_LENGTH, work // (look.words + 64))
+    room = look.searched_rows + MOST_ITEMS * (per_length + look.searched_rows)
     if room > len(look.candidates):
         look.candidates, look.order = np.zeros(room, CANDIDATE), np.empty(room, np.int64)
     look.extended = np.zeros(look.searched_rows, np.bool_)
-    _search(look, new_slots(room), work, longer)
+    _search(look, new_slots(room), work, per_length)
 
 
 @hot
@@ -71,7 +70,7 @@ def rescore(look: Look) -> None:
 
 @hot
 def best_candidate(look: Look) -> int:
-    """The number of the one that is furthest past its bar, or ABSENT."""
+    """The number of the candidate that is furthest past its bar, or ABSENT if none is past it."""
     best, best_margin = ABSENT, 0.0
     for number in range(look.found):
         margin = look.candidates[number].score - bar_for(look, look.candidates[number].length)
@@ -81,7 +80,7 @@ def best_candidate(look: Look) -> int:
 
 
 @hot
-def _search(look: Look, seen: Ints, work: int, longer: int) -> None:
+def _search(look: Look, seen: Ints, work: int, per_length: int) -> None:
     candidates, order, root = look.candidates, look.order, look.candidates[0]
     root.length, root.hash, look.found = 0, np.uint64(0), 1
     select(look, UNEXPLAINED, root.rows, 0)
@@ -93,7 +92,7 @@ def _search(look: Look, seen: Ints, work: int, longer: int) -> None:
         end, work_left, least = look.found, work, fewest_hits(look, length)
         parents = _promising(look, start, end, length)
         for parent in order[:parents]:
-            if work_left <= 0 or look.found - end >= longer:
+            if work_left <= 0 or look.found - end >= per_length:
                 break
             work_left -= _extend(look, candidates[parent], least, seen)
         start = end
@@ -166,7 +165,7 @@ def _extend(look: Look, parent: Candidate, least: int, seen: Ints) -> int:
 
 @inline
 def _judge(look: Look, candidate: Candidate, tally: Tally) -> None:
-    compared = with_past(look, tally)
+    compared = with_lent_past(look, tally)
     candidate.hits, candidate.of, candidate.promise = tally.hits, tally.of, promise_of(compared)
     candidate.score = candidate.fit = 0.0
     if candidate.promise >= _PROMISE_TO_SCORE:

@@ -19,19 +19,19 @@ from stream_miner.signals.look import (
     UNUSED,
     Look,
     bar_for,
+    copy_row,
     old_start,
-    set_shared,
 )
 from stream_miner.signals.statistics import Tally, item_cost_among, score_of
 
 _FEWEST_HITS = 5
 _MOST_ROWS = 4096
-_FREE_WORDS = 1 << 20  # past this, the rows may take only as much memory as the baskets do
+_FREE_WORDS = 1 << 20  # the rows may take this many words, or as much memory as the baskets do
 
 
 @hot
 def fewest_hits(look: Look, items: int) -> int:
-    """With fewer recent hits, so many items could not fire."""
+    """The fewest recent hits with which a combination of this many items could fire."""
     hits = _FEWEST_HITS
     while hits < 64 and not look.parameters.targeted:
         best = Tally(float(hits), float(max(look.recent, hits)), 0.0, float(look.old))
@@ -50,7 +50,7 @@ def choose_rows(look: Look) -> bool:
     counts, items = look.by_item, look.row_items
     look.cells = _cells_at(look, 0, look.recent) + _cells_at(look, old_start(look), look.old)
     most = min(_MOST_ROWS, max(_FREE_WORDS, look.cells // 2) // look.words)
-    while True:
+    while True:  # raise the least number of hits until few enough items have it
         rows = FIRST_ITEM_ROW
         for position in range(FIRST_ITEM_ROW, listed):
             item = items[np.uint64(position)]
@@ -135,7 +135,7 @@ find_hash = slot_finder(_is_hash)
 
 @subroutine
 def row_for(look: Look, hashed: np.uint64) -> int:
-    """The row of the item whose name has this hash. One is added if need be, before `set_bits`."""
+    """The row of the item whose name has this hash, added if need be. Call it before `set_bits`."""
     slots = look.names.slots
     item = entry_at(slots, find_hash(slots, hashed, (look.name_hashes, hashed)))
     if item == ABSENT:
@@ -162,14 +162,14 @@ def set_bits(look: Look) -> None:
     fill(look.bits, EVERY_BASKET * look.words, look.recent)
     fill(look.bits, EVERY_BASKET * look.words + look.recent_words, look.old)
     if not look.parameters.targeted:
-        set_shared(look, TARGET, EVERY_BASKET, EVERY_BASKET)
-    set_shared(look, UNEXPLAINED, EVERY_BASKET, EVERY_BASKET)
-    set_shared(look, UNEXPLAINED_TARGET, TARGET, TARGET)
+        copy_row(look, TARGET, EVERY_BASKET)
+    copy_row(look, UNEXPLAINED, EVERY_BASKET)
+    copy_row(look, UNEXPLAINED_TARGET, TARGET)
 
 
 @hot
 def _point_at_rows(look: Look, pointing: bool) -> None:
-    """Put where each item's row starts in `by_item`, or else take it out again."""
+    """Store the first word of each item's row in `by_item`, or if not `pointing`, zero it again."""
     for row in range(FIRST_ITEM_ROW, look.rows):
         look.by_item[look.row_items[row]] = row * look.words if pointing else UNUSED
     if look.target != ABSENT:

@@ -22,12 +22,12 @@ from stream_miner.window.store.window_store import WindowStore
 @struct
 class Cursor:
     parameters: LookParameters
-    seq: int  # of the look
-    newest: int  # time, as of `seq`
+    seq: int  # of the current look
+    newest: int  # the newest event time up to `seq`
     last_seq: int  # of the key's newest event
-    looked: int  # the last seq that has had its look, if one was due
+    looked: int  # no look is due at this seq or before it
 
-    # The window is the columns `first:end`, but for those that are too old for a time window.
+    # The window is the columns `first:end`, less any that are too old for a time window.
     items: Ints
     offsets: Longs
     times: Longs
@@ -97,7 +97,7 @@ def _interval_at(parameters: LookParameters, seq: int) -> int:
 
 @inline
 def _power_of_two(seq: int) -> int:
-    """The highest that is not above this seq."""
+    """The highest power of two that is not above this seq."""
     return 1 << (63 - leading_zeros(np.uint64(seq | 1)))
 
 
@@ -123,8 +123,8 @@ def next_grouped_look(cursor: Cursor, events: EventStore, slot: int) -> bool:
             cursor.index = index_of(log, events.rules, taken - 1 + cursor.parameters.timed)
         index = cursor.index
         if not cursor.parameters.timed:
-            # Looks must keep pace with baskets, and a seq counts events. So each chance is
-            # taken only if its event begins a basket.
+            # A seq counts events, but looks must be spaced by baskets. So a look is taken
+            # only if this event begins a basket.
             take_until(index, taken - 1)
         begun = index.begun
         take_until(index, taken)
@@ -136,6 +136,7 @@ def next_grouped_look(cursor: Cursor, events: EventStore, slot: int) -> bool:
 
 @hot
 def _next_chance(cursor: Cursor, log: EventLog) -> bool:
+    """Move to the next event at which a look may be due. Returns whether there is one."""
     parameters = cursor.parameters
     while cursor.seq < cursor.last_seq:
         time = log.rows[cursor.seq - log.base].time
@@ -145,7 +146,7 @@ def _next_chance(cursor: Cursor, log: EventLog) -> bool:
                 return True
         cursor.seq, cursor.newest = cursor.seq + 1, max(cursor.newest, time)
         if not parameters.timed:
-            # Not at even steps, which could fall in step with baskets of one size.
+            # Chosen by hash: if all baskets had one size, even steps could miss every start.
             scrambled = mix(np.uint64(cursor.seq)) >> np.uint64(32)
             interval = _interval_at(parameters, cursor.seq) // 2
             if scrambled * np.uint64(interval) >> np.uint64(32) == 0:
@@ -155,7 +156,7 @@ def _next_chance(cursor: Cursor, log: EventLog) -> bool:
 
 @subroutine
 def _list_baskets(cursor: Cursor, index: BasketIndex, union: ItemUnion) -> None:
-    """Make a column of each basket that counts."""
+    """Make a column of each basket that has events and is within the size limits."""
     offsets, times = np.zeros(index.held + 1, np.int64), np.empty(index.held, np.int64)
     columns, most = 0, index.rules.max_basket_size
     for basket in index.baskets[index.oldest : index.size]:

@@ -1,4 +1,4 @@
-"""The signals of many keys: told of each batch that their windows take, it says what is new."""
+"""Finds the signals that fire or resolve in each batch that the windows take."""
 
 from collections.abc import Iterable, KeysView
 
@@ -38,7 +38,7 @@ class Detector:
 
     @property
     def keys(self) -> KeysView[str]:
-        """Those that have state."""
+        """The keys that have state."""
         return self._keys.keys()
 
     def look(self, baskets: Baskets, intake: Intake) -> list[Signal]:
@@ -53,7 +53,7 @@ class Detector:
         numbers = np.flatnonzero(arrivals).astype(np.int32)
         store, events, slots = self._windows.stores_for(baskets)
         watched = self._watched_among(baskets.keys, numbers)
-        (watches, ends), news, subjects, names = scan_keys(
+        (watches, ends), reports, subjects, names = scan_keys(
             store,
             events,
             self._parameters,
@@ -62,7 +62,7 @@ class Detector:
             arrivals[numbers],
             self._watches_of(watched, len(numbers)),
         )
-        if len(news):
+        if len(reports):
             places = np.unique(subjects["key"])
             keys = baskets.keys.take(numbers[places]).to_list()
             watched |= zip(places.tolist(), keys, strict=True)
@@ -71,7 +71,7 @@ class Detector:
             self._keys[key] = KeySignals(own, self._keys[key].firing if key in self._keys else {})
         signals = [
             self._signal(watched[int(subject["key"])], watch, subject["items"], Texts(*names))
-            for watch, subject in zip(news, subjects, strict=True)
+            for watch, subject in zip(reports, subjects, strict=True)
         ]
         for key in watched.values():
             if not len(self._keys[key].watches):
@@ -97,7 +97,7 @@ class Detector:
         return signals
 
     def export(self, key: str) -> bytes:
-        """All that is needed beside the key's baskets to carry on elsewhere. Mostly nothing."""
+        """The key's state, for `load`. It is empty for most keys."""
         return stored.encode(self._keys[key]) if key in self._keys else b""
 
     def load(self, key: str, state: bytes) -> None:
@@ -107,7 +107,7 @@ class Detector:
             self.firing_count += len(self._keys[key].firing)
 
     def _watched_among(self, keys: Texts, numbers: Ints) -> dict[int, str]:
-        """Those of these keys that have state, by their places."""
+        """The numbered keys that have state, by their places in `numbers`."""
         if not self._keys:
             return {}
         listed = enumerate(keys.take(numbers).to_list())

@@ -1,8 +1,13 @@
-"""One look at a key's window, laid out as a BVTable is: a row of bits for each item.
+"""The state of one look at a key's window, and the operations on its rows of bits.
 
-The table's own rows will not do, because they follow its threshold and its steps. Here the recent
-baskets come first, and the baseline starts on the next word. A *group* is the baskets that hold
-some items, and its *hits* are those that also hold the target, if there is one.
+Each row has a bit for each basket: first the recent ones, then from the next word the *old* ones,
+which are the baseline. The window's BVTable is not used, since its rows depend on the table's
+threshold and on when steps are taken, and signals must not.
+
+A *group* is the baskets that hold some items. With a target, its *hits* are those that also hold
+the target, and its rate is hits over the group. Without one, all of it counts as hits, and its rate
+is its share of all baskets. A group can fire once its score passes a *bar*. Baskets are *explained*
+when a signal or a false alarm accounts for them, and the rest of the look leaves them out.
 """
 
 from typing import Annotated
@@ -10,7 +15,6 @@ from typing import Annotated
 import numpy as np
 
 from stream_miner.columns.dictionary import Dictionary
-from stream_miner.jit.bits import words_for
 from stream_miner.jit.dialect import (
     Bytes,
     Flags,
@@ -20,32 +24,27 @@ from stream_miner.jit.dialect import (
     Words,
     hot,
     inline,
-    subroutine,
 )
 from stream_miner.jit.structs import struct
 from stream_miner.jit.vectors import count_shared, intersect
-from stream_miner.settings.signals import SMALLEST_WINDOW
 from stream_miner.signals.cursor import Cursor
 from stream_miner.signals.parameters import MOST_ITEMS, LookParameters
 from stream_miner.signals.statistics import BAR, Tally, past_to_lend
 
-# The rows before those of the items.
+# The fixed rows, which come before those of the items.
 (
     UNUSED,  # written for items that have no row, so that no loop need branch
     NOTHING,  # the row of an item that no basket holds
-    TARGET,  # or every basket, without a target
+    TARGET,  # the baskets that hold the target, or all of them if there is no target
     EVERY_BASKET,
     UNEXPLAINED,  # the baskets that no signal, burst or surge accounts for
-    UNEXPLAINED_TARGET,
-    GROUP,  # the denominator of the group that `select` was last given
-    HITS,  # and its numerator
-    SPARE,
-    SAVED,
+    UNEXPLAINED_TARGET,  # TARGET, less the hits of a past incident while a relapse is sought
+    GROUP,  # the denominator of the selected group's rate: see `select`
+    HITS,  # its numerator
+    SPARE,  # for intermediate results
     FRESH,  # the baskets that have come since the last look
     FIRST_ITEM_ROW,
-) = range(12)
-
-_FEWEST_RECENT = SMALLEST_WINDOW // 4
+) = range(11)
 
 CANDIDATE = np.dtype(
     [
@@ -54,16 +53,16 @@ CANDIDATE = np.dtype(
         ("hash", np.uint64),  # the sum of its names' hashes
         ("hits", np.float64),
         ("of", np.float64),
-        ("promise", np.float64),
-        ("score", np.float64),
-        ("fit", np.float64),  # of two names for one rise, the better has the higher
+        ("promise", np.float64),  # a cheap measure of the rise, which orders the search
+        ("score", np.float64),  # decides whether it can fire
+        ("fit", np.float64),  # decides which of several candidates names a rise
     ]
 )
 
 
 @struct
 class Look:
-    """One of these serves all the looks of a call, so that its arrays are seldom made."""
+    """All the looks of one kernel call share one of these, so that its arrays are reused."""
 
     parameters: LookParameters
     growth: float
@@ -72,79 +71,33 @@ class Look:
     grouped: bool  # whether baskets are made of events
     names: Dictionary
     name_hashes: Words
-    by_item: Ints  # the store's room to count items in, which must be left all zero
+    by_item: Ints  # scratch space borrowed from the window store, which must be left all zero
 
     columns: Ints  # the cursor's column at each position
-    recent: int  # baskets
-    old: int
+    recent: int  # how many baskets are recent
+    old: int  # how many are in the baseline
     recent_words: int
     words: int  # of a row
     cells: int  # items, summed over the baskets
     bits: Words
-    row_items: Ints
+    row_items: Ints  # by row: its item number
     rows: int
-    searched_rows: int  # the rows after these serve only signals that have fired
-    item_cost: float  # the score that each item must add
-    name_cost: float  # the fit that it must add, to be part of a name
+    searched_rows: int  # later rows are not searched: they hold the items of watches
+    item_cost: float  # how much each item raises the bar
+    name_cost: float  # how much each item lowers a candidate's fit
     overall_rate: float  # of the target, in the unexplained baseline
     overall_of: float  # the baskets of that baseline
-    slices: Bytes  # by position, once timeline.py has needed them
+    slices: Bytes  # by position: its slice. Empty until timeline.py needs it
 
     candidates: Annotated[Records, CANDIDATE]
-    found: int
-    order: Longs
-    extended: Flags  # by row
-
-
-@subroutine
-def lay_out(look: Look) -> None:
-    """Divide the cursor's window into the recent baskets and the baseline."""
-    cursor, parameters = look.cursor, look.parameters
-    size = cursor.end - cursor.first
-    if 2 * size + 64 > len(look.columns):
-        look.columns = np.empty(3 * size + 64, np.int32)
-    columns, recent, old = look.columns, 0, 0
-    if parameters.timed:
-        start, horizon = cursor.newest - parameters.recent, cursor.newest - parameters.window
-        times = cursor.times
-        for column in range(cursor.first, cursor.end):
-            columns[np.uint64(recent)] = column
-            recent += times[np.uint64(column)] > start
-        at = 64 * words_for(recent)
-        for column in range(cursor.first, cursor.end):
-            columns[np.uint64(at + old)] = column
-            old += (horizon < times[np.uint64(column)]) & (times[np.uint64(column)] <= start)
-        cursor.first = columns[at] if old else cursor.first
-        cursor.first = min(cursor.first, columns[0]) if recent else cursor.first
-    else:
-        recent = min(max(size * parameters.recent // parameters.window, _FEWEST_RECENT), size)
-        old, at = size - recent, 64 * words_for(recent)
-        for position in range(recent):
-            columns[np.uint64(position)] = cursor.first + old + position
-        for position in range(old):
-            columns[np.uint64(at + position)] = cursor.first + position
-    look.recent, look.old, look.recent_words = recent, old, words_for(recent)
-    look.words = look.recent_words + words_for(old)
-    look.slices = look.slices[:0]
-
-
-@hot
-def has_baseline(look: Look) -> bool:
-    """Whether there is enough past. In a time window, that is about as long as the recent part."""
-    if look.old + min(look.recent, _FEWEST_RECENT) < SMALLEST_WINDOW:
-        return False
-    cursor, parameters = look.cursor, look.parameters
-    if parameters.timed:
-        long_ago = cursor.newest - min(2 * parameters.recent, parameters.window * 3 // 4)
-        for column in look.columns[old_start(look) : old_start(look) + look.old]:
-            if cursor.times[column] <= long_ago:
-                return True
-    return not parameters.timed
+    found: int  # how many candidates there are
+    order: Longs  # the candidates to extend
+    extended: Flags  # by row: whether all pairs with its item have been tried
 
 
 @inline
 def bar_for(look: Look, items: int) -> float:
-    """The score at which so many items fire."""
+    """The score that a combination of this many items needs to fire."""
     return BAR + look.item_cost * items
 
 
@@ -163,6 +116,11 @@ def shared_recent(look: Look, one: int, other: int) -> int:
 
 
 @inline
+def count_recent(look: Look, row: int) -> int:
+    return shared_recent(look, row, row)
+
+
+@inline
 def shared_old(look: Look, one: int, other: int) -> int:
     bits, words, start = look.bits, look.words, look.recent_words
     return count_shared(bits, one * words + start, bits, other * words + start, words - start)
@@ -173,6 +131,11 @@ def set_shared(look: Look, row: int, one: int, other: int) -> None:
     """Make a row the baskets that two rows share."""
     bits, words = look.bits, look.words
     intersect(bits, row * words, one * words, bits, other * words, words)
+
+
+@inline
+def copy_row(look: Look, row: int, source: int) -> None:
+    set_shared(look, row, source, source)
 
 
 @inline
@@ -214,7 +177,7 @@ def explain(look: Look, rows: Ints, length: int) -> None:
 
 @hot
 def tally_within(look: Look, row: int) -> Tally:
-    """That of the selected group, in the baskets of one row."""
+    """Count the selected group, among the baskets of one row."""
     return Tally(
         float(shared_recent(look, HITS, row)),
         float(shared_recent(look, GROUP, row)),
@@ -224,8 +187,8 @@ def tally_within(look: Look, row: int) -> Tally:
 
 
 @inline
-def with_past(look: Look, tally: Tally) -> Tally:
-    """With a target, add a past at the overall rate, though no more than the baseline holds."""
+def with_lent_past(look: Look, tally: Tally) -> Tally:
+    """With a target, add old baskets at the overall rate, up to the size of the whole baseline."""
     lent = min(past_to_lend(tally, look.overall_rate), look.overall_of - tally.old_of)
     lent = max(lent, 0.0) * look.parameters.targeted
     old_hits = tally.old_hits + lent * look.overall_rate

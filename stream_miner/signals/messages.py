@@ -33,7 +33,7 @@ def resolved_signal(firing: Signal, watch: Watch, reason: Reason) -> Signal:
 
 def _measurements(watch: Watch) -> dict[str, Any]:
     points, hits, of = watch["points"], int(watch["hits"]), int(watch["of"])
-    *times, time = _spelt(np.append(watch["point_time"][:points], watch["time"]))
+    *times, time = _iso_times(np.append(watch["point_time"][:points], watch["time"]))
     seqs, counts, sizes = (watch[f"point_{name}"].tolist() for name in ("seq", "hits", "of"))
     return {
         "seq": int(watch["seq"]),
@@ -46,8 +46,8 @@ def _measurements(watch: Watch) -> dict[str, Any]:
     }
 
 
-def _spelt(micros: Longs) -> list[str | None]:
-    """As in change messages."""
+def _iso_times(micros: Longs) -> list[str | None]:
+    """Format times as change messages do."""
     texts = np.datetime_as_string(micros.astype("datetime64[us]"), "ms", "UTC").tolist()
     return [None if time == NO_TIME else text for time, text in zip(micros, texts, strict=True)]
 

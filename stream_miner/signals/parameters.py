@@ -9,7 +9,7 @@ MOST_ITEMS = 4  # in a signal
 MOST_FIRING = 100  # signals of one key
 FEWEST_BETWEEN_LOOKS = 4  # baskets of a count window
 
-_LOOKS_A_WINDOW = 128  # at most, unless the recent part would then pass unseen
+_LOOKS_A_WINDOW = 128  # at most, but there are always two looks in each recent part
 
 
 class LookParameters(NamedTuple):

@@ -20,7 +20,7 @@ class Tally(NamedTuple):
 
 @inline
 def item_cost_among(items: int) -> float:
-    """The score that each item must add. The more to choose from, the more fit by luck."""
+    """How much each item raises the bar. With more items to choose from, more fit by luck."""
     return max(log(items + 1.0) - 1.25, ITEM_COST)
 
 
@@ -48,8 +48,8 @@ def score_of(tally: Tally, growth: float) -> float:
 def fit_of(tally: Tally, overall_rate: float) -> float:
     """How much better the group's recent baskets are explained by a rate of their own.
 
-    The score is held down by doubt about the old rate, about equally for a cause and for a wider
-    group around it. This takes the old rate as known, and so tells the two apart.
+    The score allows for uncertainty in the old rate, which makes it about the same for a cause and
+    for a wider group around it. The fit takes the old rate as known, and so tells the two apart.
     """
     hits, of, old_hits, old_of = tally
     usual = (old_hits + 2) / (old_of + 2 / max(overall_rate, 1e-4))
@@ -60,7 +60,7 @@ def fit_of(tally: Tally, overall_rate: float) -> float:
 
 @inline
 def promise_of(tally: Tally) -> float:
-    """How many standard deviations the recent hits are above the old rate. It needs no logs."""
+    """How many standard deviations the recent hits are above the old rate. Cheaper than a score."""
     hits, of, old_hits, old_of = tally
     share = of / max(of + old_of, 1.0)
     pooled = (hits + old_hits) / max(of + old_of, 1.0)
@@ -75,16 +75,16 @@ def old_rate(tally: Tally) -> float:
 
 @inline
 def shrunk_rate(tally: Tally, prior: float) -> float:
-    """An old rate that few baskets cannot take far from the prior, which counts as half a hit."""
+    """The old rate, smoothed towards a prior rate that has the weight of half a hit."""
     return (tally.old_hits + 0.5) / (tally.old_of + 0.5 / max(prior, 1e-9))
 
 
 @inline
 def past_to_lend(tally: Tally, rate: float) -> float:
-    """The baskets at this rate to add to a group's past.
+    """How many imaginary baskets at this rate to add to a group's baseline.
 
-    One with little past, such as a new version, gets several times its recent baskets. Any whose
-    past agrees with the rate gets enough for one hit, which helps small ones.
+    A group with few old baskets, such as a new version, gets several times its recent ones. A group
+    whose own past agrees with the rate gets enough to hold one hit, which helps small groups.
     """
     agrees = tally.old_hits <= 2 * tally.old_of * rate + 1
     return max(4 * (tally.of - tally.old_of), 1 / max(rate, 1e-9) if agrees else 0.0)

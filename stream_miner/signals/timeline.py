@@ -6,7 +6,8 @@ from stream_miner.jit.bits import popcount, trailing_zeros
 from stream_miner.jit.dialect import Longs, hot, subroutine
 from stream_miner.signals.look import Look, old_start
 
-OLD_SLICES, RECENT_SLICES = 56, 16  # in this order. Each is of one span, or one number of baskets
+# The old slices come first. Those of each part are equal in time, or in a count window in baskets.
+OLD_SLICES, RECENT_SLICES = 56, 16
 SLICES = OLD_SLICES + RECENT_SLICES
 
 
@@ -24,6 +25,7 @@ def timeline_of(look: Look, row: int) -> Longs:
 
 @hot
 def _cut(look: Look, start: int, baskets: int, first: int, slices: int) -> None:
+    """Share out the baskets from position `start` among the slices from `first`."""
     columns, times, parameters = look.columns, look.cursor.times, look.parameters
     if not parameters.timed:
         scale = slices / max(baskets, 1)
@@ -57,7 +59,7 @@ def _count(look: Look, row: int, counts: Longs) -> None:
 
 @subroutine
 def newest_times(look: Look) -> Longs:
-    """The newest time of any basket up to the end of each slice. After `timeline_of`."""
+    """The newest time of any basket up to the end of each slice. Call `timeline_of` first."""
     newest, times = np.empty(SLICES, np.int64), look.cursor.times
     newest[:] = -(2**63)
     for start, baskets in ((0, look.recent), (old_start(look), look.old)):

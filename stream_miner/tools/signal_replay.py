@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.signals.signal import Signal
-from stream_miner.signals.unmined import UnminedWindows
+from stream_miner.signals.standalone import StandaloneDetector
 from stream_miner.tools.file_intake import FileIntake, Read
 
 
 class SignalReplay:
     def __init__(self, window: WindowSettings, settings: SignalSettings) -> None:
-        self._windows, self._intake = UnminedWindows(window, settings), FileIntake()
+        self._windows, self._intake = StandaloneDetector(window, settings), FileIntake()
         self._unseen_target, self._sent = settings.target, 0
 
     def over(self, read: Read, progress: Callable[[float], None]) -> Iterator[list[Signal]]:

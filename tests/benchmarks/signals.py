@@ -28,7 +28,7 @@ from stream_miner.files.reading import read_all
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
-from stream_miner.signals.unmined import UnminedWindows
+from stream_miner.signals.standalone import StandaloneDetector
 from tests.signals.scenarios import SCENARIOS, judge, run_incidents, run_quiet, shuffled, signals_of
 from tests.signals.traffic import TARGET, Shape, Traffic
 from tests.support import data_file
@@ -190,14 +190,14 @@ def cost(_):
 
 
 def _detector_seconds(baskets, window, target):
-    unmined = UnminedWindows(window, SignalSettings(target=target))
+    standalone = StandaloneDetector(window, SignalSettings(target=target))
     seconds, rows = 0.0, np.arange(len(baskets))
     for start in range(0, len(baskets), 50_000):
         batch = baskets.take(rows[start : start + 50_000])
-        intake, began = unmined.windows.append(batch), time.process_time()
-        unmined.detector.look(batch, intake)
+        intake, began = standalone.windows.append(batch), time.process_time()
+        standalone.detector.look(batch, intake)
         seconds += time.process_time() - began
-        unmined.slide()
+        standalone.slide()
     return seconds
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from stream_miner.settings.declare import duration
 from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
-from stream_miner.signals.unmined import UnminedWindows
+from stream_miner.signals.standalone import StandaloneDetector
 from tests.signals.traffic import START, TARGET, Traffic, items_of
 
 _BATCH = 50_000
@@ -28,10 +28,10 @@ class Outcome(NamedTuple):
 
 
 def signals_of(baskets, window, **settings):
-    windows = UnminedWindows(WindowSettings(window=window), SignalSettings(**settings))
+    detector = StandaloneDetector(WindowSettings(window=window), SignalSettings(**settings))
     rows = np.arange(len(baskets))
     pieces = (baskets.take(rows[at : at + _BATCH]) for at in range(0, len(rows), _BATCH))
-    return [signal for piece in pieces for signal in windows.take(piece)[1]]
+    return [signal for piece in pieces for signal in detector.take(piece)[1]]
 
 
 def shuffled(baskets, seed):

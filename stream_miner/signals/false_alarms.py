@@ -1,8 +1,8 @@
-"""The reasons for which a candidate that is past its bar is still no signal.
+"""The tests that show a candidate to be a false alarm, although its score is past its bar.
 
-The score takes each basket as an independent event from an unchanging mix. Real streams are not
-so kind. Each test here is of the selected group. If it finds another explanation for the rise, it
-takes the baskets that this accounts for out of the unexplained ones, so that they hide no other.
+The score assumes that baskets are independent, and that their mix does not change. Real streams
+break both assumptions. Each test is of the selected group. If it finds another reason for the rise,
+it explains the baskets concerned, so that they cannot hide a real signal.
 """
 
 import numpy as np
@@ -41,7 +41,8 @@ from stream_miner.signals.timeline import OLD_SLICES, SLICES
 
 _SAMPLE = 256  # baskets of the baseline, which show whether repeats are usual
 _BURST_SLICES = 3
-_JUMPS_A_SPARED_ONE = 14  # so that two isolated bursts do not make a whole baseline unsteady
+# The largest jumps, one in this many, are ignored, or two bursts would make a baseline unsteady.
+_IGNORE_ONE_JUMP_IN = 14
 
 
 @subroutine
@@ -64,7 +65,7 @@ def is_retry_storm(look: Look, tally: Tally, holders: int) -> bool:
 
 @subroutine
 def _distinct(look: Look, row: int, start: int, end: int, baskets: int, explain: bool) -> int:
-    """How many of a row's first baskets from `start` differ. It can `explain` the others."""
+    """Count the distinct baskets among a row's first few from `start`, and `explain` repeats."""
     slots, hashes, distinct = new_slots(baskets), np.empty(baskets, np.uint64), 0
     cursor, position = look.cursor, start - 1
     for _ in range(baskets):
@@ -124,7 +125,7 @@ def is_burst(look: Look, tally: Tally, score: float, hits: Longs, of: Longs) -> 
     needed = min(max(score / 5, 4.0), 9.0)
     for gap in range(OLD_SLICES + 1, SLICES - _BURST_SLICES):
         after = _between(tally, hits, of, gap + _BURST_SLICES, SLICES)
-        # What is far below the peak is something else, which the burst must not lend its name.
+        # A later rate that is far below the peak has another cause, so the burst has not lasted.
         is_alike = 4 * after.hits * at_peak.of >= at_peak.hits * after.of
         if is_alike and score_of(after, look.growth) >= needed:
             for start in range(OLD_SLICES, gap):
@@ -140,6 +141,7 @@ def is_burst(look: Look, tally: Tally, score: float, hits: Longs, of: Longs) -> 
 
 @inline
 def _between(tally: Tally, hits: Longs, of: Longs, start: int, end: int) -> Tally:
+    """The tally with only these slices as its recent part."""
     own_hits = own_of = 0.0
     for number in range(start, end):
         own_hits, own_of = own_hits + hits[number], own_of + of[number]
@@ -164,6 +166,6 @@ def dispersion_of(hits: Longs, of: Longs) -> float:
             last = number
     sort_range(jumps, 0, listed)
     kept = 0.0
-    for jump in jumps[: listed - (listed + 1) // _JUMPS_A_SPARED_ONE]:
+    for jump in jumps[: listed - (listed + 1) // _IGNORE_ONE_JUMP_IN]:
         kept += jump
     return max(kept / max(listed, 1), 1.0)

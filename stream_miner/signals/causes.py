@@ -3,7 +3,12 @@
 from stream_miner.jit.dialect import hot, subroutine
 from stream_miner.jit.hash_tables import ABSENT
 from stream_miner.signals.beam import Candidate
-from stream_miner.signals.doubts import dispersion_of, is_burst, is_retry_storm, is_shift_of_mix
+from stream_miner.signals.false_alarms import (
+    dispersion_of,
+    is_burst,
+    is_retry_storm,
+    is_shift_of_mix,
+)
 from stream_miner.signals.look import (
     EVERY_BASKET,
     GROUP,
@@ -12,26 +17,27 @@ from stream_miner.signals.look import (
     UNEXPLAINED,
     Look,
     bar_for,
+    count_recent,
     explain,
     remove,
     select,
     set_holders,
-    shared_recent,
     tally_within,
-    with_past,
+    with_lent_past,
 )
 from stream_miner.signals.statistics import BAR, fit_of
 from stream_miner.signals.timeline import timeline_of
 
-_MOST_COVERED = 0.75  # two parts that cover more of a group are only its uneven halves
-_LEAD = 3.0  # in fit, over any other name, at the bar. It falls to nothing at three times the bar
+_MOST_COVERED = 0.75  # of a group. Two parts that cover more are one cause, unevenly spread
+# The lead in fit that a name needs over all others at its bar. It falls to zero at three bars.
+_LEAD = 3.0
 
 
 @subroutine
 def cause_of(look: Look, strongest: int) -> int:
-    """The candidate that names this one's rise, which may be itself, or ABSENT for no signal.
+    """The candidate that best names the rise of the `strongest` one, which may be that one.
 
-    In that case some of the baskets are no longer among the unexplained ones.
+    Returns ABSENT if the rise is no signal, after explaining the baskets that made it seem one.
     """
     strength = look.candidates[strongest].score / bar_for(look, look.candidates[strongest].length)
     rival = _best_rival(look, look.candidates[strongest], 0.0, BAR)
@@ -41,11 +47,11 @@ def cause_of(look: Look, strongest: int) -> int:
 
 @subroutine
 def _is_signal(look: Look, candidate: Candidate, strength: float) -> bool:
-    """`strength` is how many times its bar the rise has reached."""
+    """`strength` is the rise's score divided by its bar."""
     if look.parameters.targeted and _has_two_causes(look, candidate):
         return False
     select(look, UNEXPLAINED, candidate.rows, candidate.length)
-    tally = with_past(look, tally_within(look, EVERY_BASKET))
+    tally = with_lent_past(look, tally_within(look, EVERY_BASKET))
     set_holders(look, SPARE, UNEXPLAINED, candidate.rows, candidate.length)
     if is_retry_storm(look, tally, SPARE):
         return False
@@ -94,22 +100,25 @@ def _has_two_causes(look: Look, whole: Candidate) -> bool:
 
 @hot
 def _is_part(look: Look, part: Candidate, whole: Candidate) -> bool:
-    """Whether it is much smaller than the selected group, and has all its hits in it."""
+    """Whether `part` is much smaller than `whole`, which is selected, and its hits are in it."""
     if part.of >= _MOST_COVERED * whole.of or 4 * part.hits < whole.hits:
         return False
     set_holders(look, SPARE, HITS, part.rows, part.length)
-    return bool(shared_recent(look, SPARE, SPARE) == part.hits)
+    return bool(count_recent(look, SPARE) == part.hits)
 
 
 @hot
 def _best_rival(look: Look, candidate: Candidate, lead: float, least_score: float) -> int:
-    """Of those that share most of its hits, the one that fits best, unless it trails by `lead`."""
+    """The best-fitting other candidate that holds at least half of this one's hits.
+
+    Returns ABSENT if none has `least_score` and a fit above this one's less `lead`.
+    """
     select(look, UNEXPLAINED, candidate.rows, candidate.length)
     best, best_fit = ABSENT, candidate.fit - lead
     for number, rival in enumerate(look.candidates[: look.found]):
         differs = rival.hits != candidate.hits or rival.of != candidate.of
         if differs and rival.fit > best_fit and rival.score >= least_score:
             set_holders(look, SPARE, HITS, rival.rows, rival.length)
-            if 2 * shared_recent(look, SPARE, SPARE) >= candidate.hits:
+            if 2 * count_recent(look, SPARE) >= candidate.hits:
                 best, best_fit = number, rival.fit
     return best

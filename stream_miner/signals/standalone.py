@@ -1,4 +1,4 @@
-"""Signals alone: windows that slide without being mined, for the command and the library."""
+"""A detector with windows of its own, which are never mined: for the command and the library."""
 
 import numpy as np
 
@@ -14,29 +14,29 @@ from stream_miner.window.windows import Intake, KeyState, Windows
 
 Exported = tuple[WindowSettings, SignalSettings, bool, list[tuple[KeyState, bytes]]]
 
-_FEWEST_TO_SLIDE = 64  # events, of one key
+_FEWEST_TO_SLIDE = 64  # waiting events, for a key's window to be worth sliding
 
 
-class UnminedWindows:
+class StandaloneDetector:
     def __init__(self, window: WindowSettings, settings: SignalSettings) -> None:
         self._open(window, settings)
-        self._made_whole = False  # whether the first baskets came grouped already, as a table's do
+        self._came_whole = False  # whether the first baskets were grouped already
         self._arrived = 0  # events, since the last slide
 
     @staticmethod
-    def of(exported: Exported) -> "UnminedWindows":
-        window, settings, made_whole, keys = exported
-        unmined = UnminedWindows(window, settings)
-        unmined._made_whole = made_whole
+    def of(exported: Exported) -> "StandaloneDetector":
+        window, settings, came_whole, keys = exported
+        standalone = StandaloneDetector(window, settings)
+        standalone._came_whole = came_whole
         for state, signals in keys:
-            unmined.windows.load(state)
-            unmined.detector.load(state.key, signals)
-        return unmined
+            standalone.windows.load(state)
+            standalone.detector.load(state.key, signals)
+        return standalone
 
     def export(self) -> Exported:
         windows, detector = self.windows, self.detector
         keys = [(windows.export(key), detector.export(key)) for key in windows.status().keys]
-        return windows.settings, detector.settings, self._made_whole, keys
+        return windows.settings, detector.settings, self._came_whole, keys
 
     def _open(self, window: WindowSettings, settings: SignalSettings) -> None:
         self.windows = Windows(window)
@@ -45,10 +45,11 @@ class UnminedWindows:
     def take(self, baskets: Baskets) -> tuple[Intake, list[Signal]]:
         """The signals come in order of time, and each key's in its own order."""
         window = self.windows.settings
+        # A table's rows were grouped as they were read, so the windows must not group them again.
         if len(baskets) and baskets.labels is None and window.grouped and not len(self.windows):
             self._open(window.with_grouping(GroupingSettings()), self.detector.settings)
-            self._made_whole = True
-        elif len(baskets) and baskets.labels is not None and self._made_whole:
+            self._came_whole = True
+        elif len(baskets) and baskets.labels is not None and self._came_whole:
             raise InputError("events that make up baskets cannot follow a table of whole ones")
         intake = self.windows.append(baskets)
         signals = self.detector.look(baskets, intake)
