@@ -1,9 +1,13 @@
-"""The manual's links, flags and source paths lead to things that exist."""
+"""The manual's links, flags and source paths lead to things that exist, and the README runs."""
 
+import json
 import os
 import re
+import subprocess
+import sys
 from fnmatch import fnmatch
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +95,26 @@ def test_source_paths_exist(page):
         if not any(fnmatch(path, f"*/{name}") for path in source_paths())
     ]
     assert missing == []
+
+
+def test_the_readmes_three_jobs_run_as_written():
+    block = re.search(r"Try each on a file.*?```sh\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    def printed(command):
+        result = subprocess.run(
+            ["bash", "-o", "pipefail", "-c", command],
+            cwd=ROOT,
+            env=os.environ | {"PATH": path},
+            stdout=subprocess.PIPE,
+            check=True,
+        )
+        return [json.loads(line) for line in result.stdout.splitlines()]
+
+    shop, incident, clickstream = map(printed, block[1].replace("|\n", "|").splitlines())
+    best_partners = {row["item"]: row["suggestion"] for row in shop if row["rank"] == 1}
+    assert best_partners["croissant"] == "espresso"
+    assert [signal["items"] for signal in incident] == [["service=cart", "version=9.0"]]
+    assert (["/pay"], ["/cart"], 1) in [
+        (rule["antecedent"], rule["consequent"], rule["confidence"]) for rule in clickstream
+    ]

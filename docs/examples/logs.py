@@ -1,4 +1,4 @@
-"""Prints generated request logs, a JSON object a line: `python logs.py healthy|broken COUNT`.
+"""Prints generated request logs, a JSON object a line: `python logs.py healthy|broken COUNT ...`.
 
 One request in a hundred fails. When broken, so do half of those to version 9.0 of the cart.
 """
@@ -13,10 +13,10 @@ FIELDS = {
     "region": ["eu", "us", "asia"],
 }
 
-state, count = sys.argv[1], int(sys.argv[2])
-rng = random.Random(f"{state} {count}")
-for _ in range(count):
-    request = {name: rng.choice(values) for name, values in FIELDS.items()}
-    is_hit = state == "broken" and (request["service"], request["version"]) == ("cart", "9.0")
-    level = "error" if rng.random() < (0.5 if is_hit else 0.01) else "info"
-    print(json.dumps({"env": "prod", **request, "level": level}))
+for state, count in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
+    rng = random.Random(f"{state} {count}")
+    for _ in range(int(count)):
+        request = {name: rng.choice(values) for name, values in FIELDS.items()}
+        is_hit = state == "broken" and (request["service"], request["version"]) == ("cart", "9.0")
+        level = "error" if rng.random() < (0.5 if is_hit else 0.01) else "info"
+        print(json.dumps({"env": "prod", **request, "level": level}))
