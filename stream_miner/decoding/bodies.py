@@ -28,7 +28,7 @@ class Refusal(NamedTuple):
     detail: str
 
 
-Decoded = tuple[list[Any], dict[int, Refusal]]  # a document or None for each value, and why None
+Decoded = tuple[list[Any], dict[int, Refusal]]  # each value's document or None, and each refusal
 
 
 class BodyDecoder(Protocol):

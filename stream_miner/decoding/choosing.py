@@ -1,4 +1,4 @@
-"""The decoder that the settings ask for. It imports the extra only if it needs to."""
+"""The decoder that the settings ask for. The extra `registry` is imported only if needed."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,7 +35,7 @@ def decoder_for(settings: DecodingSettings, once: bool = False) -> Decoder:
 
 
 def compile_kernels(settings: DecodingSettings) -> None:
-    """One that compiled at its first event would hold up every partition."""
+    """Compile them now: compiling at the first event would hold up every partition."""
     if settings.schema_registry or settings.value_schema:
         from google.protobuf.wrappers_pb2 import StringValue
 

@@ -32,7 +32,7 @@ class Decoder(Protocol):
         """
 
     def scan(self, columns: RecordColumns, plan: ScanPlan) -> Scan | None:
-        """What the plan asks for, in whichever records a scanner can read; or None for none.
+        """What the plan asks for, of the records that a scanner can read. None if it reads none.
 
         It must be what `decode` would give there. The other records go to `decode`.
         """

@@ -30,7 +30,7 @@ class WriterSchemas(Protocol):
 
 
 class Run(NamedTuple):
-    """Some of a batch, which had one frame."""
+    """The decoded records of a batch that have the same frame."""
 
     indexes: Sequence[int]
     documents: list[Any]
@@ -99,7 +99,7 @@ class FramedReader:
     def _messages(
         self, file: Callable[..., Any], frame: _Frame, parts: list[bytes], rest: Sequence[int]
     ) -> Iterator[Run]:
-        """A Protobuf frame goes on, to say which of the schema's messages follows."""
+        """After the schema's id, a Protobuf frame says which of the schema's messages follows."""
         while rest:
             first, own, skip = frame.header or parts[rest[0]], rest, 0
             try:
@@ -119,7 +119,7 @@ class FramedReader:
 
 
 def header_frames(records: Sequence[Record], name: str) -> list[Any] | None:
-    """Each record's last header of this name, or None. None alone if no record has one."""
+    """Each record's last header of this name, or None. No list at all if no record has one."""
     headers = [record.headers for record in records]
     if not any(headers):
         return None

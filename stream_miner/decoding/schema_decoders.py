@@ -84,7 +84,7 @@ class FramedDecoder:
 
 
 class JsonOrFramedDecoder:
-    """JSON, with a registry's framing or without. Bare JSON pays nothing for that."""
+    """JSON, with a registry's framing or without. JSON without it is decoded no slower."""
 
     def __init__(self, reads_keys: bool = False, shape: Shape = WHOLE) -> None:
         self._reads_keys = reads_keys
@@ -144,7 +144,7 @@ class FileSchemaDecoder:
 
 
 def _may_be_framed(record: Record) -> bool:
-    """A tombstone has only its key to go by."""
+    """A frame starts with the byte 0 or 1. A tombstone has no value, but its key may have one."""
     return record.value is None or record.value < b"\2"
 
 

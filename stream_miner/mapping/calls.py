@@ -1,4 +1,4 @@
-"""The functions that ids are made with, called for a whole batch at a time."""
+"""The JMESPath functions that keys and ids often use, called for a whole batch at a time."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,7 +31,7 @@ def for_each(flag: str, evaluate: Callable[[Any, Any], Any]) -> Column:
 
 
 def call(flag: str, name: str, arguments: list[Column]) -> Column:
-    """A function of QUICK_CALLS. Where that raises, the interpreter judges each event."""
+    """Call one of QUICK_CALLS. If it raises, the interpreter takes the events one by one."""
     places = [{"type": "index", "value": at, "children": []} for at in range(len(arguments))]
     tree = {"type": "function_expression", "value": name, "children": places}
     interpreter = Interpreter()
@@ -41,7 +41,7 @@ def call(flag: str, name: str, arguments: list[Column]) -> Column:
         found = [argument(batch) for argument in arguments]
         with suppress(TypeError, ValueError, RecursionError, msgspec.DecodeError):
             return QUICK_CALLS[name](batch, *found)
-        rows = [row[1:] for row in map(list, zip(batch.documents, *found, strict=True))]
+        rows = [row for _, *row in zip(batch.documents, *found, strict=True)]
         return slowly(replace(batch, documents=rows))
 
     return values

@@ -6,12 +6,14 @@ from typing import Any
 
 import jmespath
 import msgspec
+import numpy as np
 from jmespath import functions
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.visitor import TreeInterpreter
 
 from stream_miner.decoding.records import Event, Record
 from stream_miner.errors import InputError
+from stream_miner.jit.dialect import Flags
 
 Node = dict[str, Any]  # of JMESPath's syntax tree
 
@@ -90,18 +92,30 @@ def is_true(value: Any) -> bool:
     return bool(value) or type(value) in (int, float)
 
 
-class Interpreter:
+def are_true(values: list[Any]) -> Flags:
+    if not set(map(type, values)) <= {bool}:
+        values = list(map(is_true, values))
+    return np.frombuffer(bytearray(values), np.bool_)
+
+
+class Interpreter(TreeInterpreter):
     """Evaluates any expression, on one document at a time."""
 
     def __init__(self) -> None:
-        self._functions = _Functions()
-        self._visit: Any = TreeInterpreter(jmespath.Options(custom_functions=self._functions)).visit
+        self._record_functions = _Functions()
+        super().__init__(jmespath.Options(custom_functions=self._record_functions))
+        names = (name for name in dir(self) if name.startswith("visit_"))
+        self._by_type = {name.removeprefix("visit_"): getattr(self, name) for name in names}
+
+    def visit(self, node: Any, value: Any) -> Any:
+        """As the library's, which is slower because it passes on *args and **kwargs."""
+        return self._by_type[node["type"]](node, value)
 
     def search(self, tree: Node, document: Any, record: Record = _NO_RECORD) -> Any:
         """Raises ValueError where the expression does not suit the document."""
-        self._functions.record = record
+        self._record_functions.record = record
         try:
-            return self._visit(tree, document)
+            return self.visit(tree, document)
         except JMESPathTypeError as error:
             raise ValueError(
                 f"{error.function_name}() takes {' or '.join(error.expected_types)}, "

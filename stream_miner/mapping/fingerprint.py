@@ -14,7 +14,7 @@ from stream_miner.settings.mapping import MappingSettings
 def mapping_text(settings: MappingSettings) -> str:
     """A JSON object of flags. Defaults are left out, so a release that adds a flag still agrees.
 
-    So is the grouping, which workers take from the app's stored settings.
+    The grouping is left out too, since workers take it from the app's stored settings.
     """
     flags = {
         flag_of(each.name): sorted(item_names(value)) if isinstance(value, tuple) else spell(value)

@@ -19,15 +19,17 @@ from stream_miner.settings.mapping import MappingSettings
 
 def item_sources(tree: Node | None, settings: MappingSettings) -> list[ItemSource]:
     """Where a scanner finds the items. `tree` is that of --items. Raises NotPlainError."""
-    is_one_item = bool(settings.items) and not settings.item_separator  # where it is no list
-    sources = [ItemSource(*item_paths(tree), may_be_scalar=is_one_item)] if tree else []
+    sources = []
+    if tree:
+        may_be_scalar = bool(settings.items) and not settings.item_separator
+        sources = [ItemSource(*item_paths(tree), may_be_scalar, may_be_bare=not settings.items)]
     return sources + [ItemSource((name,), field=name) for name in settings.fields]
 
 
 def pack_items(
     batch: Documents, column: Column | None, settings: MappingSettings, numbering: Numbering
 ) -> Packed:
-    """`column` finds --items. An event that is rejected here gets a basket all the same."""
+    """`column` finds --items. An event that is rejected here still gets a basket."""
     if isinstance(batch, Scanned):
         return _pack_scanned(batch, settings, numbering)
     found: list[Any] = column(batch) if column else [None] * len(batch.documents)
@@ -42,7 +44,7 @@ def pack_items(
 
 
 def _pack_scanned(batch: Scanned, settings: MappingSettings, numbering: Numbering) -> Packed:
-    """Only the distinct values are named. The sources of --fields come last."""
+    """Each distinct value is made an item once. The sources of --fields come last."""
     by_source = batch.scan.item_values
     plain = len(by_source) - len(settings.fields)
     values = by_source[:plain] + [

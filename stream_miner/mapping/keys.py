@@ -15,7 +15,7 @@ from stream_miner.jit.dialect import Ints
 def number_keys(values: Sequence[Any], max_length: int) -> tuple[Texts, Ints, dict[int, str]]:
     """The distinct keys, each value's number among them, and what is wrong, by position."""
     if not set(map(type, values)) <= {bytes, str, type(None)}:
-        # As keys of a dictionary, true and 1 would be one, and a list none at all.
+        # A dictionary would take true and 1 for the same key, and would refuse a list.
         values = [_hashable(value) for value in values]
     return checked_keys(*numbered(values), max_length)
 
@@ -24,7 +24,7 @@ def checked_keys(
     values: list[Any], value_numbers: Ints, max_length: int
 ) -> tuple[Texts, Ints, dict[int, str]]:
     """As `number_keys`, for distinct values and each event's number among them."""
-    with suppress(ValueError, TypeError):  # usually each value is a good key, and a different one
+    with suppress(ValueError, TypeError):  # usually all values are valid and distinct keys
         texts = Texts.of(map(bytes.decode, values) if bytes in map(type, values[:1]) else values)
         if np.diff(texts.offsets).max(initial=0) <= max_length:
             return texts, value_numbers, {}
@@ -42,6 +42,7 @@ def checked_keys(
 
 
 def _hashable(value: Any) -> Any:
+    """A key's text. A value that cannot be a key gives its type, which `_key` refuses."""
     if isinstance(value, list | dict):
         return type(value)
     try:

@@ -1,7 +1,7 @@
 """The mapping of events that make up baskets: each gets a label, and some withdraw another.
 
-A withdrawal needs only its key and its id. One that --delete-when asks for is bad input without
-them. A tombstone, or an event that fails --where, is then only passed over.
+A withdrawal needs only its key and its id. If it lacks them, an event that passes --delete-when is
+rejected, while a tombstone or an event that fails --where is passed over.
 """
 
 from dataclasses import replace
@@ -43,9 +43,9 @@ def map_with_labels(
     baskets = _with_items(steps, events, stands, labels, numbering)
     baskets, is_found = _with_keys_and_ids(steps, baskets, labels, events, wanted)
     is_found &= ~_lack_key(steps, events, is_tombstone[events.sources])
-    trial = _on_trial(events)
-    times, retimed = steps.times(trial, ~stands)
-    times[_judge(trial, events, stands)] = NO_TIME
+    copy = _with_own_rejects(events)
+    times, retimed = steps.times(copy, ~stands)
+    times[_pass_on_rejects(copy, events, stands)] = NO_TIME
 
     is_good = np.ones(len(is_tombstone), np.bool_)
     is_good[list(events.rejects)] = False
@@ -85,12 +85,12 @@ def _with_keys_and_ids(
     steps: MappingSteps, baskets: Baskets, labels: Records, events: Documents, wanted: Flags
 ) -> tuple[Baskets, Flags]:
     """Puts the ids in `labels`. Also returns the events whose key and id were found."""
-    trial, is_found = _on_trial(events), np.ones(len(wanted), np.bool_)
-    baskets = steps.with_keys(baskets, trial)
+    copy, is_found = _with_own_rejects(events), np.ones(len(wanted), np.bool_)
+    baskets = steps.with_keys(baskets, copy)
     if steps.settings.id:
-        hashes = _hashes(steps, "id", trial, wanted)
+        hashes = _hashes(steps, "id", copy, wanted)
         labels["id_low"], labels["id_high"], is_found = hashes.low, hashes.high, ~hashes.missing
-    is_found[_judge(trial, events, wanted)] = False
+    is_found[_pass_on_rejects(copy, events, wanted)] = False
     return baskets, is_found
 
 
@@ -98,7 +98,7 @@ def _lack_key(steps: MappingSteps, events: Documents, is_tombstone: Flags) -> Fl
     """The tombstones whose key was in their value. Other events without a key have the key ""."""
     lacks = np.zeros(len(is_tombstone), np.bool_)
     if "--key" in steps.columns and is_tombstone.any():
-        keys = steps.columns["--key"](_on_trial(events.subset(is_tombstone)))
+        keys = steps.columns["--key"](_with_own_rejects(events.subset(is_tombstone)))
         lacks[is_tombstone] = [key is None for key in keys]
     return lacks
 
@@ -115,14 +115,14 @@ def _hashes(steps: MappingSteps, name: str, batch: Documents, required: Flags | 
     return hashes
 
 
-def _on_trial(events: Documents) -> Documents:
-    """The same events, whose faults are noted one by one and do not yet reject their records."""
+def _with_own_rejects(events: Documents) -> Documents:
+    """A copy of the batch that notes each event's fault, without rejecting its record."""
     return replace(events, sources=np.arange(len(events.sources)), rejects={})
 
 
-def _judge(trial: Documents, events: Documents, strict: Flags) -> list[int]:
-    """Reject the records of the strict events that were at fault. Returns all that were."""
-    for event, reason, detail in trial.rejects.values():
-        if strict[event]:
+def _pass_on_rejects(copy: Documents, events: Documents, required: Flags) -> list[int]:
+    """Reject the records of the faulty events that are `required`. Returns all faulty events."""
+    for event, reason, detail in copy.rejects.values():
+        if required[event]:
             events.reject(event, reason, detail)
-    return list(trial.rejects)
+    return list(copy.rejects)

@@ -54,7 +54,7 @@ class Mapper:
         return self._decoder.decode(records).documents
 
     def map(self, records: Sequence[Record], numbering: Numbering | None = None) -> Mapped:
-        """Results that share a numbering are joined sooner."""
+        """Results that share a numbering of their items are quicker to join."""
         numbering, everyone = numbering or new_numbering(), np.arange(len(records))
         if not isinstance(records, PackedRecords) or not (scanned := self._steps.scan(records)):
             return self._map_in_parts(records, everyone, numbering)
@@ -79,7 +79,7 @@ class Mapper:
         return Mapped.concat(parts)
 
     def _map_with_letters(self, records: Sequence[Record], numbering: Numbering) -> Mapped:
-        """A dead letter that holds a mapped event takes the default mapping, in its place."""
+        """A dead letter that holds a mapped event is read by its own fields, not by the mapping."""
         if not (found := resent.find_mapped(records)):
             return self._map(records, numbering)
         settings = resent.letter_settings(self.settings)

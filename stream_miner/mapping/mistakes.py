@@ -13,7 +13,7 @@ ALL_FILTERED = "--where is true for no event. Text goes in single quotes: \"type
 
 @dataclass(frozen=True)
 class Counts:
-    """What the mistakes are told from. The counts of two batches add up."""
+    """The counts that show a mistake. Those of two batches add up."""
 
     baskets: int = 0
     with_items: int = 0  # baskets

@@ -8,7 +8,7 @@ are decoded.
 
 from collections.abc import Callable
 from functools import reduce
-from itertools import repeat
+from itertools import chain, compress, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -16,7 +16,7 @@ from stream_miner.decoding.records import Documents
 from stream_miner.decoding.scanning.plan import Path
 from stream_miner.decoding.shape import Shape
 from stream_miner.mapping.calls import QUICK_CALLS, Column, call, for_each
-from stream_miner.mapping.expressions import Interpreter, Node, header, is_true
+from stream_miner.mapping.expressions import Interpreter, Node, are_true, header, is_true
 from stream_miner.mapping.scanned import Scanned
 
 Step = Callable[[list[Any]], list[Any]]
@@ -27,9 +27,10 @@ class NotPlainError(Exception):
 
 
 def column(flag: str, tree: Node, shape: Shape | None) -> Column:
-    """Compile an expression for documents narrowed to a shape, or else decoded whole."""
+    """Compile an expression. With a `shape`, what it reads is added to that shape, and it takes
+    documents that are narrowed to it. Without one, it takes whole documents."""
     try:
-        return _plain(flag, tree, shape, outermost=flag == "--items")
+        return _plain(flag, tree, shape, is_items=flag == "--items")
     except NotPlainError:
         if shape is not None:
             raise
@@ -37,14 +38,16 @@ def column(flag: str, tree: Node, shape: Shape | None) -> Column:
     return for_each(flag, lambda document, record: interpreter.search(tree, document, record))
 
 
-def _plain(flag: str, node: Node, shape: Shape | None, outermost: bool = False) -> Column:
+def _plain(flag: str, node: Node, shape: Shape | None, is_items: bool = False) -> Column:
     match node:
         case {"type": "projection", "children": [{"type": "flatten", "children": [lists]}, each]}:
-            # A projection here keeps the nulls that JMESPath drops, which only items can ignore.
-            if not outermost:
+            # This keeps the nulls that JMESPath drops. Only --items is the same either way.
+            if not is_items:
                 raise NotPlainError
             project = _projection(_names(lists), _names(each), shape)
             return lambda batch: project(batch.documents)
+        case {"type": "projection" | "filter_projection", "children": parts} if shape is None:
+            return _filtered(*(_plain(flag, part, shape) for part in parts))
         case {
             "type": "function_expression",
             "value": "header",
@@ -110,6 +113,26 @@ def _short_circuit(first: Column, second: Column, stop_at: bool) -> Column:
         for event, value in zip(undecided, second(batch.take(undecided)), strict=True):
             found[event] = value
         return found
+
+    return values
+
+
+def _filtered(lists: Column, each: Column, test: Column | None = None) -> Column:
+    """`lists[?test].each`, or `lists[*].each`. The elements of all lists are taken as one batch."""
+
+    def values(batch: Documents) -> list[Any]:
+        found = lists(batch)
+        listed = {event: own for event, own in enumerate(found) if type(own) is list}
+        owners = [event for event, own in listed.items() for _ in own]
+        elements = batch.take(owners, list(chain.from_iterable(listed.values())))
+        if test:
+            passes = are_true(test(elements))
+            owners, elements = list(compress(owners, passes.tobytes())), elements.subset(passes)
+        results: list[Any] = [[] if type(own) is list else None for own in found]
+        for event, value in zip(owners, each(elements), strict=True):
+            if value is not None:
+                results[event].append(value)
+        return results
 
     return values
 

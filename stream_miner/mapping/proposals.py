@@ -28,7 +28,7 @@ _EVENT_ID = re.compile(r"((payload|data)\.)?(id|uuid|(event|message|line|lineite
 
 
 class Proposer:
-    """Looks at so many events, and at no more."""
+    """Looks at the first `events` events only."""
 
     def __init__(self, events: int) -> None:
         self._room = events

@@ -33,7 +33,7 @@ class _Chosen(Sequence[Record]):
 
 @dataclass(slots=True)
 class Scanned(Documents):
-    """Its documents only stand in: what they hold is in the scan."""
+    """Its `documents` are placeholders: the events' values are in `scan`."""
 
     records: _Chosen
     scan: Scan

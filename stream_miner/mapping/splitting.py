@@ -9,8 +9,8 @@ import msgspec
 from stream_miner.decoding.records import Documents, Record
 from stream_miner.mapping.expressions import Node, walk
 
-# What elements share is read again for each, so a small message could stand for gigabytes. The
-# copies are limited for one message, and by its size, which bounds them for a batch of messages.
+# Each element reads its message's fields again, so a small message could grow to gigabytes. These
+# copies have a fixed limit, and one in proportion to the message, which also bounds a whole batch.
 _FEW_ELEMENTS = 16
 _MOST_COPIED_BYTES = 1 << 24
 _MOST_GROWTH = 32
@@ -18,7 +18,7 @@ _MOST_GROWTH = 32
 _OPEN_OBJECTS = ("keys", "values", "merge", "to_string")
 
 
-class Splitter:
+class MessageSplitter:
     def __init__(self, trees: Sequence[Node], fields: Sequence[str]) -> None:
         nodes = [node for tree in trees for node in walk(tree)]
         names, functions, literals = (
@@ -39,11 +39,11 @@ class Splitter:
         )
 
     def split(self, batch: Documents, lists: list[Any]) -> Documents:
-        """An element that lacks a field which the mapping reads has that of its message."""
+        """An element that lacks a field which the mapping reads takes it from its message."""
         events, documents = [], []
         for event, (message, elements) in enumerate(zip(batch.documents, lists, strict=True)):
-            names = self._inherited & message.keys() if type(message) is dict else ()
-            shared = {name: message[name] for name in names}
+            names = self._inherited if type(message) is dict else ()
+            shared = {name: message[name] for name in names if name in message}
             if type(elements) is not list:
                 batch.reject(event, "no_items", "the message has no list at --split")
             elif len(elements) > _FEW_ELEMENTS and self._grows_too_much(
@@ -79,7 +79,7 @@ class Splitter:
         return size
 
     def _size(self, value: Any) -> int:
-        """About how many bytes of a value the mapping can reach by the names that it has."""
+        """About how many bytes of a value lie under the names that the mapping reads."""
         if type(value) is dict:
             value = [value[name] for name in self._read & value.keys()]
         if type(value) is list:

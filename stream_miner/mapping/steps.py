@@ -17,13 +17,13 @@ from stream_miner.decoding.scanning.plan import ScanPlan, scan_plan
 from stream_miner.decoding.shape import Shape
 from stream_miner.jit.dialect import Flags, Longs
 from stream_miner.mapping.calls import Column
-from stream_miner.mapping.expressions import Node, is_true, parse, parse_parts
+from stream_miner.mapping.expressions import Node, are_true, parse, parse_parts
 from stream_miner.mapping.items import item_sources, pack_items
 from stream_miner.mapping.keys import checked_keys, number_keys
 from stream_miner.mapping.paths import NotPlainError, column
 from stream_miner.mapping.resent import may_have_letters
 from stream_miner.mapping.scanned import Scanned
-from stream_miner.mapping.splitting import Splitter
+from stream_miner.mapping.splitting import MessageSplitter
 from stream_miner.mapping.times import clock_span, counted_times, is_in_range, parse_times
 from stream_miner.settings.mapping import NONE, MappingSettings
 
@@ -53,13 +53,13 @@ class MappingSteps:
             if source:
                 trees[flag] = parse_parts(flag, source)
         read = [tree for flag, parts in trees.items() if flag != "--split" for tree in parts]
-        self._splitter = Splitter(read, settings.fields)
+        self._splitter = MessageSplitter(read, settings.fields)
         self._decoder, self._parts = _compile(trees, settings, decoder)
         self.columns = {flag: parts[0] for flag, parts in self._parts.items()}
         self._scan_plan = _scan_plan(trees, settings)
 
     def scan(self, records: PackedRecords) -> Scanned | None:
-        """Those of the records that need not be decoded one by one, if there are any."""
+        """The records that a scanner can read, or None if it can read none."""
         if not self._scan_plan or not (columns := records.columns()) or may_have_letters(columns):
             return None
         scan = self._decoder.scan(columns, self._scan_plan)
@@ -82,15 +82,14 @@ class MappingSteps:
         if "--split" not in self.columns:
             return batch
         has_value = ~is_tombstone[batch.sources]
-        found = iter(self.columns["--split"](batch.subset(has_value)))
-        lists = [next(found) if has else [None] for has in has_value.tolist()]
+        lists = self.columns["--split"](batch.subset(has_value))
+        if not has_value.all():
+            found = iter(lists)
+            lists = [next(found) if has else [None] for has in has_value.tolist()]
         return self._splitter.split(batch, lists)
 
     def test(self, flag: str, batch: Documents) -> Flags:
-        verdicts = self.columns[flag](batch)
-        if not set(map(type, verdicts)) <= {bool}:
-            verdicts = list(map(is_true, verdicts))
-        return np.frombuffer(bytearray(verdicts), np.bool_)
+        return are_true(self.columns[flag](batch))
 
     def parts(self, flag: str, batch: Documents) -> list[list[Any]]:
         """The values of an option that may be a list of several expressions: a column for each."""
@@ -128,7 +127,7 @@ class MappingSteps:
             return times, retimed
         timestamps = _in_microseconds(batch.timestamps())
         needs_time = np.ones(len(times), np.bool_) if withdraws is None else ~withdraws
-        # Where times matter and --time says where they are, records' timestamps must not mix in.
+        # With --time, only a count window takes the record's timestamp for a missing time.
         if settings.time in (None, NONE):
             times = np.where(missing, timestamps, times)
         elif span is None:
@@ -157,7 +156,7 @@ class MappingSteps:
 def _compile(
     trees: dict[str, list[Node]], settings: MappingSettings, decoder: Decoder
 ) -> tuple[Decoder, dict[str, list[Column]]]:
-    """Each option's columns, with the decoder to suit: one that skips unread fields if it can."""
+    """The decoder, which skips unread fields if it can, and each option's columns for it."""
 
     def columns(shape: Shape | None) -> dict[str, list[Column]]:
         return {flag: [column(flag, tree, shape) for tree in trees[flag]] for flag in trees}

@@ -18,7 +18,7 @@ _UNITS = (
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]{0,20})?([eE]\+?[0-9]{1,2})?")
 # A date, perhaps with minutes, seconds and milliseconds. As epoch numbers these would be in 1970,
-# 1976 or past 2500. One with hours alone is left out: it is also a second from 2030 on.
+# 1976 or past 2500. A date with hours alone is left out: it is also an epoch second after 2030.
 _DIGITS = re.compile(
     r"((?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01]))"
     r"(?:([0-9]{4})|([0-9]{6})(?:\.?([0-9]{3})|\.([0-9]+))?)?(?:\.0*)?"

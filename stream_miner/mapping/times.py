@@ -119,6 +119,7 @@ def spell_times(micros: Longs) -> list[str]:
 
 
 def _alike_or_null(values: Sequence[Any]) -> Longs:
+    """As `_all_alike`, with NO_TIME for a null. Raises if values must be read one by one."""
     try:
         micros = known = _all_alike(values)
     except TypeError:  # perhaps for nulls, which are usual where some events withdraw others

@@ -184,6 +184,7 @@ def test_fields_beside_items():
     [
         ({"where": "length(n) > `0`"}, event({"items": [], "n": 5})),
         ({"where": "n != `0` && n >= 'a'"}, event({"items": [], "n": 5})),
+        ({"where": "!(n[?from_json(@)])"}, event({"items": [], "n": ["1", "{"]})),
         ({"key": "header('h')"}, event([], headers=[("h", b"\xff")])),
         ({"key": "from_json(record_key())"}, event([], key=b"{")),
     ],
@@ -211,8 +212,9 @@ def random_json(rng, depth=4):
 
 
 ITEMS = ["a", "a.b", "a[]", "[]", "@", "[].a", "a[].b", "a[].b.c", "a.b[].c", "a || b", "a[].b[]"]
+ITEMS += ["a[*].b", "a[?b != 'x'].c", "[?a && !b].c", "a[?@ == 'x']", "a[?b[?c]].a", "a[*].b[*]"]
 TESTS = ["`true`", "c", "c == 'x'", "b.c != 'x'", "b && c", "c == 'x' || b.a", "a[].b", "a.c"]
-TESTS += ["!c", "c == `true`", "b != `null`", "[a, b]", "to_string(c) == '1'"]
+TESTS += ["!c", "c == `true`", "b != `null`", "[a, b]", "to_string(c) == '1'", "a[?b].c"]
 
 
 @pytest.mark.parametrize("items", ITEMS)

@@ -67,7 +67,8 @@ def value(rng):
     if rng.random() < 0.05:
         return rng.choice([None, b"", b"[1, 2]", b"7", b'\xef\xbb\xbf{"items": [1]}', b"{}"])
     layout = rng.choice([{}, {"separators": ",:"}, {"indent": 1}, {"ensure_ascii": False}])
-    text = json.dumps(document(rng), **layout).encode()
+    whole = document(rng)
+    text = json.dumps(whole.get("items") if rng.random() < 0.1 else whole, **layout).encode()
     if rng.random() < 0.4:
         at = rng.choice([1, rng.randrange(len(text) + 1), len(text)])
         text = text[:at] + rng.choice([*ODD, b""]) + text[at + rng.choice([0, 0, 1, 2, 999]) :]
@@ -102,6 +103,13 @@ def test_scanning_equals_decoding_on_odd_and_damaged_json(seed, span):
     if "item_separator" in MAPPINGS[seed]:
         records += [Event(None, b'{"sku": ["a b"]}', 0)] * 2000
     assert 0.3 < assert_scanning_changes_nothing(mapper, records) < 0.9
+
+
+@pytest.mark.parametrize("mapping", [{}, {"where": "@"}, {"key": "a", "id": "record_key()"}])
+def test_bare_arrays_are_scanned(mapping):
+    values = [b'["a", 7, null]', b" [ ] ", b'{"items": ["b"]}', b'[["a"]]', b'[{"items": []}]']
+    records = [Event(b"k", each, 0) for each in values * 4]
+    assert assert_scanning_changes_nothing(Mapper(MappingSettings(**mapping)), records) == 0.6
 
 
 def test_json_in_a_registrys_frame_is_scanned_among_other_frames():

@@ -37,7 +37,7 @@ class AvroSchema:
         try:
             for reference in references:
                 fastavro.parse_schema(_essence(msgspec.json.decode(reference)), self._named)
-            # fastavro keeps the named types only with a record. One of one field adds no bytes.
+            # fastavro keeps named types only in a record. Wrapping one field adds no bytes.
             field = {"name": "value", "type": _essence(msgspec.json.decode(text))}
             holder = {"type": "record", "name": _HOLDER, "fields": [field]}
             self._holder = fastavro.parse_schema(holder, self._named)

@@ -57,14 +57,14 @@ def is_map(field: Any) -> bool:
 
 
 def absent_value(field: Any) -> Any:
-    """proto3 does not write a zero, so a field is null only if it can tell that it was not set."""
+    """proto3 does not write a zero, so an absent field is null only if it tracks presence."""
     if field.has_presence and not field.has_default_value:
         return None
     return _scalar(field, field.default_value)
 
 
 class DocumentBuilder:
-    """For one record. It counts fields, since an empty message of two bytes has them all."""
+    """For one record. Fields are limited, since two bytes can stand for a message with many."""
 
     def __init__(self) -> None:
         self._fields_left = _MOST_FIELDS

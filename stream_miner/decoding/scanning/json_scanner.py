@@ -35,8 +35,8 @@ def scan_json(
             make_room(scanner, int(ends[row] - starts[row]))
         data[ends[row]] = 0
         at = skip_space(data, int(starts[row]))
-        is_object = byte_at(data, at) == _OPEN_OBJECT
-        end_record(scanner, row, is_object and _document_end(scanner, data, at) == ends[row])
+        opens = _is_opener(byte_at(data, at))
+        end_record(scanner, row, opens and _document_end(scanner, data, at) == ends[row])
     return found_by(scanner)
 
 
@@ -46,7 +46,7 @@ def _document_end(scanner: Scanner, data: Bytes, at: int) -> int:
     node, depth, closer = ROOT, 0, 0
     while True:
         byte = byte_at(data, at)
-        has_opened = byte | 0x20 == _OPEN_OBJECT  # the two brackets differ in that bit alone
+        has_opened = _is_opener(byte)
         if has_opened:
             if not enter(scanner, depth, node, LIST if byte == _OPEN_LIST else OBJECT, at):
                 return DECLINED
@@ -77,6 +77,11 @@ def _document_end(scanner: Scanner, data: Bytes, at: int) -> int:
             node, at = _field(scanner, depth - 1, data, at)
             if node == DECLINED:
                 return DECLINED
+
+
+@inline
+def _is_opener(byte: int) -> bool:
+    return byte | 0x20 == _OPEN_OBJECT  # [ and { differ in that bit alone
 
 
 @inline

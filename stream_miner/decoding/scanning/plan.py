@@ -16,7 +16,7 @@ SCALAR, LIST, OBJECT = 1, 2, 4
 
 _MOST_DOTS = 4  # each dot in a field's name doubles its spellings
 
-# One place. Its fields are a linked list, which ends with UNREAD.
+# A place in a document. Its fields are a linked list of nodes, which ends with UNREAD.
 NODE = np.dtype(
     [
         ("name", np.int32),  # the name is names[name:name_end]
@@ -39,6 +39,7 @@ class ItemSource(NamedTuple):
     within: Path | None = None
     may_be_scalar: bool = True
     field: str | None = None  # its name in --fields, whose dots may stand for nesting
+    may_be_bare: bool = False  # a document that is a list is then the list of items
 
 
 class ScanPlan(NamedTuple):
@@ -77,6 +78,7 @@ class _Builder:
         self._fields: dict[tuple[int, str], int] = {}
         for _ in (UNREAD, ROOT):
             self._add()
+        self.nodes[ROOT]["declines"] = LIST
 
     def node_at(self, node: int, path: Path) -> int:
         for name in path:
@@ -95,6 +97,8 @@ class _Builder:
         if source.within is None:
             declines = OBJECT if source.may_be_scalar else OBJECT | SCALAR
             self.nodes[node].update(source=number, declines=declines)
+        if source.may_be_bare:
+            self.nodes[ROOT].update(elements=elements, declines=0)
 
     def _add(self, name: str = "") -> int:
         node, number = dict.fromkeys(NODE.names or (), UNREAD), len(self.nodes)
