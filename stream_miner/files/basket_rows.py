@@ -12,7 +12,7 @@ from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.packing import pack
 from stream_miner.errors import InputError
 from stream_miner.files.cell_lists import Splitter, splitter_for
-from stream_miner.files.csv_rows import Csv, Row
+from stream_miner.files.csv_rows import SAMPLE, Csv, Row
 from stream_miner.files.doubts import are_ids, tell_doubts
 from stream_miner.files.headers import LETTER, find_header
 from stream_miner.files.notes import without_header
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from stream_miner.files.tables.table import InputTable
 
 _CHUNK = 20_000
-_SAMPLE = 200
 
 
 def read_basket_rows(
@@ -46,17 +45,17 @@ def read_basket_rows(
         for index, reason in packed.refused.items():
             raise InputError(f"line {chunk[index].line}: {reason}")
         if is_first and not header:
-            sample = [row for row in chunk[:_SAMPLE] if row.cells]
+            sample = [row for row in chunk[:SAMPLE] if row.cells]
             tell_doubts(source, sample, packed.baskets, settings)
         is_first = False
         yield packed.baskets
 
 
-def numbered_table(source: Source, file: Csv, settings: FileSettings) -> "InputTable":
-    """The columns that --basket, --key and --time name, and a list of the other cells."""
-    from stream_miner.files.tables.sources import listed_table
+def basket_table(source: Source, file: Csv, settings: FileSettings) -> "InputTable":
+    """A table of the columns that --basket, --key and --time name, with the rest as a list."""
+    from stream_miner.files.tables.parsing import listed_table
 
-    names, sample = list(dict.fromkeys(settings.label_columns)), file.sample()
+    names, sample = list(dict.fromkeys(settings.non_item_columns)), file.sample()
     if all(name.isdecimal() and int(name) for name in names):
         places, header = [int(name) - 1 for name in names], _header_of_index(sample, settings)
         if header is None:
@@ -70,14 +69,13 @@ def numbered_table(source: Source, file: Csv, settings: FileSettings) -> "InputT
             raise InputError(f"no header has the column {name!r}: give its number, such as 1")
         places = [folded.index(name.casefold()) for name in names]
     rows = [row for row in file.all_rows() if row.cells != header]
-    labels = {
-        name: ["".join(row.cells[place : place + 1]) for row in rows]
-        for name, place in zip(names, places, strict=True)
+    texts = {
+        name: [row.cell(place) for row in rows] for name, place in zip(names, places, strict=True)
     }
     for place in sorted(set(places), reverse=True):
         for row in rows:
             del row.cells[place : place + 1]
-    return listed_table(source, labels, list(_with_lists_split(source, iter(rows), settings)))
+    return listed_table(source, texts, list(_with_lists_split(source, iter(rows), settings)))
 
 
 def _without_header(source: Source, file: Csv, settings: FileSettings) -> Csv:
@@ -127,14 +125,14 @@ def _with_lists_split(source: Source, rows: Iterator[Row], settings: FileSetting
 
 
 def _splitter(source: Source, rows: list[Row], settings: FileSettings) -> Splitter | None:
-    last_cells = (row.cells[-1] for row in rows[:_SAMPLE] if row.cells)
+    last_cells = (row.cells[-1] for row in rows[:SAMPLE] if row.cells)
     if split := splitter_for(last_cells, settings.item_separator):
         return split
     if settings.item_separator:
         return methodcaller("split", settings.item_separator)
     if any(any(row.cells[1:]) for row in rows):
         return None
-    # Baskets of one item each would be of no use, so each cell lists several.
+    # Each row has one cell. Baskets of one item would be of no use, so it probably lists several.
     text = "\n".join(row.cells[0] for row in rows if row.cells)
     if sign := max((sign for sign in ",;|" if sign in text), key=text.count, default=None):
         return methodcaller("split", sign)

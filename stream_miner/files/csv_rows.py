@@ -19,15 +19,19 @@ class Row(NamedTuple):
     line: int  # on which it starts
     cells: list[str]
 
+    def cell(self, index: int) -> str:
+        """Empty past the row's end."""
+        return self.cells[index] if index < len(self.cells) else ""
+
 
 @dataclass(frozen=True)
 class Csv:
     text: bytes
     delimiter: str
     first_line: int = 1  # of the file, at which the text starts
-    has_comments: bool = True  # whether to look for them
+    has_comments: bool = True  # whether to look for comments
     width: int = 0  # of a table, whose full rows are never comments
-    comments: set[int] = field(default_factory=set)  # the lines of those that were met
+    comments: set[int] = field(default_factory=set)  # the line numbers of the comments found so far
 
     def from_line(self, line: int) -> "Csv":
         stream = io.BytesIO(self.text)
@@ -59,7 +63,7 @@ class Csv:
             raise InputError(f"line {line}: not CSV, or a quote is not closed: {error}") from None
 
     def all_rows(self) -> Iterator[Row]:
-        """As `rows`. Where each line is a row and none is a comment, no Python runs for any."""
+        """As `rows`, but quicker for a text that has no quotes and no comments."""
         text = self.text
         if b'"' in text or any(
             text.startswith(each) or (each in text and b"\n" + each in text) for each in _MARKS

@@ -23,7 +23,7 @@ _EXCEL_HINT = re.compile(rb'\n*"?sep=([^\n])"?\n')
 class _Fit(NamedTuple):
     """How well a delimiter suits, with what matters most first."""
 
-    split: int  # rows
+    split: int  # rows that it splits
     even: int  # rows of the commonest width
     width: int
 

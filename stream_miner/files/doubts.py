@@ -13,11 +13,11 @@ from stream_miner.settings.files import FileSettings
 
 _TITLE = re.compile(r"(?i)\b(report|export|sales|generated|data|baskets|orders)\b|: |\b20\d\d\b")
 _NUMBERED = re.compile(r"(\D*)(\d{1,18})(\D?)")
-_ENOUGH_IDS = 20  # that are in no order
+_ENOUGH_IDS = 20  # rows, to tell ids that are in no order from items
 
 
 def tell_doubts(source: Source, sample: list[Row], first: Baskets, settings: FileSettings) -> None:
-    """`sample` holds the first rows, and `first` the first baskets, which are many more."""
+    """`sample` holds the first few rows, and `first` the whole first chunk of baskets."""
     if len(sample) < 2 or len(first) < 2:
         return
     marked = [row for row in sample if row.cells[0].startswith("#")]
@@ -41,9 +41,8 @@ def are_ids(rows: list[list[str]]) -> bool:
         return False
     matches = [_NUMBERED.fullmatch(cells[0].strip()) for cells in rows]
     numbered = list(filter(None, matches))
-    if (
-        not all(matches[1:]) or len({each[1] for each in numbered}) != 1
-    ):  # the first may be a header
+    # The first row may be a header.
+    if not all(matches[1:]) or len({each[1] for each in numbered}) != 1:
         return False
     numbers = [int(each[2]) for each in numbered]
     if len(numbers) < 2 or len(set(numbers)) < len(numbers):
@@ -52,19 +51,24 @@ def are_ids(rows: list[list[str]]) -> bool:
         return False
     are_unlike_items = not any(_NUMBERED.fullmatch(item) for item in items)
     count_up = len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers))
-    # Ids in no order are never items too, and items repeat where ids do not.
+    # Ids that are in no order differ from items: they never come later in a row, and never repeat.
     are_apart = set(items).isdisjoint(each[0] for each in numbered)
     are_many = len(numbers) >= _ENOUGH_IDS and are_apart and len(set(items)) < len(items) / 2
     return are_unlike_items or count_up or are_many
 
 
 def _starts_with_title(sample: list[Row], baskets: Baskets) -> bool:
-    """Whether the first row's words come in no other basket, while others do share items."""
+    """Whether the first row's words come in no other basket, and something else sets it apart.
+
+    Either other baskets do share items, or it has a title's words, or only it has letters or
+    capitals. In a tiny file, a header with none of these signs cannot be told from a basket.
+    """
     row = sample[0]
-    if not LETTER.search("".join(row.cells)):
+    text, below = " ".join(row.cells), "".join(cell for each in sample[1:] for cell in each.cells)
+    if not LETTER.search(text):
         return False
     # Among numbers, a title's own number may also be an item.
-    has_words = any(LETTER.search("".join(each.cells)) for each in sample[1:])
+    has_words = LETTER.search(below)
     words = [cell.strip() for cell in row.cells if LETTER.search(cell) or (has_words and cell)]
     counts = np.bincount(baskets.items, minlength=baskets.names.size)
     sizes = np.diff(baskets.offsets)
@@ -75,4 +79,5 @@ def _starts_with_title(sample: list[Row], baskets: Baskets) -> bool:
     if not is_alone or not 0 < len(copies) <= max(2, len(baskets) / 50):
         return False
     sharing = np.count_nonzero(np.bincount(owners[counts[baskets.items] > len(copies)]))
-    return bool(2 * sharing > len(baskets) - len(copies) or _TITLE.search(" ".join(row.cells)))
+    is_unlike = not has_words or (text != text.lower() and below == below.lower())
+    return bool(2 * sharing > len(baskets) - len(copies) or is_unlike or _TITLE.search(text))

@@ -49,7 +49,7 @@ def format_of(source: Source, settings: FileSettings) -> str:
         return "events"
     if not source.has_only_numbers:
         _refuse_other_formats(lines, settings)
-    by_number = any(map(str.isdecimal, settings.label_columns))
+    by_number = any(map(str.isdecimal, settings.non_item_columns))
     has_columns = has_cells or by_number or settings.items or settings.fields
     if settings.layout == "lines":
         return "text" if is_grouped else "lines"

@@ -74,7 +74,7 @@ def _is_one_hot(array: Any) -> bool:
 
 
 def _has_rows_of_booleans(rows: Sequence[Any]) -> bool:
-    """As a one-hot matrix's `tolist()` gives. A basket of three would repeat an item."""
+    """As from a one-hot matrix's `tolist()`. Three booleans repeat one, so they are no basket."""
     if len(rows) < 2 or not isinstance(rows[0], list | np.ndarray) or len(rows[0]) < 3:
         return False
     return all(

@@ -30,7 +30,7 @@ def find_header(sample: list[Row], settings: FileSettings) -> int:
 def _is_over_index(sample: list[Row]) -> bool:
     """Whether the first row's empty cell is above the rows' numbers."""
     index = [cell.strip() for cell in sample[0].cells].index("")
-    return all("".join(row.cells[index : index + 1]).isdecimal() for row in sample[1:])
+    return all(row.cell(index).isdecimal() for row in sample[1:])
 
 
 def looks_like_table(rows: list[Row], by_numbers_only: bool = False) -> bool:
@@ -39,14 +39,14 @@ def looks_like_table(rows: list[Row], by_numbers_only: bool = False) -> bool:
     No cell repeats one of its names, and below it are many rows of its width, or a column of
     numbers under a word.
     """
-    labels = rows[0].cells
-    body = [row.cells for row in rows if row.cells != labels]
-    even = [cells for cells in body if len(cells) == len(labels)]
-    if len(labels) < 2 or len(even) < max(2, min(len(body) - 1, 0.9 * len(body))):
+    names = rows[0].cells
+    body = [row.cells for row in rows if row.cells != names]
+    even = [cells for cells in body if len(cells) == len(names)]
+    if len(names) < 2 or len(even) < max(2, min(len(body) - 1, 0.9 * len(body))):
         return False
-    if not {cell for cells in body for cell in cells if cell}.isdisjoint(labels):
+    if not {cell for cells in body for cell in cells if cell}.isdisjoint(names):
         return False
     return (len(even) >= 4 and not by_numbers_only) or any(
-        LETTER.search(label) and all(NUMBER.fullmatch(cells[index]) for cells in even)
-        for index, label in enumerate(labels)
+        LETTER.search(name) and all(NUMBER.fullmatch(cells[index]) for cells in even)
+        for index, name in enumerate(names)
     )

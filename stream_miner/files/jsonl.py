@@ -46,7 +46,8 @@ def file_mapper(settings: FileSettings, span: timedelta | None) -> Mapper:
 def read_events(
     source: Source, settings: FileSettings, span: timedelta | None, map_lines: MapLines | None
 ) -> Iterator[Baskets]:
-    """What comes before a bad event is passed on first, so the blocks' size never shows."""
+    """The events before a bad one are passed on first, so the result is the same however the
+    file is cut into blocks."""
     mapper = file_mapper(settings, span)
     retimed, retimed_key = 0, ""
     for lines in event_lines(source, settings):

@@ -1,4 +1,4 @@
-"""Lines that hold no basket: those passed over, comments, and a header above baskets.
+"""Lines that hold no basket: skipped lines, comments, and a header or a total beside baskets.
 
 They are made blank, not removed, so that the other lines keep their numbers.
 """
@@ -8,16 +8,21 @@ from collections.abc import Iterable, Iterator
 
 from stream_miner.files.source import Source
 from stream_miner.settings.files import FileSettings
+from stream_miner.settings.mapping import NONE
 
 # Only with a space after it: `#1001` is an order, and `#2 pencil` is an item. Or Markdown's fence.
 COMMENT = re.compile(r"(?:[ \t]*[#%]+(?:[ \t]|[-=]{3}|$)|```\w*$)")
-_LABEL = re.compile(
+_COLUMN_NAME = re.compile(
     r"(?:item|product|article|basket|transaction|order|itemset|sku)(?:s|\(s\))?"
     r"(?:[ _]?(?:list|id|name))?(?:[ _.]?\d+)?|t?id|(?:v|x|_c|col|column)[ _.]?\d+",
     re.IGNORECASE,
 )
+TOTAL = r"(?i:(?:grand )?totals?|sum):?"
+_LAST_TOTAL = re.compile(rf'(?<![^\r\n]) *("?{TOTAL})(?![^\s,;|"])([^\r\n]*)[\s,;|]*\Z'.encode())
+_LONGEST_TOTAL = 1000  # bytes
+_SUMS = re.compile(r"[\W_]*\d[\W\d]*")
 _GAP = r"""[\s,;|"']"""
-_HEADER = re.compile(rf"{_GAP}*+(?:(?:{_LABEL.pattern})(?:{_GAP}++|$))++", re.IGNORECASE)
+_HEADER = re.compile(rf"{_GAP}*+(?:(?:{_COLUMN_NAME.pattern})(?:{_GAP}++|$))++", re.IGNORECASE)
 
 
 def without_skipped(blocks: Iterable[bytes], settings: FileSettings) -> Iterator[bytes]:
@@ -70,6 +75,32 @@ def without_header(
     return (_blanked(block, repeats) for block in blocks)
 
 
+def without_total(
+    blocks: Iterable[bytes], source: Source, settings: FileSettings
+) -> Iterator[bytes]:
+    """Leave out a last line such as `Total,12`. One that may as well be a basket draws a notice."""
+    if settings.comment == NONE:
+        yield from blocks
+        return
+    held, word = b"", ""
+    for block in blocks:
+        block, held, word = held + block, b"", ""
+        if last := _LAST_TOTAL.search(block, max(len(block) - _LONGEST_TOTAL, 0)):
+            word, rest = last[1].decode(), last[2].decode()
+            uses = [line.strip() for line in source.head if word.strip('":') in line]
+            # The head's last line may be cut short.
+            is_only_use = len(uses) <= 1 and all(map((word + rest).startswith, uses))
+            if not all(line.startswith(word) for line in uses):
+                word = ""  # it is an item of other baskets
+            elif is_only_use and _SUMS.fullmatch(rest):
+                block, held = block[: last.start()], last[0]  # until it is known to be the last
+        yield block
+    if held:
+        source.notice("leaving out the last line, a total. If it is a basket: --comment none")
+    elif word:
+        source.notice(f"reading the last line as a basket. If it is a total: --comment {word!r}")
+
+
 def _is_header(line: str, below: list[str]) -> bool:
     others = [each for each in below if each != line]
     numbers = re.split(r"[,;\t|]", line)
@@ -80,7 +111,7 @@ def _is_header(line: str, below: list[str]) -> bool:
     if not others or not _HEADER.fullmatch(line):
         return False
     # Items may themselves be named item1 or basket.
-    stems = {re.sub(r"\d+", r"\\d+", re.escape(label)) for label in _LABEL.findall(line)}
+    stems = {re.sub(r"\d+", r"\\d+", re.escape(name)) for name in _COLUMN_NAME.findall(line)}
     return not re.search(rf"(?<!\w)({'|'.join(stems)})(?!\w)", "\n".join(others))
 
 

@@ -1,4 +1,4 @@
-"""No option is ignored in silence: one that the input has no use for is refused, or told of."""
+"""No option is ignored in silence: one that the input has no use for is refused or reported."""
 
 import logging
 from datetime import timedelta

@@ -31,7 +31,7 @@ class Chunk(NamedTuple):
 
 @dataclass
 class Reader:
-    """Reads once. Tables are joined and come last, because a basket's rows may be in several."""
+    """For one use. Tables are joined and come last, since a basket's rows may be in several."""
 
     settings: FileSettings
     span: timedelta | None = None
@@ -63,7 +63,7 @@ class Reader:
                 return
             no_effect(settings, "a file that is no workbook", "sheet")
             if source.first_bytes.startswith(_COLUMNAR):
-                from stream_miner.files.tables.sources import columnar_table
+                from stream_miner.files.tables.parsing import columnar_table
 
                 no_effect(settings, "Parquet and Arrow", *TEXT_OPTIONS)
                 self._keep(source, columnar_table(source.read_bytes()))
@@ -105,7 +105,7 @@ class Reader:
                 self._keep(source, part)
 
     def _keep(self, source: Source, table: "InputTable") -> None:
-        self._tables.append((source.name, table.with_constants(source.partition)))
+        self._tables.append((source.name, table.with_constants(source.folder_columns)))
 
 
 def read_file(

@@ -61,7 +61,7 @@ class Source:
     allowance: Allowance
     encoding: str | None = None
     on_block: Callable[[], None] = lambda: None
-    partition: dict[str, str] = field(default_factory=dict)  # from folders named column=value
+    folder_columns: dict[str, str] = field(default_factory=dict)  # from names like store=north
 
     def notice(self, message: str) -> None:
         _log.warning("%s: %s", self.name, message)
@@ -79,7 +79,7 @@ class Source:
 
     @cached_property
     def has_only_numbers(self) -> bool:
-        """Whether it starts as FIMI's files do, which spares them the search for anything else."""
+        """Whether it starts with only digits and spaces, as FIMI's files do. They skip checks."""
         return not self.first_bytes[:_HEAD].translate(None, b"0123456789 \t\r\n")
 
     def read_bytes(self) -> bytes:
@@ -163,10 +163,11 @@ def naming(name: str) -> Iterator[None]:
 
 
 def _encoding_of(data: bytes) -> str:
-    """With no chunks to weigh, the first encoding that fits wins: a BOM's, UTF-8, Windows-1252."""
+    """The first encoding that fits: a BOM's, then UTF-8, then Windows-1252."""
     from charset_normalizer import from_bytes
 
     known = ["utf_8", "utf_16", "utf_32", "cp1252"]
+    # With a chunk size of 0, the library does not rank encodings by how their text looks.
     match = from_bytes(data, 1, 0, cp_isolation=known, preemptive_behaviour=False).best()
     if match is None:
         raise InputError("the text is not UTF-8: give its --encoding, such as cp1251 or gbk")
@@ -174,7 +175,7 @@ def _encoding_of(data: bytes) -> str:
 
 
 def _whole_lines(block: bytes) -> bytes:
-    """A long block may end within a character. The cut is even, as UTF-16 needs."""
+    """Cut a long block, which may end within a character, at an even length, as UTF-16 needs."""
     end = max(block.rfind(b"\n"), block.rfind(b"\r"))
     return block[: end + end % 2] if end > 0 and len(block) >= min(BLOCK, 4096) else block
 

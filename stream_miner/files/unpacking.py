@@ -31,7 +31,7 @@ def open_sources(
     """Each source must be read before the next is asked for."""
     files = [each for path in paths for each in _files_at(path, settings)]
     has_members = any(path != "-" and Path(path).is_dir() for path in paths)
-    for done, (path, partition) in enumerate(files):
+    for done, (path, columns) in enumerate(files):
         name = "standard input" if path == "-" else path
         with (
             naming(name),
@@ -39,7 +39,7 @@ def open_sources(
         ):
             size = (raw.seekable() and os.fstat(raw.fileno()).st_size) or math.inf
             source = Source(name, cast(BufferedReader, raw), Allowance(size), settings.encoding)
-            source.partition = partition
+            source.folder_columns = columns
             if progress and size < math.inf:
                 source.on_block = partial(_report, progress, raw, size, done, len(files))
             if is_archive(source):
@@ -77,7 +77,7 @@ def _files_at(path: str, settings: FileSettings) -> list[tuple[str, dict[str, st
             return [(path, {})]
         found = (each for each in folder.rglob("*") if each.is_file())
         names = _chosen([each.relative_to(folder).as_posix() for each in found], settings)
-    return [(str(folder / name), _partition(name)) for name in names]
+    return [(str(folder / name), _folder_columns(name)) for name in names]
 
 
 def _members(archive: Source, settings: FileSettings) -> Iterator[Source]:
@@ -100,7 +100,10 @@ def _members(archive: Source, settings: FileSettings) -> Iterator[Source]:
         for name in names:
             with cast(BufferedReader, unpack(name)) as raw:
                 yield replace(
-                    archive, name=f"{archive.name}/{name}", raw=raw, partition=_partition(name)
+                    archive,
+                    name=f"{archive.name}/{name}",
+                    raw=raw,
+                    folder_columns=_folder_columns(name),
                 )
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"the archive cannot be read: {error}") from None
@@ -130,7 +133,7 @@ def _natural_order(name: str) -> str:
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
-def _partition(name: str) -> dict[str, str]:
+def _folder_columns(name: str) -> dict[str, str]:
     """Spark, Hive and pandas keep a partition's column in its folder's name: `store=north`."""
     pairs = (folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
     return {unquote(column): unquote(value).replace(_NO_VALUE, "") for column, value in pairs}

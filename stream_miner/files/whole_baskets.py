@@ -1,4 +1,4 @@
-"""For the commands that have no window: from events with labels to the baskets that they leave."""
+"""Groups events with labels into whole baskets, for the commands that have no window."""
 
 import logging
 from collections.abc import Iterable

@@ -87,15 +87,19 @@ class FileSettings(MappingSettings):
         return None if self.comment == NONE else self.comment
 
     @property
-    def label_columns(self) -> tuple[str, ...]:
+    def non_item_columns(self) -> tuple[str, ...]:
         """The columns that hold a basket's id, key and time."""
         options = (each for each in (self.key, self.time) if each and each != NONE)
         return (*self.basket_columns, *(name for each in options for name in names(each)))
 
     @property
+    def item_columns(self) -> tuple[str, ...]:
+        return (*names(self.items or ""), *self.fields)
+
+    @property
     def named_columns(self) -> set[str]:
         """The names that a header must have, in lower case."""
-        named = (*names(self.items or ""), *self.label_columns, *self.fields)
+        named = (*self.item_columns, *self.non_item_columns)
         return {name.casefold() for name in named if not name.isdecimal()}
 
     @property

@@ -59,6 +59,10 @@ def keywords(flags):
         ("a.csv", "7,tea\n8,jam\n7,milk\n", "--basket 1", "--layout baskets"),
         ("a.csv", "Bon,tea,milk,jam\n11,1,1,0\n17,0,0,1\n", "--layout onehot", "--basket 'Bon'"),
         ("a.csv", "Sales report\ntea,milk\njam\n", "", "--skip-lines 1"),
+        ("a.csv", "Einkauf\ntea,milk\njam\n", "", "--skip-lines 1"),
+        ("a.csv", "tea,milk\njam\nTotal,,\n", "", "--comment 'Total'"),
+        ("a.dat", "tea milk\njam\nTotal: 2 baskets\n", "", "--comment 'Total:'"),
+        ("a.dat", "tea milk\nTotal 2\njam\nTotal 1\n", "", "--comment 'Total'"),
         ("a.dat", "#note\ntea milk\njam\n", "", "--comment '#'"),
         ("a.dat", "@ITEM=1=tea\ntea milk\njam\n", "", "--comment @"),
         ("a.csv", "tea milk\njam\n", "--layout baskets", "--item-separator ' '"),
@@ -145,6 +149,11 @@ def test_every_command_takes_several_files_and_warns_as_check_does(tmp_path, req
         assert (report["transactions"], len(report["warnings"])) == (3, 3)
         warnings += report["warnings"]
     assert [each for each in warnings if each not in result.stderr] == []
+
+
+def test_a_word_above_a_few_baskets_of_numbers(read, caplog):
+    read("a.dat", "waren\n1 2\n3\n")
+    assert "--skip-lines 1" in caplog.text
 
 
 def test_a_matrix_without_a_header(read, caplog):

@@ -44,6 +44,10 @@ BASKETS = [["tea", "milk"], ["jam"]]
         ("a.csv", "V1,V2\ntea,milk\nV1,V2\njam,\n", {"layout": "baskets"}),
         ("a.csv", "March\nitems\ntea,milk\nMarch\nitems\njam\n", {"skip_lines": 2}),
         ("a.txt", "Products\r\ntea milk\r\nProducts\r\njam\r\n", {}),
+        ("a.csv", "tea,milk\njam\nTotal,3\n,,\n", {}),
+        ("a.csv", '"tea";"milk"\r\n"jam"\r\n"Grand Total";;"€3,50"', {}),
+        ("a.csv", "1,tea,milk\n2,jam\nTOTAL,3\n", {"basket": "1"}),
+        ("a.dat", "tea milk\njam\n\nTotal: 2\n", {}),
         ("a.txt", "My, own; title\n\ntea milk\njam\n", {"skip_lines": 1}),
         ("a.jsonl", 'A title\n["tea", "milk"]\n["jam"]\n', {"skip_lines": 1}),
     ],
@@ -68,6 +72,15 @@ def test_plain_text_gives_the_rows_that_any_text_would():
         assert list(file.all_rows()) == list(file.rows()), text
 
 
+def test_only_the_last_line_is_a_total_wherever_a_block_ends(read, monkeypatch, caplog):
+    for size in range(8, 30):
+        monkeypatch.setattr("stream_miner.files.source.BLOCK", size)
+        found = read("a.dat", "tea jam\nsum 1\ntea\nTotal 3\n\n").to_lists()
+        assert found == [["tea", "jam"], ["sum", "1"], ["tea"]]
+    assert "leaving out the last line" in caplog.text
+    assert read("a.dat", "tea\nTotal 3\n", comment="none").to_lists() == [["tea"], ["Total", "3"]]
+
+
 def test_numbers_after_their_id_or_a_comment(read):
     expected = [["2", "3"], ["1", "3", "4"], ["4"]]
     assert read("a.csv", "1,2,3\n2,1,3,4\n3,4\n", basket="1").to_lists() == expected
@@ -81,6 +94,8 @@ def test_numbers_after_their_id_or_a_comment(read):
         ("a.dat", "item1 item2\nitem3\n", [["item1", "item2"], ["item3"]]),
         ("a.csv", "basket\ntea,basket\n", [["basket"], ["tea", "basket"]]),
         ("a.dat", "0 1 2\n3 4\n1\n", [["0", "1", "2"], ["3", "4"], ["1"]]),
+        ("a.csv", "tea,Total\nTotal,7\nTotal\n", [["tea", "Total"], ["Total", "7"], ["Total"]]),
+        ("a.csv", "tea\nsumac,7\n", [["tea"], ["sumac", "7"]]),
         ("a.txt", "tea,jam\n", [["tea", "jam"]]),
     ],
 )

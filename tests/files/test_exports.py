@@ -1,5 +1,8 @@
 """Tables as shops, reports and data frames export them."""
 
+import random
+from datetime import datetime, timedelta
+
 import pytest
 
 from stream_miner.errors import InputError
@@ -124,6 +127,8 @@ def test_a_quantity_on_every_row_is_an_item(read):
         "Name,Item,Price\n-,,$\n1,tea,1\n1,milk,1\n2,jam,1\n",
         "```csv\nName,Item\n1,tea\n1,milk\n2,jam\n```\n",
         "Name,Item,n\n1,tea,1\n1,milk,1\nSubtotal,,2\n2,jam,1\n2 Total,,1\n",
+        "Name,Item,n\nName,Item,n\n1,tea,1\n1,milk,1\n2,jam,1\n",
+        "Name,Item,kg\n,,(kg)\n1,tea,1\n1,milk,1\nName,Item,kg\n2,jam,1\n",
         "# Name,Item\n1,tea\n1,milk\n2,jam\n",
         "Sales\nName,Item\n1,tea\n1,milk\nSales\nName,Item\n2,jam\n",
         "Sales in March\nName,Item\n1,tea\n1,milk\nSales in April\nName,Item\n2,jam\n",
@@ -216,3 +221,23 @@ def test_digits_that_could_be_a_date_are_asked_about(read, cell, layout):
         read("a.csv", text, **BY_NAME, time="a")
     found = read("a.csv", text, **BY_NAME, time="a", time_format=layout)
     assert rows(found)[0][1] == "2024-03-01T00:00:00Z"
+
+
+@pytest.mark.parametrize("time_format", ["%d/%m/%Y %H:%M:%S", "%m-%d-%Y, %H:%M", "%d.%m.%Y"])
+def test_a_long_column_of_dates_is_read_as_strptime_reads_it(read, time_format):
+    def times(texts, **options):
+        body = "".join(f'{n},tea,"{text}"\n' for n, text in enumerate(texts))
+        found = read("a.csv", "Name,Item,At\n" + body, **BY_NAME, time="At", **options)
+        return [datetime.fromisoformat(time[:-1]) for _, time, _ in rows(found)]
+
+    rng = random.Random(1)
+    moments = [datetime(1900, 1, 1) + timedelta(seconds=rng.randrange(2**33)) for _ in range(500)]
+    for spelling in (time_format, time_format.replace("%", "%-")):  # with leading zeros, and not
+        texts = [moment.strftime(spelling) for moment in moments]
+        expected = sorted(datetime.strptime(text, time_format) for text in texts)
+        assert times(texts) == times(texts, time_format=time_format) == expected
+    for field, wrong in (("%Y", "24"), ("%Y", "0000"), ("%d", "30"), ("%S", "60"), ("%H", "24")):
+        if field in time_format:
+            text = datetime(2024, 2, 1).strftime(time_format.replace(field, wrong))
+            with pytest.raises(InputError, match=r"line 502.*does not follow"):
+                times([*texts, text], time_format=time_format)

@@ -10,10 +10,10 @@ import polars as pl
 from stream_miner.columns.items import item_name
 from stream_miner.errors import InputError
 from stream_miner.files.cell_lists import Splitter, splitter_for
+from stream_miner.files.csv_rows import SAMPLE
 from stream_miner.files.tables.table import TEXTS, InputTable, factorize
 from stream_miner.jit.dialect import Ints, Longs
 
-_SAMPLE = 200
 _INDEX = re.compile(r"|Unnamed: 0|__index_level_\d+__")
 
 
@@ -68,7 +68,7 @@ def text_of(value: Any) -> str:
 
 
 def _sample(column: pl.Series) -> list[str]:
-    return column.drop_nulls().head(_SAMPLE).to_list() if column.dtype in TEXTS else []
+    return column.drop_nulls().head(SAMPLE).to_list() if column.dtype in TEXTS else []
 
 
 def _split_lists(table: InputTable, column: pl.Series, split: Splitter) -> pl.Series:
@@ -79,12 +79,12 @@ def _split_lists(table: InputTable, column: pl.Series, split: Splitter) -> pl.Se
             lists.append(split(value or ""))
         except InputError as error:
             message = str(error).replace("COLUMN[]", f"{column.name}[]")
-            raise table.error(int(np.argmax(numbers == number)), message) from None
+            raise table.value_error(numbers, number, message) from None
     return pl.Series(column.name, lists, dtype=pl.List(pl.String)).gather(numbers)
 
 
 def require_names(table: InputTable, indexes: Sequence[int]) -> None:
-    """Columns whose names become items need a name each, and not the same one."""
+    """Columns whose names become items need distinct names."""
     if [table.header[index] for index in indexes] == ["1", "0"]:
         raise InputError("the first row has only 0 and 1, so it is no header: give --no-header")
     seen = set()

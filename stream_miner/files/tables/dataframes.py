@@ -25,7 +25,7 @@ def frame_table(frame: Any, settings: FileSettings) -> InputTable:
     if not hasattr(frame, "iloc"):
         return _matrix_table(frame)
     # A level of the index is a column only to options that name it, as after a pivot or group-by.
-    options = (settings.where, settings.items, *settings.label_columns, *settings.fields)
+    options = (settings.where, settings.items, *settings.non_item_columns, *settings.fields)
     mentioned = " ".join(filter(None, options))
     levels = [
         (name, frame.index.get_level_values(name).to_series())

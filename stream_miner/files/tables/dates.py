@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from stream_miner.columns.baskets import NO_TIME
+from stream_miner.files.csv_rows import SAMPLE
 from stream_miner.files.tables.cells import text_of
 from stream_miner.files.tables.table import InputTable, factorize, trimmed
 from stream_miner.jit.dialect import Longs
@@ -29,6 +30,7 @@ _DIGITS = {
     "%Y%m": r"(19|20)\d{4}",
     "%Y%m%d%H": r"(19|20)\d{8}",
 }
+_NUMERIC_FORMAT = re.compile(r"%[dmY][-/.]%[dmY][-/.]%[dmY](,?[ T]%H:%M(:%S)?)?")
 _EXCEL_DAYS = range(20_000, 80_000)  # 1954 to 2119; as epoch seconds, all of them are one day
 
 
@@ -41,27 +43,39 @@ def times_of(table: InputTable, indexes: Sequence[int], time_format: str | None)
             raise table.error(row, "the time is not in the years 1 to 9999")
         return micros
     values, numbers = factorize(columns[0] if len(columns) == 1 else _joined(columns))
-
     values.pop()  # the null
 
-    def fail(number: int, message: str) -> Exception:
-        return table.error(int(np.argmax(numbers == number)), message)
-
-    micros, errors = parse_times(values, time_format)
-    if errors and time_format is None:
-        readings = _readings(values, next(iter(errors)))
-        if len(readings) == 1:
-            micros, errors = next(iter(readings.values()))
-        elif readings:
-            number, choices = next(iter(errors)), " or ".join(map(repr, readings))
+    # Failures are slow, so the rest is read only if the first values can be.
+    micros, errors = parse_times(values[:SAMPLE], time_format)
+    if not errors and len(values) > SAMPLE:
+        micros, errors = _parse(values, time_format)
+    if errors:
+        number, message = next(iter(errors.items()))
+        readings = {} if time_format else _readings(values, str(values[number]).strip())
+        if len(readings) > 1:
             doubt = f"the day and the month of {values[number]!r} could be swapped"
-            raise fail(number, f"{doubt}: give --time-format {choices}")
-    for number, message in errors.items():
-        raise fail(number, message)
+            message = f"{doubt}: give --time-format {' or '.join(map(repr, readings))}"
+        if len(readings) != 1:
+            raise table.value_error(numbers, number, message)
+        (micros,) = readings.values()
     if time_format is None and (others := _other_readings(values, micros)):
         doubt = f"the time {values[0]!r} could be epoch seconds, or a date"
-        raise fail(0, f"{doubt}: give --time-format {' or '.join([*others, 'epoch'])}")
+        choices = " or ".join([*others, "epoch"])
+        raise table.value_error(numbers, 0, f"{doubt}: give --time-format {choices}")
     return np.append(micros, NO_TIME)[numbers]
+
+
+def _parse(values: list[Any], time_format: str | None) -> tuple[Longs, dict[int, str]]:
+    """As `parse_times`. Polars is much quicker than strptime, but also takes years of two digits
+    and leap seconds, so it gets only texts on which the two agree."""
+    if time_format and _NUMERIC_FORMAT.fullmatch(time_format) and isinstance(values[0], str):
+        texts, pattern = pl.Series(values), time_format.replace(".", "[.]")
+        pattern = pattern.replace("%Y", "[1-9][0-9]{3}").replace("%S", "[0-5]?[0-9]")
+        if texts.str.contains(f"^{re.sub('%.', '[0-9]{1,2}', pattern)}$").all():
+            moments = texts.str.to_datetime(time_format, strict=False, cache=False)
+            if not moments.has_nulls():
+                return moments.dt.epoch("us").to_numpy(), {}
+    return parse_times(values, time_format)
 
 
 def _joined(columns: list[pl.Series]) -> pl.Series:
@@ -82,20 +96,23 @@ def _as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def _readings(values: list[Any], example: int) -> dict[str, tuple[Longs, dict[int, str]]]:
-    """The formats that read every value, one for each different result."""
-    text = str(values[example]).strip()
-    readings: dict[bytes, tuple[str, tuple[Longs, dict[int, str]]]] = {}
-    for layout in _layouts_of(text):
+def _readings(values: list[Any], example: str) -> dict[str, Longs]:
+    """The times by each format that reads every value. Of formats that agree, only the first."""
+    readings: dict[bytes, tuple[str, Longs]] = {}
+    for time_format in _formats_of(example):
         # A sample rules out the wrong order quickly, and failures are slow.
-        if not parse_times(values[:: len(values) // 200 + 1], layout)[1]:
-            micros, errors = parse_times(values, layout)
+        if not parse_times(_spread_sample(values), time_format)[1]:
+            micros, errors = _parse(values, time_format)
             if not errors:
-                readings.setdefault(micros.tobytes(), (layout, (micros, errors)))
+                readings.setdefault(micros.tobytes(), (time_format, micros))
     return dict(readings.values())
 
 
-def _layouts_of(text: str) -> list[str]:
+def _spread_sample(values: list[Any]) -> list[Any]:
+    return values[:: len(values) // SAMPLE + 1]
+
+
+def _formats_of(text: str) -> list[str]:
     """The date and the time of day are matched apart: together they have a thousand formats."""
     for cut in (end for end in range(len(text) + 1) if text[end : end + 1] in ("", " ", "T", ",")):
         dates = [each for each in _DATES if _follows(text[:cut], each)] if cut < 20 else []
@@ -105,9 +122,9 @@ def _layouts_of(text: str) -> list[str]:
     return []
 
 
-def _follows(text: str, layout: str) -> bool:
+def _follows(text: str, time_format: str) -> bool:
     try:
-        datetime.strptime(text, layout)
+        datetime.strptime(text, time_format)
     except ValueError:
         return False
     return True
@@ -118,15 +135,15 @@ def _other_readings(values: list[Any], micros: Longs) -> list[str]:
     seconds = micros[micros != NO_TIME] // 1_000_000
     if not len(seconds) or not 0 <= seconds.min() <= seconds.max() < 10**10:
         return []
-    texts = [text for value in values[:: len(values) // 200 + 1] if (text := text_of(value))]
+    texts = [text for value in _spread_sample(values) if (text := text_of(value))]
     if not all(text.replace(".", "").isdecimal() for text in texts):
         return []
     if int(seconds.min()) in _EXCEL_DAYS and int(seconds.max()) in _EXCEL_DAYS:
         return ["excel"]
-    if not all(str(second) == text.lstrip("0") for text in texts[:1] for second in seconds[:1]):
+    if texts and str(seconds[0]) != texts[0].lstrip("0"):  # they were not read as epoch seconds
         return []
     return [
-        repr(layout)
-        for layout, digits in _DIGITS.items()
-        if all(re.fullmatch(digits, text) and _follows(text, layout) for text in texts)
+        repr(time_format)
+        for time_format, digits in _DIGITS.items()
+        if all(re.fullmatch(digits, text) and _follows(text, time_format) for text in texts)
     ]

@@ -24,13 +24,15 @@ def fill_down(table: InputTable, names: tuple[str, ...]) -> InputTable:
 def fill_baskets(
     table: InputTable, ids: list[int], key: list[int], time: list[int], tested: list[int]
 ) -> InputTable:
-    """A basket's key and time hold for all of its rows. So may the `tested` columns."""
+    """Copy a basket's key and time to all of its rows, and any of the columns `tested` by --where
+    that is filled once a basket."""
     if not ids:
         return table
-    blanks = {index: _are_blank(table.columns[index], [""]) for index in (*key, *time)}
-    for index in set(tested) - set(blanks):
-        blanks[index] = _are_blank(table.columns[index], _WRITTEN_NULLS)
-    blanks = {index: blank for index, blank in blanks.items() if blank.any() and index not in ids}
+    blanks = {}
+    for index in (each for each in (*key, *time, *tested) if each not in ids):
+        nulls = [""] if index in (*key, *time) else _WRITTEN_NULLS
+        if (blank := _are_blank(table.columns[index], nulls)).any():
+            blanks[index] = blank
     if not blanks:
         return table
     id_columns = [trimmed(table.columns[index]) for index in ids]
@@ -38,7 +40,8 @@ def fill_baskets(
     rows = np.arange(len(table))
     baskets = np.where(has_id, number_groups(id_columns)[1], len(table) + rows)
     for index in key:
-        if (blank := blanks.pop(index, None)) is not None:
+        if index in blanks:
+            blank = blanks.pop(index)
             # Stores number their receipts alike, so first look among the rows that stand together.
             nearby = _first_filled(np.cumsum(_run_starts(baskets)), blank)
             sources = np.where(blank[nearby], _first_filled(baskets, blank), nearby)
@@ -60,7 +63,8 @@ def fill_baskets(
 
 
 def _is_once_a_basket(column: pl.Series, baskets: Longs, blank: Flags, sources: Longs) -> bool:
-    """On first rows only, even of an order exported twice; or, once sorted, on any one row."""
+    """Whether each basket has the value on exactly one row, or the same value on its first rows
+    only. An order that was exported twice has two first rows."""
     filled = np.flatnonzero(~blank)
     if len(filled) == len(np.unique(baskets[filled])) == len(np.unique(baskets)):
         return True

@@ -9,6 +9,7 @@ import numpy as np
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.packing import NO_ITEM, Packed, clean, pack
 from stream_miner.columns.texts import Texts
+from stream_miner.decoding.records import numbered
 from stream_miner.errors import InputError
 from stream_miner.files.options import no_effect, refuse
 from stream_miner.files.tables import cells
@@ -84,7 +85,7 @@ def _wanted_rows(
     table = fill_down(table, settings.fill_down)
     if not settings.where:
         no_effect(settings, "a table without --where", "decimal")
-        # A basket has its earliest time anyway, unless its rows are events.
+        # A basket takes its earliest time, so times need filling only where rows are events.
         return fill_baskets(table, ids, key, time if settings.grouped_by_time else [], [])
     tested = set() if settings.fill_down == (NONE,) else columns_tested(table, settings.where)
     items = {index for name in names(settings.items or "") for index in table.matches(name)}
@@ -102,7 +103,7 @@ def _keys(table: InputTable, key: list[int], settings: FileSettings) -> tuple[Te
     texts = list(map(cells.text_of, values))
     keys, key_numbers, errors = number_keys(texts, settings.max_key_length)
     for number, message in errors.items():
-        raise table.error(int(np.argmax(numbers == number)), message)
+        raise table.value_error(numbers, number, message)
     return keys, key_numbers[numbers]
 
 
@@ -118,7 +119,5 @@ def _pack(found: list[Cells], baskets: Longs, size: int, settings: FileSettings)
 
 def _number_names(names: list[str]) -> tuple[Texts, Ints]:
     """The distinct names, and the number of each given one. A blank is NO_ITEM."""
-    distinct = dict.fromkeys(names)
-    distinct.pop("", None)
-    numbers = {"": NO_ITEM} | {name: number for number, name in enumerate(distinct)}
-    return Texts.of(distinct), np.fromiter(map(numbers.__getitem__, names), np.int32, len(names))
+    distinct, numbers = numbered(["", *names])
+    return Texts.of(distinct[1:]), np.where(numbers[1:], numbers[1:] - 1, NO_ITEM)

@@ -32,7 +32,7 @@ def is_one_hot(column: pl.Series) -> bool:
         return True
     if not is_plain(column):
         return False
-    if column.dtype == pl.String and column.is_empty():  # a CSV's one row may as well be a basket
+    if column.dtype == pl.String and column.is_empty():  # a header alone may really be one basket
         return False
     return all(_quantity(value, _PLAIN) in (0, 1) for value in column.unique())
 
@@ -75,8 +75,9 @@ def ticks_of(table: InputTable, index: int) -> Cells:
         quantities = [_quantity(value, _WORDS) for value in values]
         if None in quantities:
             wrong = quantities.index(None)
-            raise table.error(
-                int(np.argmax(numbers == wrong)),
+            raise table.value_error(
+                numbers,
+                wrong,
                 f"{text_of(values[wrong])[:40]!r} in the column {column.name!r} is not 0/1, "
                 "true/false or a quantity. If rows that share that column are one basket, give "
                 f"--basket {column.name!r}; to leave it out, --ignore-items {column.name!r}",
@@ -87,7 +88,8 @@ def ticks_of(table: InputTable, index: int) -> Cells:
 
 
 def _could_be_id(column: pl.Series, others: Iterable[pl.Series]) -> bool:
-    """Numbers on every row that are large, varied, named as ids, or alone among ticks."""
+    """Whether each row has a number, and they are large, varied, running or named as ids, or
+    all the other columns are one-hot."""
     if column.dtype == pl.Boolean or not is_plain(column):
         return False
     for part in (column.head(_ENOUGH_ROWS), column):  # the head rules out nearly every item

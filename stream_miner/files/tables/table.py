@@ -23,8 +23,8 @@ class InputTable:
     columns: list[pl.Series]
     rows: Longs  # where each stood in the source
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"
-    has_basket_rows: bool = False  # so that its column `items` lists each row's
-    lacking: dict[str, str] = field(default_factory=dict)  # by column, a joined file without it
+    has_basket_rows: bool = False  # each row is a basket, listed in the column `items`
+    lacking: dict[str, str] = field(default_factory=dict)  # by column, a joined file that lacks it
 
     @staticmethod
     def of(header: list[str], columns: list[pl.Series], **more: Any) -> "InputTable":
@@ -45,6 +45,11 @@ class InputTable:
         columns = [column.filter(mask) for column in self.columns]
         return replace(self, columns=columns, rows=self.rows[keep])
 
+    def without(self, rows: Longs) -> "InputTable":
+        keep = np.ones(len(self), np.bool_)
+        keep[rows] = False
+        return self.filter(keep)
+
     def with_column(self, index: int, column: pl.Series) -> "InputTable":
         return replace(self, columns=[*self.columns[:index], column, *self.columns[index + 1 :]])
 
@@ -56,6 +61,10 @@ class InputTable:
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.locate(int(self.rows[row]))}: {message}")
+
+    def value_error(self, numbers: Ints, number: int, message: str) -> InputError:
+        """For the first row that has one of the values that `factorize` numbered."""
+        return self.error(int(np.argmax(numbers == number)), message)
 
     def matches(self, name: str) -> list[int]:
         exact = [index for index, each in enumerate(self.header) if each == name]
@@ -133,16 +142,11 @@ def factorize(column: pl.Series) -> tuple[list[Any], Ints]:
     return [*values.to_list(), None], numbers.fill_null(len(values)).to_numpy(writable=True)
 
 
-def first_rows(columns: Sequence[pl.Series]) -> Longs:
-    """For each row, the first one that has the same values."""
-    frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
-    first = frame.with_row_index("row").select(pl.col("row").min().over(frame.columns))
-    return first.to_series().to_numpy().astype(np.int64)
-
-
 def number_groups(columns: Sequence[pl.Series]) -> tuple[Longs, Longs]:
     """The first row of each distinct combination of values, and each row's number among them."""
-    first = first_rows(columns)
+    frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
+    least = frame.with_row_index("row").select(pl.col("row").min().over(frame.columns))
+    first = least.to_series().to_numpy().astype(np.int64)
     leads = first == np.arange(len(first))
     return np.flatnonzero(leads), (np.cumsum(leads) - 1)[first]
 
@@ -154,3 +158,20 @@ def trimmed(column: pl.Series) -> pl.Series:
     if column.dtype in TEXTS:
         return column.cast(pl.String).str.strip_chars().replace("", None)
     return column
+
+
+def rows_where(columns: Sequence[pl.Series], test: Callable[[pl.Series, int], pl.Series]) -> Longs:
+    """The rows whose cells all pass a test, which is given cells and their column's index.
+
+    A column is tested only on the rows that are still left, and usually none are after the first.
+    """
+    rows = np.arange(len(columns[0]))
+    for index, column in enumerate(columns):
+        if len(rows):
+            cells = column if len(rows) == len(column) else column.gather(rows)
+            rows = rows[test(cells, index).to_numpy()]
+    return rows
+
+
+def blank_rows(columns: Sequence[pl.Series]) -> Longs:
+    return rows_where(columns, lambda cells, _: trimmed(cells).is_null())

@@ -42,7 +42,7 @@ def _test(table: InputTable, node: Node, decimal: str | None) -> Flags:
         case "not_expression":
             return ~_test(table, node["children"][0], decimal)
         case "and_expression" | "or_expression":
-            # The second test sees only the rows that the first leaves open, so it can be guarded.
+            # The second test sees only the undecided rows, so the first can keep errors from it.
             verdicts = _test(table, node["children"][0], decimal)
             undecided = verdicts == (node["type"] == "and_expression")
             verdicts[undecided] = _test(table.filter(undecided), node["children"][1], decimal)
@@ -70,7 +70,7 @@ def _test_distinct(table: InputTable, node: Node, decimal: str | None) -> Flags:
 
 
 def _tell_near_misses(node: Node, cells: dict[str, list[Any]]) -> None:
-    """`Paid` and `paid.` were probably meant by a test for 'paid', which is exact."""
+    """A test for 'paid' is exact, so warn of a cell such as `Paid` or `paid.`."""
     if node["type"] != "comparator" or len(cells) != 1:
         return
     for text in (each["value"] for each in node["children"] if each["type"] == "literal"):
@@ -128,6 +128,8 @@ def _typed(cell: Any, kind: type | None, decimal: str | None) -> Any:
 
 
 def _number(cell: str, decimal: str | None) -> float | None:
+    if cell.isdecimal() and len(cell) < 100:  # the usual case, before the slower tests
+        return int(cell)
     text = _SPACES.sub("", cell).replace("\N{MINUS SIGN}", "-")
     if (money := _MONEY.fullmatch(text)) and (" " in cell or not re.search("[A-Z]{3}", cell)):
         text = ("-" if money[1] else money[2]) + money[3]

@@ -13,9 +13,8 @@ from stream_miner.files.csv_rows import Csv, Row
 from stream_miner.files.notes import COMMENT
 from stream_miner.files.source import Source
 from stream_miner.files.tables import stray_rows
-from stream_miner.files.tables.table import InputTable, trimmed
+from stream_miner.files.tables.table import InputTable, blank_rows
 from stream_miner.settings.files import FileSettings
-from stream_miner.settings.mapping import names
 
 _CHUNK = 50_000
 
@@ -25,50 +24,51 @@ def csv_table(
 ) -> InputTable:
     """Every cell is text, so that codes such as 007 and 1E5 stay as they were typed."""
     top, body = sample[: header + 1], sample[header + 1 :]
-    file, labels = file.from_line(top[-1].line), top[-1].cells
+    file, names = file.from_line(top[-1].line), top[-1].cells
     if settings.no_header:
         frame = _parse_strictly(file, max(len(row.cells) for row in sample))
         if frame is None:
             frame = pl.concat(_parse_leniently(file, max(len(row.cells) for row in file.rows())))
-        labels, skipped = [str(number + 1) for number in range(frame.width)], 0
+        names, skipped = [str(number + 1) for number in range(frame.width)], 0
     else:
         if not (
-            labels[0].casefold() in settings.named_columns or labels[0] in (settings.where or "")
+            names[0].casefold() in settings.named_columns or names[0] in (settings.where or "")
         ):
-            labels = [labels[0].removeprefix("# "), *labels[1:]]  # as NumPy writes a header
-        if len(body) > 1 and all(_has_row_name(row, labels, n) for n, row in enumerate(body, 1)):
-            labels, file = ["", *labels], replace(file, text=file.delimiter.encode() + file.text)
-        if (frame := _parse_strictly(file, len(labels))) is None:
-            frame = pl.concat(_parse_leniently(file, len(labels)))
+            names = [names[0].removeprefix("# "), *names[1:]]  # as NumPy writes a header
+        if len(body) > 1 and all(_has_row_name(row, names, n) for n, row in enumerate(body, 1)):
+            names, file = ["", *names], replace(file, text=file.delimiter.encode() + file.text)
+        if (frame := _parse_strictly(file, len(names))) is None:
+            frame = pl.concat(_parse_leniently(file, len(names)))
         skipped = 1
 
     def locate(row: int) -> str:
         return f"line {next(islice(file.rows(), row + skipped, None)).line}"
 
-    columns = _without_blank_rows(frame).slice(skipped).get_columns()
-    table = InputTable.of(labels, columns, locate=locate)
+    if len(blank := blank_rows(frame.get_columns())):
+        frame = frame.filter(~np.isin(np.arange(len(frame)), blank))
+    table = InputTable.of(names, frame.slice(skipped).get_columns(), locate=locate)
     if not settings.no_header:
-        if len(labels) > 1 or not settings.grouped:
+        if len(names) > 1 or not settings.grouped:
             table = stray_rows.without_repeats(table, top)
         if len(table) > 1:
             table = stray_rows.without_total(source, table)
             table = stray_rows.without_units(source, table, body)
     # A row that has only its first cell is data if that cell may be an item.
-    named = (name.casefold() for name in (*names(settings.items or ""), *settings.fields))
+    named = map(str.casefold, settings.item_columns)
     is_item = table.header[0].casefold() in named or settings.layout == "table"
-    if is_item or len(labels) == 1:
+    if is_item or len(names) == 1:
         return table
     return stray_rows.without_remarks(source, stray_rows.without_subtotals(source, table))
 
 
-def listed_table(source: Source, labels: dict[str, list[str]], rows: list[Row]) -> InputTable:
-    """Columns of text, and the column `items` of the rows' cells."""
+def listed_table(source: Source, texts: dict[str, list[str]], rows: list[Row]) -> InputTable:
+    """A table of the columns in `texts`, and a column `items` that lists each row's cells."""
     lines = [row.line for row in rows]
-    columns = [pl.Series(cells, dtype=pl.String) for cells in labels.values()]
+    columns = [pl.Series(cells, dtype=pl.String) for cells in texts.values()]
     items = pl.Series(
         [row.cells if any(row.cells) else None for row in rows], dtype=pl.List(pl.String)
     )
-    table = InputTable.of([*labels, "items"], [*columns, items], has_basket_rows=True)
+    table = InputTable.of([*texts, "items"], [*columns, items], has_basket_rows=True)
     return stray_rows.without_remarks(
         source, replace(table, locate=lambda row: f"line {lines[row]}")
     )
@@ -88,20 +88,20 @@ def columnar_table(data: bytes) -> InputTable:
     return InputTable.of(frame.columns, frame.get_columns())
 
 
-def _has_row_name(row: Row, labels: list[str], number: int) -> bool:
+def _has_row_name(row: Row, names: list[str], number: int) -> bool:
     """R's write.table numbers the rows, and has no cell for that in the header."""
-    return len(row.cells) == len(labels) + 1 and row.cells[0] == str(number) and any(row.cells[-1])
+    return len(row.cells) == len(names) + 1 and row.cells[0] == str(number) and any(row.cells[-1])
 
 
 def _parse_strictly(file: Csv, width: int) -> pl.DataFrame | None:
-    """Polars is ten times as quick, but takes no bare quote (12" pizza) and names no line."""
+    """Polars is ten times as quick, but refuses a bare quote (12" pizza) and names no line."""
     try:
         # All columns are read: with fewer, a row with a cell too many would pass unnoticed.
         text = io.BytesIO(file.text)
         frame = pl.read_csv(text, has_header=False, separator=file.delimiter, infer_schema=False)
     except pl.exceptions.PolarsError:
         return None
-    # Nor does it see a quote that follows a space, as in `a, "b"`.
+    # Polars does not see a quote that follows a space, as in `a, "b"`.
     spaced = frame.select(pl.any_horizontal(pl.all().str.starts_with(' "').any())).item()
     has_comments = file.has_comments and frame.to_series().str.contains(f"^{COMMENT.pattern}").any()
     return frame if frame.width == width and not (spaced or has_comments) else None
@@ -119,13 +119,3 @@ def _parse_leniently(file: Csv, width: int) -> Iterator[pl.DataFrame]:
                 )
             cells[width:] = [""] * (width - len(cells))
         yield pl.DataFrame([row.cells for row in chunk], schema, orient="row")
-
-
-def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    blank = np.arange(len(frame))
-    for column in frame.iter_columns():
-        cells = column if len(blank) == len(frame) else column.gather(blank)
-        blank = blank[trimmed(cells).is_null().to_numpy()]
-        if not len(blank):
-            return frame
-    return frame.filter(pl.Series(~np.isin(np.arange(len(frame)), blank)))
