@@ -35,7 +35,7 @@ class Reader:
 
     settings: FileSettings
     span: timedelta | None = None
-    progress: Callable[[float], None] | None = None
+    progress: Callable[[float], None] | None = None  # is told the share that has been read
     map_lines: "MapLines | None" = None
     _tables: "list[tuple[str, InputTable]]" = field(default_factory=list)
 
@@ -109,26 +109,18 @@ class Reader:
 
 
 def read_file(
-    paths: str | Sequence[str],
-    settings: FileSettings,
-    *,
-    span: timedelta | None = None,
-    progress: Callable[[float], None] | None = None,
+    paths: str | Sequence[str], settings: FileSettings, *, span: timedelta | None = None
 ) -> Iterator[Baskets]:
     """The files' baskets, in chunks that are never empty. The path `-` is standard input.
 
     Lines and events are passed on as they arrive, with labels if they are parts of baskets. A time
-    window's `span` requires a time of each, and `progress` is told the share that has been read.
+    window's `span` requires a time of each.
     """
-    return filter(None, (each.baskets for each in Reader(settings, span, progress).chunks(paths)))
+    return filter(None, (each.baskets for each in Reader(settings, span).chunks(paths)))
 
 
 def read_all(
-    paths: str | Sequence[str],
-    settings: FileSettings,
-    *,
-    span: timedelta | None = None,
-    progress: Callable[[float], None] | None = None,
+    paths: str | Sequence[str], settings: FileSettings, *, span: timedelta | None = None
 ) -> Baskets:
     """The files' whole baskets, as they stand after the last event."""
-    return joined(read_file(paths, settings, span=span, progress=progress), settings)
+    return joined(read_file(paths, settings, span=span), settings)

@@ -1,6 +1,5 @@
 """A mapping as stable text, so that the workers of one app can tell when theirs differ."""
 
-import hashlib
 from dataclasses import fields
 
 import msgspec
@@ -23,10 +22,6 @@ def mapping_text(settings: MappingSettings) -> str:
         and each.name not in GROUPING_NAMES
     }
     return msgspec.json.encode(flags, order="sorted").decode()
-
-
-def mapping_fingerprint(settings: MappingSettings) -> str:
-    return hashlib.sha256(mapping_text(settings).encode()).hexdigest()[:16]
 
 
 def mapping_differences(ours: str, theirs: str) -> list[str]:

@@ -1,6 +1,6 @@
 from dataclasses import fields
 
-from stream_miner.mapping.fingerprint import mapping_differences, mapping_fingerprint, mapping_text
+from stream_miner.mapping.fingerprint import mapping_differences, mapping_text
 from stream_miner.settings.grouping import GROUPING_NAMES
 from stream_miner.settings.mapping import MappingSettings
 
@@ -9,7 +9,7 @@ def test_every_setting_changes_the_fingerprint():
     special = {"time_format": "epoch", "max_future": "2h"}
     names = {each.name for each in fields(MappingSettings)} - set(GROUPING_NAMES)
     changed = [{name: special.get(name, "7")} for name in names]
-    prints = {mapping_fingerprint(MappingSettings(**each)) for each in [{}, *changed]}
+    prints = {mapping_text(MappingSettings(**each)) for each in [{}, *changed]}
     assert len(prints) == len(changed) + 1
 
 
@@ -20,7 +20,7 @@ def test_the_grouping_does_not_as_it_is_stored_with_the_window():
 def test_order_spelling_and_stated_defaults_do_not():
     one = MappingSettings(fields="a,b", ignore_items=[7, "x"], max_future="60m")
     other = MappingSettings(fields="b, a", ignore_items=["x", "7", "x"])
-    assert mapping_fingerprint(one) == mapping_fingerprint(other)
+    assert mapping_text(one) == mapping_text(other)
     assert mapping_text(one) == '{"--fields":["a","b"],"--ignore-items":["7","x"]}'
 
 
