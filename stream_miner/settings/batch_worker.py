@@ -12,7 +12,10 @@ class ResultSettings(RuleSettings):
     """Without a support or a count, each window is mined at its own."""
 
     max_itemsets: int = setting(
-        100_000, whole(1, 100_000_000), "Raise the count until at most N itemsets qualify.", "N"
+        100_000,
+        whole(1, 100_000_000),
+        "Raise the least count until at most N itemsets qualify.",
+        "N",
     )
     max_rules: int = setting(1000, whole(0), "Publish a key's N best rules; 0 for none.", "N")
 

@@ -53,6 +53,12 @@ class Settings:
             object.__setattr__(self, declared.name, value)
 
 
+def same_setting(group: type[Settings], name: str, default: Any = None) -> Any:
+    """Declare another group's setting again, perhaps with another default."""
+    declared = next(each for each in fields(group) if each.name == name)
+    return field(default=default or declared.default, metadata=declared.metadata)
+
+
 def take_keywords(group: type[Settings], keywords: dict[str, Any]) -> dict[str, Any]:
     """Remove the keywords that are settings of this group, and return them."""
     return {each.name: keywords.pop(each.name) for each in fields(group) if each.name in keywords}
@@ -63,6 +69,12 @@ def switch(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"{value!r} is neither true nor false")
     return value
+
+
+def nonblank(value: Any) -> str:
+    if not (text := str(value).strip()):
+        raise ValueError("it is empty")
+    return text
 
 
 def texts(value: str | Iterable[Any]) -> tuple[Any, ...]:

@@ -1,10 +1,10 @@
 """How fast and how long the demo's shop runs."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from datetime import timedelta
 
 from stream_miner.settings import declare
-from stream_miner.settings.declare import Settings, setting, switch, whole
+from stream_miner.settings.declare import Settings, same_setting, setting, switch, whole
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.window import WindowSettings
 
@@ -30,6 +30,4 @@ class DemoWindow(WindowSettings):
 
     NOT_OFFERED = frozenset(each.name for each in fields(GroupingSettings))
 
-    window: int | timedelta = field(
-        default=SHOP_WINDOW, metadata=WindowSettings.__dataclass_fields__["window"].metadata
-    )
+    window: int | timedelta = same_setting(WindowSettings, "window", SHOP_WINDOW)

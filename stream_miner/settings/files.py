@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from stream_miner.settings.declare import one_of, setting, switch, texts, whole
+from stream_miner.settings.declare import nonblank, one_of, setting, switch, texts, whole
 from stream_miner.settings.mapping import NONE, MappingSettings, names
 
 LAYOUTS = ("lines", "events", "baskets", "items", "onehot", "table")
@@ -15,12 +15,6 @@ def _delimiter(value: Any) -> str:
     text = "\t" if value in ("tab", r"\t") else str(value)
     if len(text.encode()) != 1 or text in '"\r\n':
         raise ValueError(f"{value!r} is not one character such as ; or the word tab")
-    return text
-
-
-def _marker(value: Any) -> str:
-    if not (text := str(value).strip()):
-        raise ValueError("it is empty")
     return text
 
 
@@ -39,15 +33,16 @@ class FileSettings(MappingSettings):
         one_of(*LAYOUTS),
         "lines: a basket a line, split on spaces. events: JSON Lines. baskets: a basket a row. "
         "items: an item a row. onehot: a column an item. table: items are column=value. "
-        "Default: told from the file.",
+        "Default: detected.",
         "LAYOUT",
     )
     no_header: bool = setting(False, switch, "The file has no header: its columns are 1, 2, ...")
-    skip_lines: int = setting(0, whole(0), "Pass over the first N lines of each file.", "N")
+    skip_lines: int = setting(0, whole(0), "Skip the first N lines of each file.", "N")
     comment: str | None = setting(
         None,
-        _marker,
-        "Pass over lines that start with this, or over none. Default: # or %, and then a space.",
+        nonblank,
+        "Skip lines that start with this text; none skips no comment or total. "
+        "Default: # or %, followed by a space.",
         "TEXT",
     )
     sheet: tuple[str, ...] = setting(
@@ -65,12 +60,12 @@ class FileSettings(MappingSettings):
     fill_down: tuple[str, ...] = setting(
         (),
         names,
-        "An empty cell in these columns has the value above it. With none, a cell on an order's "
-        "first row does not hold for its other rows.",
+        "Give an empty cell in these columns the value above it. With none, --where tests each "
+        "row's own cell, even where an order has it on one row only.",
         "A,B",
     )
     delimiter: str | None = setting(
-        None, _delimiter, "What separates a CSV's cells. Default: told from the file.", "CHAR"
+        None, _delimiter, "What separates a CSV's cells. Default: detected.", "CHAR"
     )
     decimal: str | None = setting(
         None,
@@ -79,7 +74,7 @@ class FileSettings(MappingSettings):
         "point|comma",
     )
     encoding: str | None = setting(
-        None, _encoding, "The file's encoding. Default: told from the file.", "NAME"
+        None, _encoding, "The file's encoding. Default: detected.", "NAME"
     )
 
     @property

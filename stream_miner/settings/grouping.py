@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any, Self
 
 from stream_miner.errors import InputError
-from stream_miner.settings.declare import Settings, duration, setting
+from stream_miner.settings.declare import Settings, duration, nonblank, setting
 
 
 def _expression(value: Any) -> str:
@@ -14,9 +14,7 @@ def _expression(value: Any) -> str:
     if isinstance(value, list | tuple):
         names = [name for each in value if (name := str(each).strip())]
         value = json.dumps(names, ensure_ascii=False) if names else ""
-    if not (text := str(value).strip()):
-        raise ValueError("it is empty")
-    return text
+    return nonblank(value)
 
 
 def _expression_or_none(value: Any) -> str | None:
@@ -36,10 +34,13 @@ class GroupingSettings(Settings):
         None, duration, "A basket is a session: each event is within SPAN of another.", "SPAN"
     )
     basket_every: timedelta | None = setting(
-        None, duration, "A basket's events fall in one period, counted from the epoch.", "SPAN"
+        None, duration, "A basket is a period of this length, counted from the epoch.", "SPAN"
     )
     id: str | None = setting(
-        None, _expression, "An event replaces the earlier one with its key and this id.", "PATH"
+        None,
+        _expression,
+        "The path of an event's id. A later event with the same key and id replaces it.",
+        "PATH",
     )
     delete_when: str | None = setting(
         None, _expression, "An event for which this is true withdraws the one with its id.", "TEST"

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from stream_miner.settings.baskets import BasketSettings
-from stream_miner.settings.declare import duration, setting, whole
+from stream_miner.settings.declare import duration, nonblank, setting, whole
 from stream_miner.settings.grouping import GroupingSettings
 
 NONE = "none"  # as --key or --time: do not look for one
@@ -19,10 +19,7 @@ def names(value: Any) -> tuple[str, ...]:
 
 def _expression(value: Any) -> str:
     """An expression, or the names of columns, which a library call may give as a list."""
-    text = ",".join(names(value)) if isinstance(value, list | tuple) else str(value).strip()
-    if not text:
-        raise ValueError("it is empty")
-    return text
+    return nonblank(",".join(names(value)) if isinstance(value, list | tuple) else value)
 
 
 def _time_format(value: Any) -> str:

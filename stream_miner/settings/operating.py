@@ -9,9 +9,12 @@ from stream_miner.settings.declare import Settings, one_of, setting, switch
 
 @dataclass(frozen=True)
 class DeadLetterSettings(Settings):
-    replay: bool = setting(False, switch, "Send each letter back to the input, once.")
+    replay: bool = setting(False, switch, "Send each dead letter back to the input, once.")
     reason: str | None = setting(
-        None, one_of(*REASONS), "List each letter with this reason, or replay only those.", "NAME"
+        None,
+        one_of(*REASONS),
+        "List each dead letter with this reason, or replay only those.",
+        "NAME",
     )
     again: bool = setting(False, switch, "Also replay events that were refused after a replay.")
 

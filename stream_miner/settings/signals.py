@@ -8,14 +8,12 @@ from typing import Any
 from stream_miner.errors import InputError
 from stream_miner.settings.declare import Settings, exact, setting, spell, whole
 from stream_miner.settings.thresholds import Thresholds
-from stream_miner.settings.window import WindowSettings
+from stream_miner.settings.window import WindowSettings, count_or_span
 
 _DEFAULT_PARTS = 8  # the recent part is one of so many parts of the window
 _MOST_PARTS = 1000  # each look reads the whole window, so its cost grows with this
 _FEWEST_RECENT = 8  # baskets
 SMALLEST_WINDOW = 32  # baskets. Among fewer, no rise can be told from chance
-
-_extent = WindowSettings.__dataclass_fields__["window"].metadata["declaration"].parse
 
 
 def _item(value: Any) -> str:
@@ -42,7 +40,7 @@ class SignalSettings(Settings):
     )
     recent: int | timedelta | None = setting(
         None,
-        _extent,
+        count_or_span,
         "The newest part of the window, which signals compare with the rest. "
         "Default: an eighth of it.",
         "N|SPAN",

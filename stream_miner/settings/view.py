@@ -55,7 +55,7 @@ class ViewSettings(FollowSettings):
     table_memory: int = setting(
         1000,
         whole(1),
-        "Past about MB megabytes of tables, give up those that changed longest ago.",
+        "Past about MB megabytes of tables, drop those that changed longest ago.",
         "MB",
     )
 
@@ -65,7 +65,10 @@ class TailSettings(FollowSettings):
     # Not --key: that is the worker's mapping, and one file or environment may serve both.
     only_key: str | None = setting(None, str, "Print the changes of this key alone.", "KEY")
     table: str | None = setting(
-        None, str, "Show this key's table, in place of changes. '' is that of no key.", "KEY"
+        None,
+        str,
+        "Show this key's table, in place of changes. Give '' for events without a key.",
+        "KEY",
     )
     rows: int | None = setting(
         None,

@@ -1,11 +1,11 @@
 """The settings that a key's table and its messages depend on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, ClassVar
 
 from stream_miner.settings.baskets import BasketSettings
-from stream_miner.settings.declare import duration, setting, switch, whole
+from stream_miner.settings.declare import duration, same_setting, setting, switch, whole
 from stream_miner.settings.grouping import GroupingSettings
 from stream_miner.settings.thresholds import Thresholds
 
@@ -14,14 +14,9 @@ LARGEST_WINDOW = 100_000_000
 _baskets = whole(1, LARGEST_WINDOW)
 
 
-def _extent(value: Any) -> int | timedelta:
+def count_or_span(value: Any) -> int | timedelta:
     timed = isinstance(value, timedelta) or str(value)[-1:].isalpha()
     return duration(value) if timed else _baskets(value)
-
-
-def _as_for_baskets(name: str) -> Any:
-    declared = BasketSettings.__dataclass_fields__[name]
-    return field(default=declared.default, metadata=declared.metadata)
 
 
 @dataclass(frozen=True)
@@ -29,15 +24,18 @@ class WindowSettings(GroupingSettings, Thresholds):
     DEFAULT_MIN_COUNT: ClassVar[int] = 5
 
     window: int | timedelta = setting(
-        10_000, _extent, "A key's last N baskets, or a span of event time: 15m.", "N|SPAN"
+        10_000, count_or_span, "A key's last N baskets, or a span of event time: 15m.", "N|SPAN"
     )
     max_itemsets: int = setting(
-        100_000, whole(1, 100_000_000), "Raise the count until at most N itemsets qualify.", "N"
+        100_000,
+        whole(1, 100_000_000),
+        "Raise the least count until a table has at most N itemsets.",
+        "N",
     )
     max_table_size: int = setting(
         50,
         whole(1, 100_000),
-        "Raise the count until the table's item names, summed over its rows, fit MB megabytes.",
+        "Raise the least count until a table's item names, summed over its rows, fit MB megabytes.",
         "MB",
     )
     slide: int | None = setting(
@@ -54,8 +52,8 @@ class WindowSettings(GroupingSettings, Thresholds):
         "Refuse events that would take a time window past N baskets, or any window past N ids.",
         "N",
     )
-    max_basket_size: int | None = _as_for_baskets("max_basket_size")
-    max_items: int = _as_for_baskets("max_items")
+    max_basket_size: int | None = same_setting(BasketSettings, "max_basket_size")
+    max_items: int = same_setting(BasketSettings, "max_items")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -65,7 +63,7 @@ class WindowSettings(GroupingSettings, Thresholds):
 
     @property
     def span(self) -> timedelta | None:
-        """That of a time window."""
+        """A time window's span, or None for a count window."""
         return self.window if isinstance(self.window, timedelta) else None
 
     @property

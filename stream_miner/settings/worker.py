@@ -67,7 +67,7 @@ class WorkerSettings(Settings):
         500_000,
         whole(0),
         "Take larger steps where a key would write over N bytes of changes a second. "
-        "0 or --slide lifts this.",
+        "There is no limit with 0, or with --slide.",
         "N",
     )
     commit_interval: timedelta = setting(
@@ -80,13 +80,22 @@ class WorkerSettings(Settings):
         timedelta(seconds=30), duration, "The broker aborts a transaction after this.", "SPAN"
     )
     snapshot_interval: timedelta = setting(
-        timedelta(minutes=5), duration, "Snapshot a key that has changed within this.", "SPAN"
+        timedelta(minutes=5),
+        duration,
+        "Store a snapshot of a changed key within this time.",
+        "SPAN",
     )
     restate_interval: timedelta = setting(
-        timedelta(minutes=10), duration, "Restate a table that has changed after this.", "SPAN"
+        timedelta(minutes=10),
+        duration,
+        "Send a table whole again after this time, if it has changed.",
+        "SPAN",
     )
     restate_unchanged: timedelta = setting(
-        timedelta(days=1), duration, "Restate a table that has not changed after this.", "SPAN"
+        timedelta(days=1),
+        duration,
+        "Send a table whole again after this time, if it has not changed.",
+        "SPAN",
     )
 
     def require_topics(self) -> None:
