@@ -137,7 +137,10 @@ class Kafka:
         assert not any(failures), next(filter(None, failures))
 
     def read(self, topic, seconds=120, **config):
-        """Every committed message that a topic holds now: `.key()`, `.value()` and so on."""
+        """Every committed message that a topic holds now: `.key()`, `.value()` and so on.
+
+        They are in order of partition and then of offset, whichever fetch came back first.
+        """
         consumer = self.consumer(topic, enable_partition_eof=True, **config)
         unread = {partition.partition for partition in consumer.assignment()}
         messages, deadline = [], time.monotonic() + seconds
@@ -151,7 +154,7 @@ class Kafka:
                         unread.discard(message.partition())
         finally:
             consumer.close()
-        return messages
+        return sorted(messages, key=lambda message: message.partition())
 
     def read_json(self, topic):
         return [json.loads(message.value()) for message in self.read(topic)]
