@@ -1,6 +1,7 @@
 """On a broker that creates any topic it is asked about, no client of ours makes it do so."""
 
 import asyncio
+import gc
 import logging
 
 import pytest
@@ -10,6 +11,7 @@ from aiokafka.errors import UnknownTopicOrPartitionError
 from stream_miner.events.parts import Write
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import running, start_admin, start_consumer, start_producer
+from stream_miner.kafka.patches.network import network_of
 from stream_miner.kafka.runtime.transaction import Transactor, fatal_error
 
 NEVER = 3600
@@ -71,3 +73,24 @@ def test_a_topic_deleted_under_clients_fails_their_writes_calmly(secure_kafka, c
     assert len(requests) < 50 + 100 * seconds  # a client that spins makes thousands a second
     assert sum(record.levelno >= logging.WARNING for record in caplog.records) < 100
     never_made(secure_kafka, name)
+
+
+def test_a_batch_that_fails_while_it_awaits_a_retry_leaves_asyncio_nothing_to_log(kafka, caplog):
+    name = kafka.topic()
+    where = TopicPartition(name, 0)
+
+    async def scenario():
+        async with running(start_producer(kafka.settings())) as producer:
+            await producer.send_and_wait(name, b"value")
+            # Nothing here yields to the sender, so the batch is certain to be queued when it fails.
+            accumulator = producer._message_accumulator
+            delivery = await accumulator.add_message(where, None, b"value", NEVER)
+            accumulator.reenqueue(accumulator._pop_batch(where))
+            network_of(producer).on_missing({name})
+            with pytest.raises(UnknownTopicOrPartitionError, match=name):
+                await delivery
+
+    asyncio.run(scenario())
+    gc.collect()
+    of_asyncio = [record.getMessage() for record in caplog.records if record.name == "asyncio"]
+    assert [line for line in of_asyncio if name[-8:] in line] == []  # it shortens long errors

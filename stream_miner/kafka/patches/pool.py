@@ -31,6 +31,12 @@ def hosts_and_ports(addresses: list[str]) -> list[tuple[str, int]]:
     return [(host, port) for host, port, _ in collect_hosts(addresses, randomize=False)]
 
 
+def ignore_failure(done: asyncio.Future[Any]) -> None:
+    """A callback for a future that nobody may await. It keeps asyncio from logging its error."""
+    if not done.cancelled():
+        done.exception()
+
+
 def best_first(endpoints: Iterable[Endpoint]) -> list[Endpoint]:
     """Those that answer, those not tried, then those that have failed: each in random order."""
     return sorted(set(endpoints), key=lambda each: (_RANKS[each.answers], random.random()))
@@ -98,7 +104,7 @@ class ConnectionPool:
                 self._reached = True
                 for each in self.configured:
                     self.start(self._keep_probing(each))
-        elif self._reached:  # until then, the error that the start ends with says it all
+        elif self._reached:  # before any answer, the client's failure to start reports it
             silence.note_silence(endpoint.address, failure, configured=endpoint in self.configured)
 
     async def _keep_probing(self, endpoint: Endpoint) -> None:
@@ -119,5 +125,5 @@ class ConnectionPool:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        task.add_done_callback(ignore_failure)
         return task

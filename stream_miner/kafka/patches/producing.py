@@ -3,15 +3,18 @@
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.producer.message_accumulator import MessageAccumulator
 from aiokafka.producer.transaction_manager import TransactionManager, TransactionState
 from aiokafka.util import create_future
 
 from stream_miner.kafka.patches.network import missing_topics_error, network_of
+from stream_miner.kafka.patches.pool import ignore_failure
 
 
 def fail_plainly(producer: AIOKafkaProducer) -> None:
     """Call once a producer has started."""
     accumulator, transactions = producer._message_accumulator, producer._txn_manager
+    accumulator.__class__ = _Accumulator
     transactional = transactions is not None and transactions.transactional_id is not None
     if transactional:
         transactions.__class__ = _Transactions
@@ -31,6 +34,17 @@ def fail_plainly(producer: AIOKafkaProducer) -> None:
 def _drop_batches(accumulator: Any, error: Exception) -> None:
     accumulator.fail_all(error)
     accumulator._batches.clear()
+
+
+class _Accumulator(MessageAccumulator):  # type: ignore[misc]
+    def fail_all(self, exception: Exception) -> None:
+        """As aiokafka's, without the errors that asyncio would log for each unsent batch."""
+        queued = [batch for batches in self._batches.values() for batch in batches]
+        # A batch that awaits a retry has left this set, but its callback removes it once more.
+        self._pending_batches.update(b for b in queued if b.retry_count and not b.future.done())
+        super().fail_all(exception)
+        for batch in queued:
+            batch._drain_waiter.add_done_callback(ignore_failure)
 
 
 class _Transactions(TransactionManager):  # type: ignore[misc]
