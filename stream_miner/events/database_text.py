@@ -1,4 +1,4 @@
-"""Keys and items as a database can hold them. One record that it refuses would stop a sink."""
+"""Shortens keys and items that a database would refuse. One refused record stops a sink."""
 
 from hashlib import sha256
 
@@ -11,7 +11,7 @@ _KEPT_CHARACTERS = 200
 def database_text(text: str) -> str:
     """The text itself if it fits, or else its beginning and its digest.
 
-    Text that has the mark is treated likewise, so that no two texts give the same result.
+    A text that contains DIGEST_MARK is replaced too, so no two texts give the same result.
     """
     utf8 = text.encode()
     if len(utf8) <= LONGEST_TEXT and "\0" not in text and DIGEST_MARK not in text:

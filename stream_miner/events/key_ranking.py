@@ -12,7 +12,7 @@ NAMED_KEYS = 10
 
 def summarise(keys: Sequence[str], sizes: Longs, totals: Longs, limited: Flags) -> KeySummary:
     """The arrays have a row for each key."""
-    ranks = (sizes.astype(np.int64) << 32) + totals
+    ranks = (sizes.astype(np.int64) << 32) + totals  # by window size, and then by table size
 
     def largest(rows: Longs) -> list[KeySize]:
         if len(rows) > NAMED_KEYS:

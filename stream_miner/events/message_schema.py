@@ -46,7 +46,8 @@ class ChangeMessage(msgspec.Struct, omit_defaults=True, gc=False):
     reset: bool
     part: _Natural
     parts: _Natural
-    filters: Filters | None = None  # None: as at the key's last reset. Unknown, if this is one
+    # If None, the filters of the key's last reset hold. In a reset, None means unknown.
+    filters: Filters | None = None
     added: msgspec.Raw = _NO_CHANGES
     updated: msgspec.Raw = _NO_CHANGES
     removed: msgspec.Raw = _NO_CHANGES
@@ -61,7 +62,10 @@ _decode_changes = msgspec.json.Decoder(list[ItemsetChange]).decode
 
 
 def decode_message(text: bytes) -> ChangeMessage:
-    """Raises InputError for anything else. Each item in the lists has only one spelling."""
+    """Raises InputError unless the text is a change message.
+
+    Escapes are normalised, so readers can compare items by their raw JSON.
+    """
     try:
         if b"\\" in text and (b"\\u" in text or b"\\/" in text):
             # Only these two escapes let JSON spell one text in several ways.

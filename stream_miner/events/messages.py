@@ -12,6 +12,7 @@ from stream_miner.columns.json_text import literal, put, put_integer
 from stream_miner.columns.quoting import quoted
 from stream_miner.columns.texts import Texts
 from stream_miner.events.message_schema import ChangeMessage, Filters, ItemsetChange
+from stream_miner.events.write_columns import Runs
 from stream_miner.jit.dialect import (
     Bytes,
     Ints,
@@ -25,9 +26,8 @@ from stream_miner.jit.dialect import (
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
 
-_Runs = tuple[Bytes, Longs]  # JSON values, as in `Texts`
-_Steps = tuple[Records, _Runs, Bytes]  # reports, their keys, and their times in _TIME_ROOM each
-_Rows = tuple[Records, Ints, _Runs]  # changes, the number of each one's items, and those items
+_Steps = tuple[Records, Runs, Bytes]  # reports, their keys, and their times in _TIME_ROOM each
+_Rows = tuple[Records, Ints, Runs]  # changes, the number of each one's items, and those items
 _Filters = tuple[Bytes, Bytes]  # the field with its label: for a reset, and for any other step
 
 
@@ -78,7 +78,10 @@ def encode(
 
 @lru_cache(maxsize=8)
 def _filters_field(filters: Filters) -> _Filters:
-    """Settings change only at a reset, so no other message need say that there are no filters."""
+    """The `filters` field for a reset, and for any other step.
+
+    Settings change only at a reset, so the other steps leave the field out if there are no filters.
+    """
     field = literal(_FILTERS.tobytes().decode() + msgspec.json.encode(filters).decode())
     return field, _NOTHING if filters == Filters() else field
 

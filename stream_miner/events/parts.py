@@ -1,4 +1,7 @@
-"""Values of any size on a compacted topic, as parts that are accepted only as a whole set."""
+"""Stores values of any size on a compacted topic, each as one or more records called parts.
+
+A reader accepts a value only when it has all the parts of one write.
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -41,9 +44,9 @@ def count_parts(size: int, max_bytes: int) -> int:
 
 
 def split(name: str, value: bytes, position: int, max_bytes: int, previous: int = 0) -> list[Write]:
-    """The records of a value, then tombstones for what is left of its `previous` parts.
+    """The records that store a value. Send them to one partition, in one transaction.
 
-    Send them to one partition, in one transaction.
+    `previous` is how many parts the name's last value took. Any surplus ones get tombstones.
     """
     parts = count_parts(len(value), max_bytes)
     headers = [*_shared_headers(position, parts), _checksum(value)]
@@ -56,7 +59,7 @@ def split(name: str, value: bytes, position: int, max_bytes: int, previous: int 
 
 class Replacement(NamedTuple):
     writes: list[Write]
-    parts: int  # the `previous` with which to replace or delete the value later
+    parts: int  # pass this as `previous` when the value is next replaced
 
 
 def replace(name: str, value: bytes, position: int, max_bytes: int, previous: int) -> Replacement:
@@ -105,7 +108,7 @@ def whole_in_one(record: Stored) -> str | None:
 
 
 class Joiner:
-    """Holds the newest record of each part, as compaction would."""
+    """Joins parts into values. It keeps the newest record of each part, as compaction would."""
 
     def __init__(self) -> None:
         self._parts: dict[str, dict[int, tuple[dict[str, bytes], bytes]]] = {}
@@ -135,7 +138,7 @@ class Joiner:
         return list(self._parts)
 
     def parts(self, name: str) -> int:
-        """The `previous` with which to overwrite or delete this name."""
+        """How many parts a later write or deletion of this name has to cover."""
         return max(self._parts.get(name, ()), default=-1) + 1
 
     def whole(self, name: str) -> bytes | None:

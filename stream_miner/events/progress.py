@@ -16,8 +16,8 @@ from stream_miner.events.stored_settings import decode_settings
 from stream_miner.settings.window import WindowSettings
 
 VERSIONS = (1, 2)
-CONFIG_NAME = "terms"  # of the record that holds the `AppConfig`
-REPLAY_NAME = "replayed"  # and the `ReplayProgress`. Both are in partition 0
+CONFIG_NAME = "terms"  # the record in partition 0 that holds the `AppConfig`
+REPLAY_NAME = "replayed"  # the record in partition 0 that holds the `ReplayProgress`
 
 
 class Watermark(NamedTuple):
@@ -36,7 +36,7 @@ class _Versioned(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Revision(msgspec.Struct, frozen=True):
-    """Window settings, numbered by --revision. The highest number holds."""
+    """Window settings, numbered by --revision. Those with the highest number are in force."""
 
     number: int
     settings: str
@@ -57,7 +57,7 @@ class TopicOffsets(msgspec.Struct, frozen=True):
 
 
 class ExtraOutput(msgspec.Struct, frozen=True):
-    """The rows topic or the signals topic. The highest generation holds."""
+    """The rows topic or the signals topic. The one with the highest generation is in force."""
 
     topic: str = ""  # empty while it is off
     topic_id: str = ""
@@ -109,7 +109,10 @@ class RouteProgress(_Versioned, frozen=True):
 
 
 class Release(NamedTuple):
-    """The merge, having read the routed log up to a position, let all up to a watermark through."""
+    """One release of the merge, which let all baskets up to `watermark` through.
+
+    `position` is how far the merge had read the routed log by then.
+    """
 
     number: int
     position: int
@@ -130,8 +133,8 @@ class MergeProgress(msgspec.Struct, frozen=True):
 class MineProgress(_Versioned, frozen=True):
     position: int
     floor: int  # the oldest offset that a restore needs
-    keys: int  # each has a snapshot
-    behind: dict[str, int]  # keys with steps still to publish, and the seq published
+    keys: int  # how many there are, and so how many snapshots a restore must find
+    behind: dict[str, int]  # the last published seq of each key that has steps still to publish
     clock: float  # seconds for which the partition has been caught up
     revision: Revision
     merge: MergeProgress = MergeProgress()
@@ -142,8 +145,8 @@ class RowsProgress(_Versioned, frozen=True):
     """How far a routed partition has got with bringing a rows topic up to date."""
 
     output: ExtraOutput = ExtraOutput()
-    since: float = 0.0  # tables last sent whole before then are not in that topic
-    swept: bool = True  # whether the rows that it held before then have been dealt with
+    since: float = 0.0  # the topic lacks any table that was last sent whole before this time
+    swept: bool = True  # whether the topic's rows from before that time are all deleted or renewed
     abandoned: list[ExtraOutput] = []  # earlier topics, whose rows are still to be deleted
 
 
@@ -154,7 +157,7 @@ class SignalsProgress(_Versioned, frozen=True):
 
 
 class KeySignalState(_Versioned, frozen=True):
-    """Only for a key whose signals fire, or have lately resolved."""
+    """The detector's state for a key, stored only while signals fire or have just resolved."""
 
     key: str
     state: bytes  # as the detector exports it, compressed with Zstandard

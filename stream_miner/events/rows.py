@@ -10,11 +10,12 @@ import numpy as np
 from stream_miner.columns.json_text import literal, put, put_integer
 from stream_miner.columns.texts import Texts
 from stream_miner.events.database_text import DIGEST_MARK, database_text
-from stream_miner.events.write_columns import WriteColumns, put_run
+from stream_miner.events.write_columns import Runs, WriteColumns, put_run
 from stream_miner.jit.dialect import Bytes, Longs, inline, kernel
 from stream_miner.window.changes import Changes
 
-# PostgreSQL's array can take twice the bytes of the JSON, and shares its index with the key.
+# The items are part of the primary key. PostgreSQL's index takes 2,704 bytes for all of that, and
+# an array can take twice as many bytes as its JSON.
 _LONGEST_ITEMS = 800  # bytes of JSON
 _UNFIT_MARKS = (rb"\u0000", DIGEST_MARK.encode())
 
@@ -23,8 +24,6 @@ _ITEMS, _KEY_END = literal(_ITEMS_LABEL.decode()), literal("]}")
 _LENGTH, _COUNT, _END = literal('],"length":'), literal(',"count":'), literal("}")
 _ROOM = 72  # bytes at most, apart from the prefix and the items
 _NO_ITEMS = -1
-
-_Runs = tuple[Bytes, Longs]  # as in `Texts`
 
 
 class _RowColumns(NamedTuple):
@@ -90,7 +89,7 @@ def _last_changes(changes: Changes) -> tuple[Longs, Longs]:
 
 
 def _fitted(items: Texts) -> tuple[Texts, Texts]:
-    """The lists for the records' keys and for their values, as a database can hold them."""
+    """Each list of items as a database can hold it: for the record's key, and for its value."""
     utf8 = items.utf8[: items.offsets[-1]].tobytes()
     unfit = np.diff(items.offsets) > _LONGEST_ITEMS
     for mark in filter(utf8.__contains__, _UNFIT_MARKS):
@@ -104,7 +103,7 @@ def _fitted(items: Texts) -> tuple[Texts, Texts]:
         names = sorted(map(database_text, msgspec.json.decode(b"[%b]" % lists[row])))
         ids[row] = lists[row] = msgspec.json.encode(names)[1:-1]
         if len(ids[row]) > _LONGEST_ITEMS:
-            # These two are out of order, so they are not the items of any itemset.
+            # An itemset's items are sorted and these two are not, so no itemset has this id.
             ids[row] = b'"sha256","%b"' % sha256(lists[row]).hexdigest().encode()
     return _as_texts(ids), _as_texts(lists)
 
@@ -116,8 +115,8 @@ def _as_texts(pieces: list[bytes]) -> Texts:
 
 @kernel
 def _write(
-    rows: tuple[Longs, Longs, Longs, Longs], prefixes: _Runs, ids: _Runs, items: _Runs
-) -> tuple[_Runs, _Runs]:
+    rows: tuple[Longs, Longs, Longs, Longs], prefixes: Runs, ids: Runs, items: Runs
+) -> tuple[Runs, Runs]:
     owners, itemsets, lengths, counts = rows
     room = 0
     for owner in owners:
@@ -138,7 +137,7 @@ def _write(
 
 @inline
 def _put_beginning(
-    text: Bytes, at: int, prefixes: _Runs, owner: int, lists: _Runs, itemset: int
+    text: Bytes, at: int, prefixes: Runs, owner: int, lists: Runs, itemset: int
 ) -> int:
     at = put(text, put_run(text, at, prefixes, owner), _ITEMS)
     return at if itemset == _NO_ITEMS else put_run(text, at, lists, itemset)

@@ -17,7 +17,8 @@ _HASH_BYTES = 16
 LONGEST_LABEL = LONGEST_NUMBER + 2 * _HASH_BYTES
 RECENT = 4096  # slots for the baskets that a later row may refer to; a power of two
 
-# A label begins with a number: these two bits, and above them where the basket is.
+# A label begins with a number. Its two low bits are these flags. The bits above them say whether
+# the basket's hash is absent, follows in full, or is that of an earlier row.
 _WITHDRAWS, _HAS_ID, _FLAG_BITS = 1, 2, 2
 _NO_BASKET, _SPELT_OUT = 0, 1  # a higher number is _SPELT_OUT plus the rows to go back
 

@@ -13,6 +13,7 @@ import numpy as np
 from stream_miner.columns.baskets import LABEL, Baskets
 from stream_miner.columns.dictionary import new_dictionary
 from stream_miner.columns.texts import Texts
+from stream_miner.decoding.wire import unzigzag
 from stream_miner.errors import MinerError
 from stream_miner.events.parts import from_the_future
 from stream_miner.events.segment_labels import (
@@ -30,7 +31,6 @@ from stream_miner.events.varints import (
     put,
     put_text,
     room_for_text,
-    unzigzag,
     zigzag,
 )
 from stream_miner.jit.cpython import give_up_gil, regain_gil
@@ -39,6 +39,7 @@ from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, grown, kernel_
 MAGIC = b"SM"
 
 _PLAIN = MAGIC + b"\x01"  # version 1
+EMPTY = _PLAIN  # a segment with no baskets is its header alone
 _FLAGGED = MAGIC + b"\x02"  # version 2, whose next byte says what else each row holds
 _HAS_MERGE_TIMES, _HAS_LABELS = 1, 2
 _LABELLED = tuple(_FLAGGED + bytes([_HAS_LABELS | other]) for other in (0, _HAS_MERGE_TIMES))
@@ -60,7 +61,7 @@ class Decoded(NamedTuple):
 def encode(baskets: Baskets) -> bytes:
     """One segment without merge times, whatever its size."""
     if not len(baskets):
-        return _PLAIN
+        return EMPTY
     rows = np.arange(len(baskets))
     return encode_groups(baskets, rows, np.zeros(len(rows), np.int32), 2**62)[0][1]
 
@@ -126,7 +127,8 @@ def _encode(
     ends = np.zeros(len(rows) + 1, np.int64)
     made_for = np.empty(len(rows), np.int32)
     recent = np.full(RECENT if len(labels) else 0, -1)
-    # Serial numbers run on through all segments, so that nothing is cleared between them.
+    # Each text gets a serial number at its first use in a segment. The count goes on from one
+    # segment to the next, so these arrays need no clearing in between.
     key_serials = np.zeros(len(keys[1]) + 1, np.int64)
     name_serials = np.zeros(len(names[1]) + 1, np.int64)
 
@@ -164,7 +166,7 @@ def _decode(
     names, items = new_dictionary(), np.empty(len(data), np.int32)
     offsets, times = np.empty(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
     merge_times, labels = np.empty(most_rows, np.int64), np.empty(most_rows * labelled, LABEL)
-    # A segment's numbers, translated. The first element counts them.
+    # These map a segment's own numbers to the dictionaries'. Element 0 holds how many there are.
     known_keys, known_names = np.empty(len(data), np.int32), np.empty(len(data), np.int32)
     rows = np.zeros(len(ends) - 1, np.int64)
 

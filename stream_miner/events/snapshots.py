@@ -22,7 +22,6 @@ from stream_miner.window.key_states import KeyStates, in_runs, run_lengths
 VERSION = 2
 _READABLE = (1, VERSION)
 _PREFIX = bytes([VERSION])
-_NO_BASKETS = segments.MAGIC + b"\x01"
 
 
 class FailedAudit(msgspec.Struct, frozen=True):
@@ -44,7 +43,8 @@ class Snapshot:
     seen: float = 0.0  # the partition's caught-up clock when the key last received something
     restated: float = 0.0  # when the table was last sent whole, in seconds since the epoch
     changed: bool = False  # whether it has changed since
-    release: int = 0  # the state lacks what the merge released after this, whatever its offset
+    # The state holds no basket from a later release of the merge, whatever that basket's offset.
+    release: int = 0
     failed_audit: FailedAudit | None = None
     unmined: bool = False  # the window awaits a search and a reset, so it has no table to audit
     version: int = VERSION  # as read. Format 1 was mined without --max-table-size
@@ -119,7 +119,7 @@ def column(stored: Sequence[Parsed], name: str) -> list[Any]:
 
 
 def states_of(stored: Sequence[Parsed]) -> KeyStates:
-    """Of one or more snapshots, which have different keys and the same settings."""
+    """The states in one or more snapshots, which must have different keys and equal settings."""
     keys = column(stored, "key")
     texts, standing = Texts.of(keys), None
     window, waiting = (_baskets_in(column(stored, name), texts) for name in _BASKETS)
@@ -131,7 +131,7 @@ def states_of(stored: Sequence[Parsed]) -> KeyStates:
 
 def _segment_of_each(baskets: Baskets) -> list[bytes]:
     """One for each key, even if it has no baskets."""
-    encoded = [_NO_BASKETS] * baskets.keys.size
+    encoded = [segments.EMPTY] * baskets.keys.size
     if len(baskets):
         rows = np.arange(len(baskets))
         for key, segment in segments.encode_groups(baskets, rows, baskets.key_numbers, 2**62):

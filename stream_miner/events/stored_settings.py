@@ -28,7 +28,7 @@ def _in_force(settings: WindowSettings) -> dict[str, object]:
 @lru_cache(8)
 def encode_settings(settings: WindowSettings) -> str:
     values = _in_force(settings)
-    if not settings.grouped:  # every snapshot holds this text
+    if not settings.grouped:  # every snapshot holds this text, so keep it short
         values = {name: value for name, value in values.items() if name not in _OF_GROUPING}
     return msgspec.json.encode(values, order="sorted").decode()
 

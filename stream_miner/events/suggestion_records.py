@@ -22,7 +22,7 @@ class SuggestionPlace(msgspec.Struct, frozen=True, forbid_unknown_fields=True, g
 
 
 class SuggestionsStamp(msgspec.Struct, frozen=True):
-    """What a key's result in APP-results says of the rows that go with it."""
+    """Describes a key's rows in the suggestions topic. It is part of its result in APP-results."""
 
     topic: str
     partners: int
@@ -34,7 +34,8 @@ class RowOrigin(NamedTuple):
     """What a row's headers say."""
 
     app: str
-    key_hash: int  # murmur2 of the key as the app spells it, which decides who writes the row
+    # murmur2 of the key before `database_text`. It tells which batch worker writes the row.
+    key_hash: int
 
     def headers(self) -> Headers:
         return [("app", self.app.encode()), ("key-hash", b"%d" % self.key_hash)]

@@ -37,13 +37,8 @@ def zigzag(number: int) -> np.uint64:
 
 
 @inline
-def unzigzag(number: int) -> int:
-    return (number >> 1 & 2**63 - 1) ^ -(number & 1)
-
-
-@inline
 def _put_serial(data: Bytes, at: int, serial: int) -> int:
-    """As `put`. One byte is as likely as two, so a branch between them would be slow."""
+    """As `put`, with no branch between one byte and two: it would often be mispredicted."""
     if serial >> 14:
         return put(data, at, np.uint64(serial))
     has_two = serial >> 7 != 0
@@ -71,9 +66,10 @@ def room_for_text(column: Column) -> int:
 
 @inline
 def put_text(data: Bytes, at: int, column: Column, index: int, serials: Longs) -> int:
-    """Write a text's number in the segment, or zero and the text.
+    """Write a text's number in the segment, or at its first use a zero and the text itself.
 
-    `serials` ends with the last serial of the earlier segments, and the last given out.
+    `serials` holds each text's serial number, and two more elements: the last serial that earlier
+    segments used, and the last one given out so far.
     """
     utf8, offsets, numbers = column
     text = np.uint64(numbers[index])

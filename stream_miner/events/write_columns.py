@@ -9,6 +9,8 @@ from stream_miner.columns.json_text import put
 from stream_miner.columns.texts import Texts
 from stream_miner.jit.dialect import Bytes, Ints, Longs, inline
 
+Runs = tuple[Bytes, Longs]  # a `Texts` as a plain tuple, which is how kernels take it
+
 
 class WriteColumns(NamedTuple):
     """An empty value stands for a tombstone. Neither column has spare room at its end."""
@@ -36,7 +38,7 @@ def _joined(parts: list[Texts]) -> Texts:
 
 
 @inline
-def put_run(text: Bytes, at: int, runs: tuple[Bytes, Longs], number: int) -> int:
+def put_run(text: Bytes, at: int, runs: Runs, number: int) -> int:
     """Write one text of a column, and return the position after it."""
     utf8, offsets = runs
     return put(text, at, utf8[offsets[number] : offsets[number + 1]])

@@ -12,6 +12,7 @@ from stream_miner.errors import InputError, MinerError, causes
 from stream_miner.kafka.connecting import Unreachable, addresses, diagnose, security_options
 from stream_miner.kafka.patches.fetching import fetch_unparsed
 from stream_miner.kafka.patches.network import use_pool
+from stream_miner.kafka.patches.pool import ignore_failure
 from stream_miner.kafka.patches.producing import fail_plainly
 from stream_miner.kafka.patches.stopping import abandon
 from stream_miner.settings.kafka import KafkaSettings
@@ -104,7 +105,7 @@ async def stop(client: Any, seconds: float = STOP_SECONDS) -> None:
         if seconds > 0:
             closing = client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop()
             task = asyncio.ensure_future(closing)
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            task.add_done_callback(ignore_failure)
             await asyncio.wait([task], timeout=seconds)
             task.cancel()
     finally:
@@ -145,6 +146,6 @@ def refused(error: BaseException) -> InputError | None:
 
 
 def explain(error: BaseException) -> MinerError:
-    """An error of aiokafka's as a denial or a refusal, which cannot heal, or as `Unreachable`."""
+    """Turn aiokafka's error into one for the user. Only `Unreachable` is worth a retry."""
     lasting = forbidden(error) or refused(error)
     return lasting or Unreachable(f"a request to Kafka failed: {error!r}")

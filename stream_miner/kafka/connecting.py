@@ -17,7 +17,7 @@ _PROBE_SECONDS = 3
 
 
 class Unreachable(MinerError):
-    """Kafka does not answer. Unlike a refusal, this may heal: a service tries again."""
+    """Kafka cannot serve us just now. This may pass, so a service tries again."""
 
 
 def addresses(settings: KafkaSettings) -> list[str]:

@@ -29,7 +29,10 @@ def prepare_process() -> None:
 
 
 class RepeatFilter(logging.Filter):
-    """While a broker is down, aiokafka says so at each retry: a hundred lines a second."""
+    """Lets each warning through once in ten seconds.
+
+    While a broker is down, aiokafka logs every retry: a hundred lines a second.
+    """
 
     def __init__(self) -> None:
         super().__init__()

@@ -32,13 +32,15 @@ READS_AT_ONCE = 8  # each has a consumer and some megabytes
 
 
 class _SharedRead:
+    """The latest read of one compacted partition, for `read_compacted`."""
+
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
-        self.begun = self.finished = 0  # the numbers of the last reads to do so
+        self.begun = self.finished = 0  # reads are numbered: the last to begin, and to finish
         self.joiner = Joiner()
 
 
-# An entry of either lasts only while someone is reading, or waiting to.
+# The values are weak, so an entry lasts only while someone is reading or waiting to.
 _turns: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 _shared_reads: WeakValueDictionary[Hashable, _SharedRead] = WeakValueDictionary()
 
@@ -71,8 +73,8 @@ async def read_compacted(kafka: KafkaSettings, where: TopicPartition) -> Joiner:
     partitions lies in one partition, and all of them are restored together.
     """
     shared = _shared_reads.setdefault((asyncio.get_running_loop(), kafka, where), _SharedRead())
-    too_early = shared.begun
-    await asyncio.sleep(0)  # for those who come in the same turn of the loop
+    too_early = shared.begun  # reads up to this one may lack the caller's own writes
+    await asyncio.sleep(0)  # lets callers in the same turn of the loop share the read
     async with shared.lock:
         if shared.finished <= too_early:
             shared.begun += 1
@@ -129,7 +131,8 @@ async def read_assigned(
             positions[partition] = await consumer.position(partition)
             if positions[partition] > before:
                 advanced = time.monotonic()
-            # Only a fetch shows a missing Read ACL, which is best known before anything is stored.
+            # Fetch once even from an empty partition. Only a fetch reveals a missing Read ACL, and
+            # that is best known before anything is stored.
             permitted = positions[partition] or consumer.highwater(partition) is not None
             if permitted and positions[partition] >= ends[partition]:
                 consumer.pause(partition)

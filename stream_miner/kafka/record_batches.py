@@ -10,6 +10,7 @@ import google_crc32c
 import numpy as np
 from aiokafka import codec
 from aiokafka.record.default_records import (
+    DefaultRecordBase,
     DefaultRecordBatch,
     DefaultRecordBatchBuilder,
     _DefaultRecordBatchPy,
@@ -21,34 +22,54 @@ from stream_miner.decoding.records import Record
 from stream_miner.decoding.wire import read_varint, unzigzag
 from stream_miner.jit.dialect import Bytes, Ints, Longs, inline, kernel
 
-HEADER_BYTES = 61
-# Places in a batch's header. Its length counts what follows the length itself.
-_LENGTH, AFTER_LENGTH, _ATTRIBUTES, _FIRST_TIME, _LAST_TIME, _COUNT = 8, 12, 22, 27, 35, 57
-_CRC, _CHECKED = 17, 21
-CODEC_BITS, _HAS_APPEND_TIME = 7, 8
+HEADER = DefaultRecordBase.HEADER_STRUCT
+HEADER_BYTES: int = HEADER.size
+# Where the fields of the header begin. The length counts the bytes from AFTER_LENGTH on.
+_LENGTH, AFTER_LENGTH, _MAGIC, _FIRST_TIME, _LAST_TIME, _COUNT = 8, 12, 16, 27, 35, 57
+CHECKSUM = slice(17, 21)  # of all the bytes that follow it
+_ATTRIBUTES, _CODEC_BITS, _HAS_APPEND_TIME = 22, 7, 8  # their low byte, and two masks for it
 _DECOMPRESS = {
     1: codec.gzip_decode,
     2: codec.snappy_decode,
     3: codec.lz4_decode,
     4: codec.zstd_decode,
 }
-_OFFSETS = struct.Struct(">q15xi30xi")  # the first, the last less the first, and the records
+# Reads a batch's first offset, its last offset minus the first, and its number of records.
+_OFFSETS = struct.Struct(">q15xi30xi")
 
 Batch = bytes | memoryview
 
 
+def batches_in(fetch: bytes) -> Iterator[memoryview]:
+    """The bytes of each whole batch. Batches of the older message formats are passed over."""
+    at, view = 0, memoryview(fetch)
+    while at + HEADER_BYTES <= len(fetch):
+        start, at = at, at + AFTER_LENGTH + int.from_bytes(fetch[at + _LENGTH : at + AFTER_LENGTH])
+        if fetch[start + _MAGIC] >= 2 and at <= len(fetch):
+            yield view[start:at]
+
+
+def checksum_of(batch: memoryview) -> bytes:
+    """aiokafka's own CRC does not use the processor's instruction, and takes ten times as long."""
+    return int(google_crc32c.value(batch[CHECKSUM.stop :])).to_bytes(4)
+
+
 def has_right_checksum(batch: memoryview) -> bool:
-    """aiokafka does not use the processor's instruction for it, and takes ten times as long."""
-    return bool(google_crc32c.value(batch[_CHECKED:]) == int.from_bytes(batch[_CRC:_CHECKED]))
+    return batch[CHECKSUM] == checksum_of(batch)
+
+
+def codec_of(batch: memoryview) -> int:
+    """Kafka's number for the batch's compression, which is 0 for none."""
+    return batch[_ATTRIBUTES] & _CODEC_BITS
 
 
 def uncompressed(batch: memoryview) -> Batch:
     """The same batch as if it had been sent without compression, but for its checksum."""
-    if not (codec_number := batch[_ATTRIBUTES] & CODEC_BITS):
+    if not (codec_number := codec_of(batch)):
         return batch
     records = _DECOMPRESS[codec_number](batch[HEADER_BYTES:])
     header = bytearray(batch[:HEADER_BYTES])
-    header[_ATTRIBUTES] &= ~CODEC_BITS
+    header[_ATTRIBUTES] &= ~_CODEC_BITS
     header[_LENGTH:AFTER_LENGTH] = (HEADER_BYTES - AFTER_LENGTH + len(records)).to_bytes(4)
     return bytes(header) + bytes(records)
 
@@ -100,7 +121,11 @@ class RecordBatches(PackedRecords):
 
 
 def records_in(batch: Batch) -> Iterator[Any]:
-    """aiokafka's parser fails at a header's name that is not UTF-8, and Kafka's reads U+FFFD."""
+    """The records of one batch.
+
+    aiokafka's parser fails at a header name that is not UTF-8. Kafka's own puts U+FFFD for the bad
+    bytes, and so do we, with a slower parser.
+    """
     records, parsed = chain(DefaultRecordBatch(batch)), 0  # a batch refuses a second iter()
     try:
         for parsed, record in enumerate(records, 1):  # noqa: B007
@@ -122,7 +147,11 @@ class _Forgiving(bytearray):
 
 @kernel
 def _find_parts(data: Bytes, count: int) -> tuple[bool, Ints, Longs]:
-    """Six runs of places: the starts and the ends of the keys, of the values and of the headers."""
+    """Returns whether the batches are sound, where each record's fields lie, and the timestamps.
+
+    The places are six runs of `count` numbers: the starts and the ends of the keys, then of the
+    values, then of the headers.
+    """
     places, timestamps = np.empty(6 * count, np.int32), np.empty(count, np.int64)
     row = batch = 0
     while batch < len(data) - PADDING:
@@ -151,7 +180,7 @@ def _find_parts(data: Bytes, count: int) -> tuple[bool, Ints, Longs]:
 
 @inline
 def _sized(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """The bytes that follow their length. They end past `end` if it is damaged."""
+    """The start and end of a field that is led by its length. Past `end` if that is damaged."""
     coded, at = read_varint(data, at, end)
     return at, at + min(max(unzigzag(coded), 0), end)
 

@@ -23,10 +23,11 @@ BROKERS_DEFAULT = Replication(-1, {})
 async def choose_replication(
     admin: AIOKafkaAdminClient, name: str, partitions: int, asked: int | None
 ) -> Replication:
-    """What was asked for, or else the broker's default, raised to three where there are brokers.
+    """The factor that was asked for, or else the broker's default raised to three.
 
-    With three replicas, a write must reach two, so that it outlives either. The broker's minimum
-    is lowered only where there are too few replicas ever to meet it.
+    A cluster of fewer than three brokers gets as many replicas as it has brokers. With three
+    replicas, a write must reach two, so it survives the loss of either. The broker's
+    min.insync.replicas is lowered only if there are too few replicas ever to meet it.
     """
     brokers = count_brokers(admin)
     if brokers <= 1 and not asked:

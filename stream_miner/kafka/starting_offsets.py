@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 async def starting_offsets(
     consumer: AIOKafkaConsumer, partitions: list[TopicPartition], start: str | timedelta
 ) -> dict[TopicPartition, int]:
-    """The end lies before any open transaction, whose records have yet to be committed."""
+    """`end` is the last stable offset, so the records of an open transaction will be read."""
     if start == "beginning":
         return dict(await consumer.beginning_offsets(partitions))
     offsets = dict(await consumer.end_offsets(partitions))

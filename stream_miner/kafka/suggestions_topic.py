@@ -19,12 +19,12 @@ _ROWS_IN_A_TRANSACTION = 20_000
 
 
 def key_hash(key: str) -> int:
-    """Its remainder is the key's partition, in the app's own topics and in this one."""
+    """Modulo a topic's partitions, this is the key's partition: as in the app's own topics."""
     return int(murmur2(key.encode()) & 0x7FFFFFFF)
 
 
 def in_transactions(groups: Iterable[list[Write]]) -> Iterator[list[Write]]:
-    """Join groups of records, none of which is cut, into as many as a transaction should hold."""
+    """Join groups of records into lists of about one transaction's size. No group is split."""
     joined: list[Write] = []
     for group in groups:
         joined += group

@@ -29,7 +29,7 @@ class Kind:
     """What a topic is for: the configuration that it must have, and what else a new one gets."""
 
     required: Mapping[str, str]
-    loss: str
+    loss: str  # what would go wrong without the required settings, for an error message
     preferred: Mapping[str, str]
 
 
@@ -127,9 +127,9 @@ async def ensure(
 async def create(
     admin: AIOKafkaAdminClient, name: str, partitions: int, kind: Kind, replicas: int | None = None
 ) -> None:
-    """Create a topic with all that the broker allows of what is preferred for it.
+    """Create a topic, with as many of its preferred settings as the broker allows.
 
-    Losing a race for it is no error.
+    It is no error if someone else creates it first.
     """
     replication = await choose_replication(admin, name, partitions, replicas)
     refusals = []
@@ -160,9 +160,9 @@ async def create(
 def _offers(
     replication: Replication, preferred: Mapping[str, str], asked: bool
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    """Replicas and optional settings, from the best to the barest. Safety is given up last.
+    """The replicas and optional settings to try, best first. Replication is given up last.
 
-    A refusal names its cause only in words of the vendor's own, so each choice is simply tried.
+    Each vendor words a refusal in its own way, so we cannot tell which setting was refused.
     """
     choices = [replication]
     if replication.config:

@@ -1,4 +1,4 @@
-"""/metrics, /healthz and /readyz: and the server that every long-running command has."""
+"""The HTTP server of every long-running command, with /metrics, /healthz and /readyz."""
 
 import errno
 import logging

@@ -25,7 +25,7 @@ prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
 class Declared(NamedTuple):
     name: str
     kind: str
-    labels: dict[str, Sequence[str]]  # no values: they come from the data
+    labels: dict[str, Sequence[str]]  # a label has no values here if they come from the data
     help: str
     series: int  # at most
 
@@ -48,7 +48,7 @@ class DataGauge(Collector):
         self._values: dict[tuple[str, ...], float] = {}
 
     def show(self, series: Iterable[tuple[Sequence[str], float]]) -> None:
-        """Export the first `most` of these, each its labels' values and its own."""
+        """Export the first `most` series. Each is given as its label values and its value."""
         values: dict[tuple[str, ...], float] = {}
         for labels, value in islice(series, self.most):
             # Series can share their labels once shortened, and each may be exported only once.
@@ -107,10 +107,11 @@ class Metrics:
         return prometheus.generate_latest(self.registry)
 
     def one(self, kind: type[M], name: str, help: str) -> M:
+        """A metric with no labels."""
         return self._declare(kind, name, help, {})
 
     def each(self, kind: type[M], name: str, help: str, /, **label: Sequence[str]) -> Labelled[M]:
-        """Every series exists from the start, so that its first increase shows in a rate."""
+        """A metric with one label. All series exist from the start, so a first increase shows."""
         (values,) = label.values()
         family = self._declare(kind, name, help, label)
         return Labelled({value: family.labels(value) for value in values})
@@ -119,6 +120,7 @@ class Metrics:
         return self.of_data(TopGauge, name, help, ("key", "itemset"), most)
 
     def of_data(self, kind: type[D], name: str, help: str, labels: Sequence[str], most: int) -> D:
+        """A gauge whose label values come from the data, with at most `most` series."""
         name = f"{PREFIX}_{name}"
         gauge = kind(name, help, labels, most)
         self.registry.register(gauge)

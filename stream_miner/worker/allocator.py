@@ -10,7 +10,8 @@ import time
 CHECK_SECONDS = 1.0
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-# Seconds of processor time: since the last check, and the least and most between two trims.
+# All in seconds of processor time. A worker is quiet if it used under _QUIET since the last check.
+# It then trims after _LEAST_WORK, and a busy one after _MOST_WORK.
 _QUIET, _LEAST_WORK, _MOST_WORK = CHECK_SECONDS / 4, 0.5, 30.0
 
 _libc = ctypes.CDLL(None)
@@ -23,7 +24,7 @@ def keep_freed_buffers() -> None:
         mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
-class Trimmer:
+class HeapTrimmer:
     """Growing windows and large batches leave holes in the heap, which glibc never gives back."""
 
     def __init__(self) -> None:

@@ -96,7 +96,7 @@ async def _ask(channel: Any, batch: EventBatch | SegmentBatch) -> Any:
 
 
 def _is_awaited(request: tuple[Any, asyncio.Future[Any]]) -> bool:
-    """A batch whose stage has gone must not touch the state of the partition's next stage."""
+    """Skip a batch whose stage has closed: the partition's state may now be a new stage's."""
     return not request[1].cancelled()
 
 

@@ -12,7 +12,7 @@ from stream_miner.settings.kafka import KafkaSettings
 
 
 class Checkpoints:
-    """The record called `name`, and any that are called `name/...`."""
+    """One record called `name`, and its pages, which are called `name/N`."""
 
     def __init__(self, kafka: KafkaSettings, name: str, partition: int, max_bytes: int) -> None:
         self._kafka, self._name, self._partition = kafka, name, partition
@@ -33,7 +33,7 @@ class Checkpoints:
         return None if value is None else progress.decode(value, kind)
 
     def pages(self, kind: type[R]) -> dict[int, R]:
-        """The records `name/N` that `read` found. They are given only once."""
+        """The pages that `read` found, by number. They are handed over, so call this only once."""
         found, self._values = self._values.items(), {}
         return {int(name.rpartition("/")[2]): progress.decode(value, kind) for name, value in found}
 

@@ -14,4 +14,4 @@ class Context(NamedTuple):
     agents: Agents
     metrics: WorkerMetrics
     poller: TopicPoller
-    routed: RouteCheckpoints
+    route_checkpoints: RouteCheckpoints

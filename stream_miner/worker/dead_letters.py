@@ -65,9 +65,13 @@ def add_dead_letters(
 def refusals(
     baskets: Baskets, refused: dict[int, str], offsets: list[int], known: Windows
 ) -> Iterator[DeadLetter]:
-    """Letters for rows that no window took, in the default shape: their own bytes are gone."""
+    """Dead letters for baskets that their windows refused.
+
+    The mine agent does not have the original events, so each is written anew in the default shape.
+    """
     taken, now = baskets.take(np.array(list(refused))), int(time.time() * 1000)
-    toggle_salt(taken, known.settings)  # a letter that is sent again is salted again
+    # Take the salt out, since the route agent adds it again if the letter is replayed.
+    toggle_salt(taken, known.settings)
     keys = taken.keys.to_list()
     columns = taken.key_numbers.tolist(), event_values(taken)
     for (row, detail), number, value in zip(refused.items(), *columns, strict=True):

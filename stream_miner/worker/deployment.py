@@ -29,8 +29,8 @@ from stream_miner.worker.checkpoints import Checkpoints
 from stream_miner.worker.extra_outputs import (
     ensure_extra,
     id_of,
-    require_counts,
-    require_suitable,
+    require_updates_for_rows,
+    require_window_for_signals,
     with_extras,
     with_later_extras,
 )
@@ -65,7 +65,7 @@ class Deployment:
             self.config = replace(self.config, revision=revision)
 
     async def refresh(self) -> None:
-        """Follow a worker that has come with a higher revision, or other extra outputs."""
+        """Take over a higher revision or newer extra outputs, if another worker has stored them."""
         if stored := await _config_checkpoint(self.kafka).read(AppConfig):
             self.adopt(stored.revision)
             self.config = with_later_extras(self.config, stored)
@@ -152,8 +152,8 @@ class Deployment:
         revision = max(stored.revision, ours.revision, key=attrgetter("number"))
         agreed = replace(stored, revision=revision, output_id=ours.output_id)
         agreed = with_later_extras(agreed, ours)
-        require_counts(agreed.rows, revision.window)
-        require_suitable(agreed.signals, revision.window)
+        require_updates_for_rows(agreed.rows, revision.window)
+        require_window_for_signals(agreed.signals, revision.window)
         return agreed
 
     async def _has_log(self) -> bool:
@@ -213,10 +213,10 @@ async def deploy(
 
 
 def partitions_for(inputs: int) -> int:
-    """The routed partitions of a new app, whose input has so many.
+    """How many routed partitions a new app gets, for an input with `inputs` partitions.
 
-    Each brings four more in other topics, and commits of its own. But no more workers than this
-    can ever mine, so a small input still gets a few.
+    Each costs commits, and four more partitions in other topics. But their number also limits how
+    many workers can mine, so a small input still gets a few.
     """
     return min(max((inputs + 1) // 2, 4), 16)
 

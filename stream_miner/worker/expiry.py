@@ -1,8 +1,8 @@
 """The clocks by which idle keys expire.
 
-A partition's clock runs while this worker is caught up. A key may still only seem idle, because
-its events wait at another worker. So a reading of the clock counts once it is settled: when all
-input that existed at that time has been routed, merged and mined.
+A routed partition's clock runs only while this worker is caught up. Even so, a key may only seem
+idle, because its events are waiting at another worker. So expiry goes by the settled clock: the
+latest reading for which all input that existed then has been routed, merged and mined.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ from stream_miner.kafka.reading import high_watermarks
 from stream_miner.kafka.runtime.group import Group
 from stream_miner.worker.chores import Rounds
 from stream_miner.worker.context import Context
-from stream_miner.worker.mine.miner import TICK
+from stream_miner.worker.mine.state import TICK
 from stream_miner.worker.mine_stage import MineStage
 from stream_miner.worker.watermarks import watermarks_behind
 
@@ -57,7 +57,7 @@ class IdleClocks:
         poller = self._context.poller
         ends = (await poller.poll()).ends
         while ends.topic_id is not None and poller.latest.ends.topic_id == ends.topic_id:
-            if not watermarks_behind(ends, self._context.routed.newest):
+            if not watermarks_behind(ends, self._context.route_checkpoints.newest):
                 return True
             await asyncio.sleep(TICK / 2)
         return False

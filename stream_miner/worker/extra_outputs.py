@@ -10,8 +10,8 @@ from aiokafka.admin import AIOKafkaAdminClient
 from msgspec.structs import replace
 
 from stream_miner.errors import InputError
-from stream_miner.events import signals
 from stream_miner.events.progress import AppConfig, ExtraOutput
+from stream_miner.events.signals import decode_settings, encode_settings
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import Forbidden, Unreachable, running, start_admin
 from stream_miner.settings.kafka import KafkaSettings
@@ -47,7 +47,7 @@ def with_later_extras(config: AppConfig, other: AppConfig) -> AppConfig:
     return replace(config, rows=rows, signals=signals)
 
 
-def require_counts(rows: ExtraOutput, window: WindowSettings) -> None:
+def require_updates_for_rows(rows: ExtraOutput, window: WindowSettings) -> None:
     if rows.topic and window.no_updates:
         raise InputError(
             f"the rows of {rows.topic} need every change of a count, which --no-updates leaves "
@@ -63,14 +63,19 @@ async def with_extras(
     settings: WorkerSettings,
     given: SignalSettings,
 ) -> tuple[AppConfig, list[int]]:
-    """Also returns the largest batch that each of their topics takes."""
+    """The configuration with the rows and signals topics that the settings ask for.
+
+    Missing topics are created. Also returns the largest batch that each of the topics takes.
+    """
     rows_topic = _wanted_topic("rows", settings, stored.rows)
     signals_topic = _wanted_topic("signals", settings, stored.signals)
     require_distinct(kafka, [config.input, config.output, rows_topic, signals_topic])
     revision = max(stored.revision, config.revision, key=attrgetter("number"))
-    require_counts(ExtraOutput(rows_topic), revision.window)
+    require_updates_for_rows(ExtraOutput(rows_topic), revision.window)
     signal_settings = _wanted_signal_settings(settings, given, stored.signals)
-    require_suitable(ExtraOutput(signals_topic, settings=signal_settings), revision.window)
+    require_window_for_signals(
+        ExtraOutput(signals_topic, settings=signal_settings), revision.window
+    )
     ensure = partial(ensure_extra, admin, kafka, partitions=stored.routed_partitions)
     rows = await ensure("rows", rows_topic, stored.rows)
     signals = await ensure("signals", signals_topic, stored.signals, settings=signal_settings)
@@ -79,7 +84,7 @@ async def with_extras(
 
 
 def _wanted_topic(name: ExtraName, settings: WorkerSettings, stored: ExtraOutput) -> str:
-    """Without the option, a worker keeps to what is stored: the output must not stop unnoticed."""
+    """Without the option the stored topic stays on, so that an output never stops unnoticed."""
     given = settings.rows_topic if name == "rows" else settings.signals_topic
     if not given and stored.topic:
         log.info("the app writes %s to %s. To stop: --%s-topic off", name, stored.topic, name)
@@ -92,7 +97,7 @@ def _wanted_signal_settings(
     """A worker that says nothing of signals keeps to their stored settings."""
     if not settings.signals_topic and given == SignalSettings():
         return stored.settings
-    text = signals.encode_settings(given)
+    text = encode_settings(given)
     if not (settings.signals_topic or stored.topic):
         log.warning("the options for signals have no effect without --signals-topic")
     elif stored.topic and settings.signals_topic != OFF and text != stored.settings:
@@ -104,11 +109,11 @@ def _wanted_signal_settings(
     return text
 
 
-def require_suitable(output: ExtraOutput, window: WindowSettings) -> None:
+def require_window_for_signals(output: ExtraOutput, window: WindowSettings) -> None:
     """Raises InputError if the settings of signals do not suit the window."""
     if output.topic:
         try:
-            signals.decode_settings(output.settings).extents(window.window)
+            decode_settings(output.settings).extents(window.window)
         except InputError as error:
             raise InputError(f"{error}. To do without signals, give --signals-topic off") from None
 
@@ -152,7 +157,7 @@ async def ensure_extra(
 
 
 async def id_of(admin: AIOKafkaAdminClient, topic: str) -> str:
-    """A request may go to any broker, and brokers learn of a new topic one by one."""
+    """The id of a new topic. It takes a few tries, since brokers learn of a topic one by one."""
     for _ in range(10):
         if found := await topics.describe(admin, topic):
             return found.id

@@ -15,7 +15,7 @@ _PAUSE_FOR_EACH_KEY = 1e-4
 
 
 class KeySummaries:
-    """Call it only while the miner is at rest."""
+    """Its methods read the miner, so call them only while the mine agent is not using that."""
 
     def __init__(self, checkpoints: Checkpoints) -> None:
         self._checkpoints = checkpoints

@@ -33,7 +33,7 @@ _OUTPUT_RETRY_SECONDS = 1.0
 
 class MineStage:
     def __init__(self, context: Context, partition: int, wake: Callable[[], None]) -> None:
-        self._app, self._agents, self._metrics, self._poller, self._routed = context
+        self._app, self._agents, self._metrics, self._poller, self._route_checkpoints = context
         self._partition, self._wake = partition, wake
         self._checkpoints = self._app.checkpoints("mine", partition)
         self._summaries = KeySummaries(self._app.checkpoints("keys", partition))
@@ -49,8 +49,8 @@ class MineStage:
         self._gauged_at, self._gauges_stale = 0.0, False
 
     def _new_miner(self, revision: Revision) -> Miner:
-        app, slow, outputs = self._app, self._agents.slow, self._rows.outputs
-        return Miner(revision, app.settings, app.value_bytes, slow, self._wake, outputs)
+        app, slow = self._app, self._agents.slow
+        return Miner(revision, app.settings, app.value_bytes, slow, self._wake, self._rows.is_on)
 
     async def restore(self, first: int) -> int:
         stored, *_ = await asyncio.gather(
@@ -106,19 +106,23 @@ class MineStage:
         if self.held and not closing:
             if self._is_release_due():
                 return True
-            self._routed.wake_at_next(self._wake)
+            self._route_checkpoints.wake_at_next(self._wake)
         # The clock is saved now and then, or restarts would keep a quiet key from ever expiring.
         unsaved = miner.clock - self.committed.clock if miner.ttl and len(miner.schedule) else 0
         patience = 0 if closing else self._app.settings.snapshot_interval.total_seconds()
         return unsaved > patience or miner.due(closing) or self._summaries.due(miner, closing)
 
     def _is_release_due(self) -> bool:
-        """In a backlog the watermark creeps, and a step for each advance would slow the drain."""
-        ends, routed = self._poller.latest.ends, self._routed.newest
+        """Whether the merge can release held baskets, and that is worth a commit.
+
+        While a large backlog is routed, the watermark advances a little at each commit. A step for
+        every advance would slow the worker down, so releases are then spaced out.
+        """
+        ends, checkpoints = self._poller.latest.ends, self._route_checkpoints.newest
         is_recent = time.monotonic() - self._cut_at < _BACKLOG_RELEASE_SECONDS
-        if is_recent and unrouted(ends, routed) > _BACKLOG_EVENTS:
+        if is_recent and unrouted(ends, checkpoints) > _BACKLOG_EVENTS:
             return False
-        return self._windows.can_release(ends.topic_id, routed)
+        return self._windows.can_release(ends.topic_id, checkpoints)
 
     async def cut(self, taken: Slice, closing: bool) -> Cut:
         self._cut_at = time.monotonic()
@@ -130,7 +134,7 @@ class MineStage:
         self._rows.note_unmined(self.miner)
         writes: Writes = {}
         signals = [] if closing else await self.signals.follow_config(self.miner.signals, writes)
-        batch = SegmentBatch(self._partition, taken, ends, dict(self._routed.newest))
+        batch = SegmentBatch(self._partition, taken, ends, dict(self._route_checkpoints.newest))
         mined, progress, pages, oldest = await self._agents.mine(batch)
         progress = replace(progress, dropped=add_drops(self.committed.dropped, mined.dropped()))
         add_mined(writes, mined, self._app, self._partition)

@@ -32,7 +32,7 @@ class TopicPoller:
         self._wanted = asyncio.Event()
 
     async def poll(self) -> Poll:
-        """The answer to requests that are sent after this call. It waits through an outage."""
+        """Ask Kafka, with requests that are sent after this call. It waits through an outage."""
         self._waiting.append(asyncio.get_running_loop().create_future())
         self._wanted.set()
         return await self._waiting[-1]

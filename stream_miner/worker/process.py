@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from stream_miner.decoding.choosing import compile_kernels, decoder_for
@@ -43,17 +44,18 @@ async def run_worker(
     # The admin client stays, so that its connections do, for the worker's clients to share.
     async with http.serving(metrics, serving), running(start_admin(kafka)) as admin:
         app = await deploy(admin, kafka, settings, window, signals)
-        # Not in the loop's own threads: a signal would have to wait for the compiler.
         with_signals = bool(app.config.signals.topic)
-        compiling = ThreadPoolExecutor(1).submit(
-            warm_up, mapping, app.config.revision.window, with_signals
-        )
-        await asyncio.wrap_future(compiling)
-        await asyncio.wrap_future(ThreadPoolExecutor(1).submit(compile_kernels, decoding))
+        await _in_new_thread(warm_up, mapping, app.config.revision.window, with_signals)
+        await _in_new_thread(compile_kernels, decoding)
         if app.config.rows.topic:
-            await asyncio.wrap_future(ThreadPoolExecutor(1).submit(warm_up_rows))
+            await _in_new_thread(warm_up_rows)
         _tune_interpreter()
         await Worker(app, mapping, metrics, decoder).run()
+
+
+async def _in_new_thread(compile_some: Callable[..., object], *arguments: object) -> None:
+    """The event loop joins its own threads as it closes, so Ctrl-C would wait for the compiler."""
+    await asyncio.wrap_future(ThreadPoolExecutor(1).submit(compile_some, *arguments))
 
 
 def _tune_interpreter() -> None:

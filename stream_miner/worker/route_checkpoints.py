@@ -48,7 +48,8 @@ class RouteCheckpoints:
                 for where, fetched in (await consumer.getmany(timeout_ms=200)).items():
                     unnoted[where].update(map(joiner.add, _of_routers(fetched.records)))
                 for where, names in unnoted.items():
-                    # An old checkpoint's merge time may since have been taken back.
+                    # Use only the newest checkpoints. A merge time can fall, so an old one may be
+                    # too high.
                     if names and await _is_at_end(consumer, where):
                         self._note_stored(joiner, names)
                         names.clear()

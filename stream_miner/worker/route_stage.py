@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -36,14 +36,15 @@ class RouteStage:
         partition: int,
         wake: Callable[[], None],
     ) -> None:
-        self._app, self._agents, self._metrics, self._poller, self._routed = context
+        self._app, self._agents, self._metrics, self._poller, self._route_checkpoints = context
         self._partition, self._wake = partition, wake
         self._name = f"partition {partition} of {self._app.config.input}"
         self._checkpoints = self._app.checkpoints("route", partition)
         self._stored = RouteProgress(0, 0, mapping=mapping)
         targets = self._app.config.routed_partitions
         self._router = PartitionRouter(router, self._stored, targets, self._app.value_bytes)
-        self._ahead: deque[tuple[int, int]] = deque()  # the merge time and bytes of each commit
+        # The merge time and bytes of each commit that the merge may still be holding.
+        self._ahead: deque[tuple[int, int]] = deque()
         self._active_at = time.monotonic()
 
     async def restore(self, first: int) -> int:
@@ -55,7 +56,7 @@ class RouteStage:
         self._router.progress = self._resumed(stored, ours) if stored else self._begun(ours)
         self._stored = stored or replace(ours, position=0)
         self._agents.routers[self._partition] = self._router
-        self._routed.note(self._partition, self._router.progress)
+        self._route_checkpoints.note(self._partition, self._router.progress)
         return self._router.progress.position
 
     def _begun(self, ours: RouteProgress) -> RouteProgress:
@@ -88,14 +89,14 @@ class RouteStage:
         room = _MOST_AHEAD / max(len(ends.offsets), 1)
         if sum(size for _, size in self._ahead) < room:
             return True
-        behind = watermarks_behind(ends, self._routed.newest)
+        behind = watermarks_behind(ends, self._route_checkpoints.newest)
         slowest = min((w for w in behind if w.partition != self._partition), default=AFTER_ALL)
         newest = self._router.progress.merge_time
         while self._ahead and (min(self._ahead[0][0], newest), self._partition) <= slowest:
             self._ahead.popleft()
         if sum(size for _, size in self._ahead) < room:
             return True
-        self._routed.wake_at_next(self._wake)
+        self._route_checkpoints.wake_at_next(self._wake)
         return False
 
     def has_work(self) -> bool:
@@ -103,12 +104,14 @@ class RouteStage:
 
     def due(self, closing: bool) -> bool:
         progress = self._router.progress
-        idle = closing or time.monotonic() - self._active_at > _IDLE_SECONDS
-        resting = idle and progress.merge_time != NO_TIME and self._is_caught_up(progress.position)
-        return resting or progress != self._stored
+        idle = closing or self._is_idle()
+        resets_merge_time = (
+            idle and progress.merge_time != NO_TIME and self._is_caught_up(progress.position)
+        )
+        return resets_merge_time or progress != self._stored
 
     async def cut(self, taken: Slice, closing: bool) -> Cut:
-        watermark, before = BEFORE_ALL, dict(self._routed.newest)
+        watermark, before = BEFORE_ALL, dict(self._route_checkpoints.newest)
         if not closing:
             ends = (await self._poller.poll()).ends
             if ends.topic_id != self._router.progress.topic_id:
@@ -122,7 +125,7 @@ class RouteStage:
 
         if batch.routed.events:
             self._active_at = time.monotonic()
-        idle = closing or time.monotonic() - self._active_at > _IDLE_SECONDS
+        idle = closing or self._is_idle()
         self._count_drops(batch)
         progress = self._router.checkpoint(taken.position, self._is_caught_up(taken.position), idle)
         self._note_ahead(progress.merge_time, batch)
@@ -131,18 +134,19 @@ class RouteStage:
 
         def committed() -> None:
             self._stored = progress
-            self._routed.note(self._partition, progress)
+            self._route_checkpoints.note(self._partition, progress)
             batch.routed.tally(self._metrics)
 
         return Cut(writes, committed)
 
     def _count_drops(self, batch: RoutedBatch) -> None:
         """The counts are committed with the position, so each event counts once."""
-        routed, progress = batch.routed, self._router.progress
-        counts = Counter[str](reason for _, reason, _ in routed.rejects)
-        counts.update(filtered=routed.filtered, skipped=routed.skipped, tombstone=routed.tombstones)
+        progress, counts = self._router.progress, batch.routed.dropped()
         if counts.total():
             self._router.progress = replace(progress, dropped=add_drops(progress.dropped, counts))
+
+    def _is_idle(self) -> bool:
+        return time.monotonic() - self._active_at > _IDLE_SECONDS
 
     def _is_caught_up(self, position: int) -> bool:
         ends = self._poller.latest.ends.offsets

@@ -20,15 +20,15 @@ from stream_miner.worker.deployment import Deployment
 from stream_miner.worker.extra_outputs import still_exists
 from stream_miner.worker.mine.mined import MAX_CHANGES, Mined
 from stream_miner.worker.mine.miner import Miner
-from stream_miner.worker.mine.publishing import Output
 from stream_miner.worker.stale_rows import StaleRows
 
 
 class RowsTopic:
-    """It serves one generation of the topic. For another, the partition is restored.
+    """Serves one generation of the topic. When that changes, the partition is restored.
 
-    In a new generation every table is sent whole. Any rows that the topic already holds are read
-    back: those of a key go with that key's reset, and the others before anything is mined.
+    In a new generation every table is sent whole, and any rows that the topic already holds are
+    read back. The old rows of a key that still exists are deleted with its reset. All others are
+    deleted before anything is mined.
     """
 
     def __init__(self, app: Deployment, partition: int) -> None:
@@ -40,12 +40,12 @@ class RowsTopic:
         self._to_clear: dict[TopicPartition, list[bytes]] = {}
 
     @property
-    def outputs(self) -> list[Output]:
-        return [encode_rows] if self._output.topic else []
+    def is_on(self) -> bool:
+        return bool(self._output.topic)
 
     @property
     def since(self) -> float:
-        return self._progress.since if self._output.topic else 0.0
+        return self._progress.since if self.is_on else 0.0
 
     @property
     def is_outdated(self) -> bool:
@@ -87,11 +87,11 @@ class RowsTopic:
         return writes
 
     def note_unmined(self, miner: Miner) -> None:
-        if self._output.topic:
+        if self.is_on:
             self._stale.note_unmined(miner.unmined)
 
     async def write(self, writes: Writes, mined: Mined, position: int) -> None:
-        if published := [rows for each in mined.published for rows in each.rows]:
+        if published := [each.rows for each in mined.published if each.rows]:
             records = WriteColumns.concat([each.records for each in published])
             stale = [Write(row, None) for row in await self._stale.tombstones(published)]
             batches = column_batches(records, self._app.record_bytes)

@@ -1,4 +1,4 @@
-"""Lets an input partition rest while a schema that its next records need cannot be had."""
+"""Pauses an input partition while the schema registry cannot give a schema that it needs."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class SchemaWaits:
-    """A worker's waiting partitions. They outlive a stage, and share one line in the log."""
+    """The partitions that wait for the registry. Kept by the worker, to outlast their restores."""
 
     def __init__(self) -> None:
         self.troubles: dict[int, Callable[[], str | None]] = {}

@@ -22,7 +22,7 @@ from stream_miner.worker.context import Context
 from stream_miner.worker.deployment import Deployment
 from stream_miner.worker.expiry import IdleClocks, MineStages
 from stream_miner.worker.mine import gauges
-from stream_miner.worker.mine.miner import TICK
+from stream_miner.worker.mine.state import TICK
 from stream_miner.worker.mine_stage import MineStage
 from stream_miner.worker.polling import TopicPoller
 from stream_miner.worker.route.router import Router
@@ -51,21 +51,35 @@ class Worker:
         )
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-        name, topic, count = app.kafka.app, app.config.input, app.config.routed_partitions
         router = Router(mapping, app.value_bytes, app.settings.max_bad_events, decoder)
-        routing, mining = (
-            partial(SchemaWaitingStage, SchemaWaits(), context, router, self._mapping),
-            partial(MineStage, context),
+        role = partial(
+            Role,
+            kafka=app.kafka,
+            settings=app.settings,
+            batch_bytes=app.record_bytes,
+            metrics=metrics,
         )
-        common = app.kafka, app.settings, app.record_bytes, metrics
-        route = Role("route", topic, None, f"{name}-route-{topic}", routing, *common)
-        mine = Role("mine", app.kafka.routed, count, f"{name}-mine", mining, *common, _MINE_PHASE)
+        route = role(
+            name="route",
+            topic=app.config.input,
+            partitions=None,
+            transactional_id=f"{app.kafka.app}-route-{app.config.input}",
+            new_stage=partial(SchemaWaitingStage, SchemaWaits(), context, router, self._mapping),
+        )
+        mine = role(
+            name="mine",
+            topic=app.kafka.routed,
+            partitions=app.config.routed_partitions,
+            transactional_id=f"{app.kafka.app}-mine",
+            new_stage=partial(MineStage, context),
+            phase=_MINE_PHASE,
+        )
         self._route, self._mine = self._groups = Group(route, self.end), Group(mine, self.end)
         self._clocks = IdleClocks(context, self._route, self._mine, self._stages)
 
         agents.app.timer(TICK, traced=False)(self._tick)
         agents.app.timer(_COLLECT_SECONDS, traced=False)(self._collect_cycles)
-        agents.app.timer(allocator.CHECK_SECONDS, traced=False)(allocator.Trimmer().check)
+        agents.app.timer(allocator.CHECK_SECONDS, traced=False)(allocator.HeapTrimmer().check)
         metrics.before_scrape(self._export)
 
     def end(self, error: BaseException | None = None) -> None:
@@ -99,7 +113,7 @@ class Worker:
 
     def _chores(self) -> list[Chore]:
         app, context = self._app, self._context
-        follow = partial(context.routed.follow, app, self._shares_input)
+        follow = partial(context.route_checkpoints.follow, app, self._shares_input)
         watch = TopicWatch(context, self._restore_routers).watch
         trim_seconds = min(_TRIM_SECONDS, app.settings.snapshot_interval.total_seconds())
         return [
@@ -168,7 +182,10 @@ class Worker:
             yield
 
     def _other_mappings(self) -> set[str]:
-        ends, checkpoints = self._context.poller.latest.ends, self._context.routed.newest.items()
+        ends, checkpoints = (
+            self._context.poller.latest.ends,
+            self._context.route_checkpoints.newest.items(),
+        )
         current = (each for number, each in checkpoints if number < len(ends.offsets))
         return {each.mapping for each in current if each.mapping} - {self._mapping}
 

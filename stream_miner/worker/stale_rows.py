@@ -11,7 +11,7 @@ ReadRows = Callable[[Collection[bytes]], Awaitable[Iterable[bytes]]]
 
 
 class StaleRows:
-    """Keys go by their prefix here, since a row does not always spell its key in full."""
+    """Rows are grouped by `prefix_of_key`, since a long key is shortened in its rows."""
 
     def __init__(self, read: ReadRows) -> None:
         self._read = read
@@ -28,7 +28,7 @@ class StaleRows:
             self._held.setdefault(prefix_of_row(record_key), []).append(record_key)
 
     def note_unmined(self, keys: Collection[str]) -> None:
-        """Call before each cut. These keys' windows no longer give the rows that they have."""
+        """Call before each cut, with the keys whose published rows their windows cannot give."""
         self._unmined = set(keys)
 
     async def tombstones(self, published: Sequence[PublishedRows]) -> list[bytes]:

@@ -26,8 +26,8 @@ def old_message(version, offset, value, codec=0):
 def parsed(data, start):
     reply, batches = MemoryRecords(data), []
     while reply.has_next():
-        batches.append(reply.next_batch())
-    parts = parse(TopicPartition("orders", 0), batches, start, data)
+        batches.append((reply.next_batch(), None))
+    parts = parse(TopicPartition("orders", 0), batches, start)
     return [(each.offset, each.timestamp, each.value) for part in parts for each in part]
 
 

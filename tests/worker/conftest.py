@@ -15,4 +15,4 @@ def app(kafka, tmp_path):
 @pytest.fixture
 def small_budgets(monkeypatch):
     limit_transactions(monkeypatch, 15)
-    monkeypatch.setattr(mined, "_CHORE_BYTES", 1)
+    monkeypatch.setattr(mined, "_UPKEEP_BYTES", 1)

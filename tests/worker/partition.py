@@ -63,7 +63,7 @@ class Held(Executor):
 
 
 class Partition:
-    def __init__(self, limits=None, background=None, outputs=(), max_bytes=BYTES, **window):
+    def __init__(self, limits=None, background=None, with_rows=False, max_bytes=BYTES, **window):
         """`settings` replaces the window's keywords."""
         self.limits = WorkerSettings(**limits or {})
         settings = window.pop("settings", None) or WindowSettings(min_count=2, **window)
@@ -73,12 +73,14 @@ class Partition:
         self.background = background or Held()
         self.second = 10_000  # the route agent's clock
         self.signals, self.signal_states, self._signal_settings = [], {}, None
-        self._outputs, self._max_bytes = outputs, max_bytes
+        self._with_rows, self._max_bytes = with_rows, max_bytes
         self.miner = self._new_miner(self.revision)
         self.progress = self.miner.progress()
 
     def _new_miner(self, revision):
-        return Miner(revision, self.limits, self._max_bytes, self.background, outputs=self._outputs)
+        return Miner(
+            revision, self.limits, self._max_bytes, self.background, with_rows=self._with_rows
+        )
 
     def revise(self, **window):
         settings = encode_settings(WindowSettings(**{"min_count": 2} | window))

@@ -8,18 +8,27 @@ from typing import NamedTuple
 
 import pytest
 
-from stream_miner.decoding.records import Event
+from stream_miner.decoding.records import NO_TIMESTAMP, Event
 from stream_miner.errors import MinerError
-from stream_miner.events import progress
+from stream_miner.events import progress, segments
 from stream_miner.events.parts import Joiner
-from stream_miner.events.progress import MineProgress, ReleasePage, Revision, RouteProgress
+from stream_miner.events.progress import (
+    AFTER_ALL,
+    MineProgress,
+    ReleasePage,
+    Revision,
+    RouteProgress,
+)
+from stream_miner.events.routed import SegmentSource, segment_headers
 from stream_miner.events.stored_settings import encode_settings
 from stream_miner.settings.mapping import MappingSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.mine import releases, restoring
+from stream_miner.worker.mine.merge import Merge
 from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.partition import PartitionWindows, SegmentBatch
+from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 from stream_miner.worker.route.partition import EventBatch, PartitionRouter
 from stream_miner.worker.route.router import Router
 from stream_miner.worker.watermarks import InputEnds, routed_watermark
@@ -100,7 +109,8 @@ class Pipeline:
         stored = progress.decode(self.checkpoints[target], MineProgress)
         pages = {n: progress.decode(page, ReleasePage) for n, page in self.pages[target].items()}
         windows = self.windows[target] = PartitionWindows(target, self.new_miner(), stored, pages)
-        snapshots = Joiner()
+        snapshots = StoredSnapshots()
+        snapshots.written_at = 2 * EPOCH * 10**6
         snapshots._parts = {
             name: dict(each) for name, each in self.snapshots[target]._parts.items()
         }
@@ -239,3 +249,15 @@ def test_pages_of_releases_are_used_again_and_a_lost_one_is_noticed():
     pipeline.pages[target].clear()
     with pytest.raises(MinerError, match="order of events"):
         pipeline.restart(target)
+
+
+@pytest.mark.parametrize(("stamps", "oldest"), [([NO_TIMESTAMP], None), ([7, NO_TIMESTAMP, 5], 5)])
+def test_a_record_without_a_timestamp_does_not_count_in_the_latency(stamps, oldest):
+    baskets = Router(MappingSettings(), BYTES, 1).route([[Event(b"k", b'["a"]', 0)]]).baskets
+    merge, segment = Merge({}), segments.encode(baskets)
+    for offset, stamp in enumerate(stamps):
+        headers = segment_headers(SegmentSource(0, offset + 1, AFTER_ALL), stamp)
+        merge.decode([Stored(offset, 0, segment, headers)])
+    merge.read_to(len(stamps))
+    assert merge.release(AFTER_ALL, 1) and merge.collect()
+    assert merge.oldest == oldest

@@ -9,7 +9,7 @@ from hashlib import sha256
 import pytest
 
 from stream_miner.events.database_text import database_text
-from stream_miner.events.rows import encode_rows, prefix_of_row
+from stream_miner.events.rows import prefix_of_row
 from stream_miner.worker.mine.time_limits import TimeLimits
 from stream_miner.worker.stale_rows import StaleRows
 from tests.worker.partition import Partition, disturb
@@ -19,7 +19,7 @@ from tests.worker.support import random_events
 
 class PartitionWithRows(Partition):
     def __init__(self, limits=None, **window):
-        super().__init__(limits, outputs=[encode_rows], **window)
+        super().__init__(limits, with_rows=True, **window)
         self.records, self.reads, self._stale = [], 0, StaleRows(self._read)
 
     async def _read(self, prefixes):
@@ -31,7 +31,7 @@ class PartitionWithRows(Partition):
         self.miner.revise(self.revision)
         self._stale.note_unmined(self.miner.unmined)
         made = super().commit(closing)
-        published = [rows for each in made.published for rows in each.rows]
+        published = [each.rows for each in made.published]
         stale = asyncio.run(self._stale.tombstones(published))
         for each in published:
             keys, values = (map(str.encode, column.to_list()) for column in each.records)

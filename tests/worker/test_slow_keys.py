@@ -47,7 +47,7 @@ def no_time(monkeypatch):
 
     for name in ("step", "restate"):
         monkeypatch.setattr(Windows, name, slowed(getattr(Windows, name)))
-    monkeypatch.setattr(slow_keys, "ALONE", 0)  # no turn is quick enough to bring it back
+    monkeypatch.setattr(slow_keys, "ALONE_SECONDS", 0)  # no turn is quick enough to bring it back
 
 
 def dense(seed, count):
@@ -106,7 +106,7 @@ def test_a_slow_key_is_named_once_and_when_it_recovers(no_time, caplog, monkeypa
         partition.route(part)
         partition.drain()
     assert partition.snapshot("dense").state.seq == 120
-    monkeypatch.setattr(slow_keys, "ALONE", 10)
+    monkeypatch.setattr(slow_keys, "ALONE_SECONDS", 10)
     partition.route([("dense", ["p"])] * 60)
     partition.drain()
     assert [line[:26] for line in caplog.messages] == [
@@ -182,7 +182,7 @@ def test_a_sliding_key_that_lags_stops_input_only_for_lack_of_memory(monkeypatch
 
 
 def test_a_key_whose_messages_are_slow_to_write_goes_to_the_background(monkeypatch):
-    monkeypatch.setattr(stepping, "ALONE", -1)
+    monkeypatch.setattr(stepping, "ALONE_SECONDS", -1)
     partition = Partition(window=60)
     partition.route([*dense(5, 60), *QUIET])
     partition.commit()

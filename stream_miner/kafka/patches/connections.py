@@ -31,7 +31,7 @@ class Pool(Protocol):
     throttles: Throttles
 
     def report(self, endpoint: "Endpoint", failure: str | None) -> None:
-        """Given the cause of each failure to connect, and None once the address answers."""
+        """Called with the cause of each failure to connect, and with None at an answer."""
 
 
 class _Borrower(NamedTuple):
@@ -40,6 +40,8 @@ class _Borrower(NamedTuple):
 
 
 class Endpoint:
+    """One broker's address, with its connections and the requests that wait for one."""
+
     def __init__(self, host: str, port: int, limit: int, pool: Pool) -> None:
         self.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         self.answers: bool | None = None  # None until it has been tried
@@ -73,11 +75,11 @@ class Endpoint:
         try:
             reply = await connection.send(request)
         except BaseException as error:
-            connection.abort()  # its reply may never come
+            connection.abort()  # the reply may never come, so it cannot be used again
             self._give_back(connection)
             if isinstance(error, TimeoutError):
                 self.answers = False
-                self._close_idle()  # each of them might cost another timeout
+                self._close_idle()  # they may be dead too, and each would cost another timeout
             raise
         if throttle := getattr(reply, "throttle_time_ms", 0) / 1000:
             self._pool.throttles.note(self.address, type(request), throttle)
@@ -112,9 +114,9 @@ class Endpoint:
             connection.abort()
 
     async def _borrow(self) -> "_Connection":
-        """The idle one that was used last, so that those which a burst left over expire.
+        """Take the most recently used idle connection, so that spare ones stay idle and expire.
 
-        Failing that, the next to come back or to be opened.
+        If none is idle, wait for one to be given back or opened.
         """
         while self._idle:
             if (connection := self._idle.pop()).connected():
@@ -152,7 +154,7 @@ class Endpoint:
         return bool(self._borrowers)
 
     async def _open_for_borrowers(self) -> None:
-        """One at a time: meanwhile others come back, and most who wait need no new one."""
+        """Open them one at a time. Others come back meanwhile, so few new ones are needed."""
         pace = self._pool.pace
         while self._has_borrowers():
             delay = pace.delay(self._borrowers[0].since, len(self._lent) > len(self._held))

@@ -29,7 +29,7 @@ def count_brokers(admin: AIOKafkaAdminClient) -> int:
 async def topic_defaults(
     admin: AIOKafkaAdminClient, name: str, partitions: int, replicas: int | None
 ) -> TopicDefaults:
-    """What a topic would get if it were created now. Nothing is."""
+    """What a topic would get if it were created now. The broker only validates the request."""
     request = _Validate(name, partitions, replicas or _BROKERS_DEFAULT)
     ((_, code, _, _, replicas, config, _),) = (await admin._send_to_controller(request)).topics
     return TopicDefaults(code, replicas or 0, {key: value for key, value, *_ in config or ()})

@@ -18,11 +18,10 @@ from aiokafka.record import MemoryRecords
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.legacy_records import LegacyRecordBatch
 
-from stream_miner.kafka.patches.inflation import as_sent
 from stream_miner.kafka.patches.parsing import KafkaRecord as KafkaRecord
 from stream_miner.kafka.patches.parsing import Part, parse
 from stream_miner.kafka.process import RepeatFilter
-from stream_miner.kafka.record_batches import has_right_checksum
+from stream_miner.kafka.record_batches import batches_in, has_right_checksum
 
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # aiokafka has debug lines for every fetch
@@ -34,7 +33,7 @@ class Fetched(NamedTuple):
 
     parts: Iterator[Part]
     size: int  # bytes, as they were sent
-    most: int  # records
+    most_records: int  # the span of its offsets, which may have gaps
     end: int  # the next offset to fetch
 
     @property
@@ -63,12 +62,16 @@ async def high_watermarks(
 
 
 class _Reply(MemoryRecords):  # type: ignore[misc]
+    """The bytes that a fetch brought for one partition, which aiokafka's class keeps hidden."""
+
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self.data = data
 
 
 class _Unparsed(fetcher.FetchResult):  # type: ignore[misc]
+    """Checks a fetch's batches and drops the aborted ones, but leaves their records unparsed."""
+
     _partition_records: Any
 
     def getall(self, max_records: int | None = None) -> Fetched | None:
@@ -76,22 +79,22 @@ class _Unparsed(fetcher.FetchResult):  # type: ignore[misc]
         if fetch is None or not self.check_assignment(self._topic_partition):
             return None
         reply, start, batches = fetch._records, fetch.next_fetch_offset, []
-        sent = (raw for *_, raw in as_sent(reply.data))
+        as_sent = batches_in(reply.data)
         while reply.has_next():
             batch = reply.next_batch()
-            is_old = type(batch) is LegacyRecordBatch
-            if not (batch.validate_crc() if is_old else has_right_checksum(next(sent))):
+            sent = None if type(batch) is LegacyRecordBatch else next(as_sent)
+            if not (batch.validate_crc() if sent is None else has_right_checksum(sent)):
                 raise CorruptRecordException(f"Invalid CRC - {self._topic_partition}")
             if _is_committed_data(fetch, batch):
-                batches.append(batch)
+                batches.append((batch, sent))
             fetch.next_fetch_offset = batch.next_offset
         self._update_position()
         # The unused generator refers back to the fetch, which would keep its bytes in a cycle.
         self._partition_records = fetch._records_iterator = None
         if not batches:
             return None
-        first = max(start, getattr(batches[0], "base_offset", start))
-        parts = parse(self._topic_partition, batches, start, reply.data)
+        first = max(start, getattr(batches[0][0], "base_offset", start))
+        parts = parse(self._topic_partition, batches, start)
         end = fetch.next_fetch_offset
         return Fetched(parts, len(reply.data), end - first, end)
 

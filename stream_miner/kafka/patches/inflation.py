@@ -4,42 +4,23 @@ Kafka limits only a batch's compressed size, and zstd can turn a megabyte into t
 """
 
 import mmap
-import struct
-from collections.abc import Iterator
 
 import cramjam
 
-from stream_miner.kafka.record_batches import AFTER_LENGTH, CODEC_BITS, HEADER_BYTES
+from stream_miner.kafka.record_batches import HEADER_BYTES, codec_of
 
 MOST_BYTES = 256 * 2**20
 
-_START = struct.Struct(">qi4xb4xh")  # first offset, length, format, attributes
 _ZSTD = 4
 # Each codec, and the most by which it can inflate. Snappy's 22 times is no danger.
 _CODECS = {1: (cramjam.gzip, 1032), 3: (cramjam.lz4, 255), _ZSTD: (cramjam.zstd, 2**15)}
 _ZSTD_MAGIC, _ZSTD_BLOCK_BYTES, _ZSTD_RUN = b"\x28\xb5\x2f\xfd", 2**17, 1
 
 
-def as_sent(data: bytes) -> Iterator[tuple[int, int, memoryview]]:
-    """The first offset, codec and bytes of each whole batch of message format 2 in a fetch."""
-    at, view = 0, memoryview(data)
-    while at + HEADER_BYTES <= len(data):
-        offset, length, version, attributes = _START.unpack_from(data, at)
-        start, at = at, at + AFTER_LENGTH + length
-        if version >= 2 and at <= len(data):
-            yield offset, attributes & CODEC_BITS, view[start:at]
-
-
-def oversized_batches(data: bytes) -> dict[int, bytes]:
-    """The bytes of each batch of a fetch that is past the limit, by its first offset."""
-    return {
-        offset: bytes(batch)
-        for offset, codec, batch in as_sent(data)
-        if codec in _CODECS and _is_oversized(codec, batch[HEADER_BYTES:])
-    }
-
-
-def _is_oversized(codec: int, records: memoryview) -> bool:
+def is_oversized(batch: memoryview) -> bool:
+    codec, records = codec_of(batch), batch[HEADER_BYTES:]
+    if codec not in _CODECS:
+        return False
     library, most_times = _CODECS[codec]
     if len(records) * most_times <= MOST_BYTES or (codec == _ZSTD and _has_few_blocks(records)):
         return False

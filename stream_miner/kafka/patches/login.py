@@ -1,7 +1,8 @@
-"""A connection whose SASL login stays out of the log, notices a refused token, and ends in time.
+"""A connection that keeps its SASL login out of the log, and notices a refused token.
 
 A broker cuts a connection off at its first request after the token expires, or after
-`connections.max.reauth.ms`. aiokafka never logs in again, so that request would fail.
+`connections.max.reauth.ms`. aiokafka never logs in again, so that request would fail. Instead, the
+connection asks to be replaced before its session ends.
 """
 
 import math
@@ -15,7 +16,8 @@ from aiokafka.conn import AIOKafkaConnection, OAuthAuthenticator
 from aiokafka.errors import SaslAuthenticationFailed
 from aiokafka.protocol.admin import SaslAuthenticateRequest
 
-_USED_SHARE = 0.7, 0.85  # of a session. It varies, so that connections are replaced one by one
+# The share of a session that is used. It is random, so that connections are replaced one by one.
+_USED_SHARE = 0.7, 0.85
 
 
 class LoginConnection(AIOKafkaConnection):  # type: ignore[misc]
@@ -25,7 +27,8 @@ class LoginConnection(AIOKafkaConnection):  # type: ignore[misc]
     async def connect(self) -> Any:
         if not (tokens := self._sasl_oauth_token_provider):
             return await super().connect()
-        self._token = await tokens.token()  # first, so that no broker is troubled without one
+        # Get the token first, so that no connection is opened if there is none.
+        self._token = await tokens.token()
         try:
             return await super().connect()
         except SaslAuthenticationFailed:

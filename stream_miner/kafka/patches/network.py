@@ -1,7 +1,8 @@
-"""Replaces the part of each of our clients that sends requests and keeps the cluster's metadata.
+"""Replaces the part of our clients that sends requests and keeps the cluster's metadata.
 
-Unlike aiokafka's, it shares its connections, waits for no silent address while another answers,
-never lets a broker create a topic, and stays calm while a topic is missing.
+Unlike aiokafka's, it shares its connections, does not wait for a silent address while another
+answers, never lets a broker create a topic, and does not retry in a tight loop while a topic is
+missing.
 """
 
 import asyncio
@@ -23,7 +24,8 @@ from stream_miner.kafka.patches.pool import ConnectionPool, best_first
 _MISSING_SECONDS = 2.0  # brokers learn of a new topic one by one, so it may only seem missing
 _REFRESH_SECONDS, _FRUITLESS_REFRESH_SECONDS = 0.1, 0.5  # the least time between two
 _UNKNOWN_TOPIC = errors.UnknownTopicOrPartitionError.errno
-# These wait at the broker, or must not wait here. A consumer has one of each under way at most.
+# These skip the endpoint's queue: a long poll would block it, and a heartbeat must not be late. A
+# consumer has at most one of each under way.
 _NEVER_QUEUED = WAIT_AT_THE_BROKER | {HeartbeatRequest}
 
 
@@ -88,7 +90,7 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
     def get_random_node(self) -> int:
         if listed := self._listed():
             return listed[best_first(listed)[0]]
-        # A broker that is coming back can list none. aiokafka asserts that it cannot.
+        # A broker that is starting can list no brokers, at which aiokafka's assertion fails.
         self.force_metadata_update()
         raise errors.NodeNotReadyError("the cluster lists no brokers")
 
@@ -125,9 +127,12 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
             await self.throttles.wait(kind, endpoint.address)
         send = endpoint.send_now if kind in _NEVER_QUEUED else endpoint.send
         if kind is FetchRequest and self._attached:
-            # A consumer usually stops with a fetch under way, which would cost the connection.
+            # A consumer usually stops in the middle of a fetch. Cancelling it would close the
+            # connection, so it is left to finish.
             reply = await asyncio.shield(self._pool.start(send(request, self._seconds)))
-            if _has_only_errors(reply):  # aiokafka would fetch again at once, until it learns why
+            # aiokafka would fetch again at once, and go on so until new metadata explains the
+            # error.
+            if _has_only_errors(reply):
                 await asyncio.sleep(_REFRESH_SECONDS)
             return reply
         return await send(request, self._seconds)

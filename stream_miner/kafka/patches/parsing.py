@@ -1,4 +1,4 @@
-"""The records of a fetch's batches, also of those at which aiokafka would fail."""
+"""Turns a fetch's batches into records, including batches that aiokafka fails to parse."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 from aiokafka import TopicPartition
 from aiokafka.errors import UnsupportedCodecError
-from aiokafka.record.legacy_records import LegacyRecordBatch
 
 from stream_miner.decoding.records import NO_TIMESTAMP, Event, Record
 from stream_miner.errors import MinerError
@@ -34,26 +33,26 @@ class KafkaRecord(Record, Protocol):
 
 
 Part = RecordBatches | list[KafkaRecord]
+# aiokafka's object for a batch, and its bytes as they were sent. The old formats come without them.
+SentBatch = tuple[Any, memoryview | None]
 
 
-def parse(where: TopicPartition, batches: list[Any], start: int, data: bytes) -> Iterator[Part]:
-    """The records from offset `start` on. `data` is the fetch as it was sent.
+def parse(where: TopicPartition, batches: list[SentBatch], start: int) -> Iterator[Part]:
+    """The records from offset `start` on.
 
     Ordinary batches come whole, so that they can be read as columns. The others come in lists.
     """
-    sent, oversized = inflation.as_sent(data), inflation.oversized_batches(data)
     whole: list[Batch] = []
     size = 0
-    for batch in batches:
+    for batch, sent in batches:
         records = None
-        if type(batch) is LegacyRecordBatch:
+        if sent is None:
             records = _of_an_old_format(where, batch)
-        elif oversized and batch.base_offset in oversized:
-            records = iter([_as_one_record(where, batch, oversized[batch.base_offset])])
+        elif inflation.is_oversized(sent):
+            records = iter([_as_one_record(where, batch, bytes(sent))])
         else:
-            offset = batch.base_offset
-            plain = uncompressed(next(raw for first, _, raw in sent if first == offset))
-            if offset < start or len(plain) > _LARGEST_WHOLE_BATCH:
+            plain = uncompressed(sent)
+            if batch.base_offset < start or len(plain) > _LARGEST_WHOLE_BATCH:
                 records = records_in(plain)
             elif len(plain) > HEADER_BYTES:  # compaction can leave a batch empty
                 whole.append(plain)
@@ -82,7 +81,7 @@ def _of_an_old_format(where: TopicPartition, batch: Any) -> Iterator[KafkaRecord
 
 
 def _as_one_record(where: TopicPartition, batch: Any, raw: bytes) -> KafkaRecord:
-    """No decoder takes its value, so it becomes one dead letter that holds the whole batch."""
+    """Wrap an oversized batch as one record, which then becomes a single dead letter."""
     last = batch.next_offset - 1
     log.warning(
         "offsets %d to %d of partition %d of %s are one batch of over %d MiB once decompressed. "

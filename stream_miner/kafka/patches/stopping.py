@@ -17,7 +17,7 @@ async def abandon(client: Any) -> None:
     parts = [network, *filter(None, (getattr(client, name, None) for name in _PARTS))]
     client._closed = True
     try:
-        # The second pass finds any task that began in this turn of the loop, after the search.
+        # A task that began after the cached search is missing from it, so look once more.
         for _ in range(2):
             # Some tasks answer a cancellation by waiting for others, so it takes a few rounds.
             while tasks := [task for part in parts for task in _tasks_by_owner().get(id(part), ())]:
@@ -30,9 +30,9 @@ async def abandon(client: Any) -> None:
 
 
 def _tasks_by_owner() -> _Tasks:
-    """Each task, under the id of the object whose method it runs.
+    """The loop's tasks, by the id of the object whose method each one runs.
 
-    Hundreds of producers may stop together, so one search serves a whole turn of the loop.
+    Hundreds of producers may stop together, so the result is cached for one turn of the loop.
     """
     loop = asyncio.get_running_loop()
     if loop not in _found:

@@ -1,6 +1,7 @@
 """Keeps to a broker's quotas, and reports them. aiokafka ignores a reply's throttle time.
 
-The broker enforces that time on one connection only, which a pool would otherwise just avoid.
+The broker pauses only the connection that it replied on. Without this, the pool would evade the
+quota by using another.
 """
 
 import asyncio

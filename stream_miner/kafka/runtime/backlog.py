@@ -18,8 +18,8 @@ _value = attrgetter("value")
 class Slice:
     """One transaction's input, in chunks. Read it once, in any thread.
 
-    Fetches are weighed as they were sent. Where they decompress to more than the budget, reading
-    stops early, and leaves some of them `unread`.
+    Its fetches were chosen by their compressed size. If they decompress to more than the budget,
+    reading stops early and leaves the rest in `unread`.
     """
 
     def __init__(self, fetches: Iterable[Fetched], end: int) -> None:
@@ -67,6 +67,8 @@ class Slice:
 
 
 class Backlog:
+    """Its weight estimates the memory that it needs: bytes, plus an overhead for each record."""
+
     def __init__(self, position: int) -> None:
         self.end = position  # the next offset to fetch, which may lie past transaction markers
         self.limit = BUDGET  # the weight at which it is full
@@ -100,7 +102,7 @@ class Backlog:
 
 
 def _weight_as_sent(fetched: Fetched) -> int:
-    return fetched.size + _RECORD_OVERHEAD * fetched.most
+    return fetched.size + _RECORD_OVERHEAD * fetched.most_records
 
 
 def _weight_of_records(records: list[KafkaRecord]) -> int:

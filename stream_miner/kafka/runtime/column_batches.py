@@ -9,27 +9,24 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import cramjam
-import google_crc32c
 import numpy as np
 from aiokafka.record.default_records import DefaultRecordBase, DefaultRecordBatchBuilder
 
 from stream_miner.events import varints
 from stream_miner.events.parts import Write
-from stream_miner.events.write_columns import WriteColumns, put_run
-from stream_miner.jit.dialect import Bytes, Longs, inline, kernel
+from stream_miner.events.write_columns import Runs, WriteColumns, put_run
+from stream_miner.jit.dialect import Bytes, inline, kernel
+from stream_miner.kafka.record_batches import AFTER_LENGTH, CHECKSUM, HEADER, checksum_of
 
-_FORMAT = DefaultRecordBase
 _MAGIC = 2
-_ATTRIBUTES = _FORMAT.CODEC_ZSTD | _FORMAT.TRANSACTIONAL_MASK
+_ATTRIBUTES = DefaultRecordBase.CODEC_ZSTD | DefaultRecordBase.TRANSACTIONAL_MASK
 _ZSTD_LEVEL = 1
 _FRAMING_ROOM = 24  # bytes at most, for a record's lengths and its offset
 _NULL = -1  # as a length
 
-_Runs = tuple[Bytes, Longs]  # as in `Texts`
-
 
 class ColumnBatch:
-    """Stands in for aiokafka's `BatchBuilder`, once that is closed, in a transaction."""
+    """A finished batch of a transaction. aiokafka takes it for a closed `BatchBuilder`."""
 
     def __init__(self, records: memoryview, count: int) -> None:
         self._compressed = bytes(cramjam.zstd.compress(records, level=_ZSTD_LEVEL))
@@ -37,7 +34,7 @@ class ColumnBatch:
         self._batch = bytearray()
 
     def append(self, **_: Any) -> None:
-        """None says that the batch is full."""
+        """Returns None, which tells aiokafka that the batch is full."""
 
     def close(self) -> None: ...
 
@@ -49,13 +46,12 @@ class ColumnBatch:
 
     def _set_producer_state(self, producer_id: int, epoch: int, first_sequence: int) -> None:
         """aiokafka calls this once, before it first sends the batch."""
-        length = _FORMAT.HEADER_STRUCT.size + len(self._compressed) - _FORMAT.AFTER_LEN_OFFSET
-        unchecked = 0, length, _FORMAT.NO_PARTITION_LEADER_EPOCH, _MAGIC, 0
+        length = HEADER.size + len(self._compressed) - AFTER_LENGTH
+        unchecked = 0, length, DefaultRecordBase.NO_PARTITION_LEADER_EPOCH, _MAGIC, 0
         times, producer = (self._timestamp,) * 2, (producer_id, epoch, first_sequence)
         header = *unchecked, _ATTRIBUTES, self._count - 1, *times, *producer, self._count
-        batch = self._batch = bytearray(_FORMAT.HEADER_STRUCT.pack(*header) + self._compressed)
-        checksum = google_crc32c.value(memoryview(batch)[_FORMAT.ATTRIBUTES_OFFSET :])
-        batch[_FORMAT.CRC_OFFSET : _FORMAT.ATTRIBUTES_OFFSET] = checksum.to_bytes(4, "big")
+        batch = self._batch = bytearray(HEADER.pack(*header) + self._compressed)
+        batch[CHECKSUM] = checksum_of(memoryview(batch))
 
     def _build(self) -> bytearray:
         return self._batch
@@ -69,7 +65,7 @@ def write_batches(writes: Iterable[Write], max_bytes: int) -> Iterator[ColumnBat
         builder, count = DefaultRecordBatchBuilder(_MAGIC, 0, 0, -1, -1, -1, max_bytes), 0
         while write and builder.append(count, 0, write.key, write.value, list(write.headers)):
             write, count = next(rest, None), count + 1
-        yield ColumnBatch(memoryview(builder.build())[_FORMAT.HEADER_STRUCT.size :], count)
+        yield ColumnBatch(memoryview(builder.build())[HEADER.size :], count)
 
 
 def column_batches(columns: WriteColumns, max_bytes: int) -> list[ColumnBatch]:
@@ -87,7 +83,7 @@ def column_batches(columns: WriteColumns, max_bytes: int) -> list[ColumnBatch]:
 
 
 @kernel
-def _frame(data: Bytes, keys: _Runs, values: _Runs, first: int, end: int) -> int:
+def _frame(data: Bytes, keys: Runs, values: Runs, first: int, end: int) -> int:
     """Write the records as format 2 has them, with no headers, and return their size."""
     at = 0
     for record in range(first, end):

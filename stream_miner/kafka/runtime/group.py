@@ -22,8 +22,8 @@ BACKLOG_BYTES = 128 * 2**20  # divided among the partitions
 _COMMITS_A_SECOND = 200  # beyond this, the interval is stretched
 _FENCES_AT_ONCE = 16
 _FETCH_BYTES = 2**21
-_PATIENCE = 5.0  # for a report, which waits while there is no coordinator
-_STALE_MS = 3000
+_PATIENCE = 5.0  # seconds for a poll or a commit of offsets, which hang without a coordinator
+_STALE_MS = 3000  # a partition that has not been fetched for this long is not caught up
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +85,7 @@ class Group(Membership):
             await asyncio.sleep(self.interval() / 5)
 
     def unfetched(self, where: TopicPartition) -> int:
+        """How many readable offsets of a partition have not been fetched yet."""
         backlog = self.partitions[where].backlog
         if backlog is None or where not in self.assigned:
             return 0
@@ -180,7 +181,7 @@ class Group(Membership):
         return (await high_watermarks(self.consumer, [where]))[where]
 
     async def report(self) -> None:
-        """Tell lag monitors and other workers how far we are. No restore relies on these.
+        """Commit the group's offsets, for lag monitors and other workers. No restore uses them.
 
         Raises after any failure but a rebalance.
         """
@@ -213,9 +214,9 @@ class Group(Membership):
         return self._stalls.lag(self.partitions[where])
 
     def caught_up(self) -> set[TopicPartition]:
-        """The partitions that have fetched all that could be read at the call before this one.
+        """The partitions that have fetched all that was readable at the previous call.
 
-        What can be read now would be no measure: a busy partition always has a fetch under way.
+        Comparing with what is readable now would not do: a busy partition is always a fetch behind.
         """
         current = set()
         before, self._stable = self._stable, {}

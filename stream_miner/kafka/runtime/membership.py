@@ -18,15 +18,16 @@ log = logging.getLogger(__name__)
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    """The group only shares out a topic's partitions, and each arrives paused.
+    """Shares out a topic's partitions. Each is paused when it is assigned.
 
-    What keeps a partition's last owner from writing is the `Transactor` that its next one starts.
+    The group does not stop a partition's last owner from writing. The new owner does, by starting a
+    `Transactor` with the same transactional id.
     """
 
     def __init__(self, kafka: KafkaSettings, role: str, topic: str, health: Health) -> None:
         self.name = f"{kafka.app}-{role}"
         self.assigned: set[TopicPartition] = set()  # empty during a rebalance
-        self.assignments = 0
+        self.assignments = 0  # how many rebalances have ended
         self.consumer: AIOKafkaConsumer = None
         self._kafka, self._role_name, self._topic, self._health = kafka, role, topic, health
 
@@ -67,9 +68,9 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._health.done(self)
 
     async def confirm(self, where: TopicPartition, position: int | None) -> None:
-        """Wait until the coordinator says that a partition is still ours, before fencing again.
+        """Wait until the coordinator confirms that a partition is still ours.
 
-        It takes an offset only from a member of the current generation.
+        The test is to commit an offset, which only a member of the current generation can do.
         """
         while True:
             try:

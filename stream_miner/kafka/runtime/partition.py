@@ -1,7 +1,8 @@
 """The commit protocol, for one assigned partition of either agent.
 
-Fence the last owner, restore, then cut and commit in turns. After any error the memory and the
-producer are dropped together, and it all starts again. Work never goes on after an abort.
+Fence the last owner and restore the state. Then, again and again, have the stage work on the
+waiting records (a `Cut`), and commit that in one transaction. After any error the state and the
+producer are both thrown away, and it all starts again. Work never goes on after an abort.
 """
 
 import asyncio
@@ -25,8 +26,8 @@ from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.settings.worker import WorkerSettings
 
 _LONGEST_BACKOFF = 5.0
-_MARKER_PATIENCE = 1.0  # a position that moved past markers alone is committed after this
-_FILL_PATIENCE = 1.0
+_MARKER_PATIENCE = 1.0  # seconds before a commit that only moves past transaction markers
+_FILL_PATIENCE = 1.0  # seconds that a partition which is far behind waits for a full backlog
 _FAR_BEHIND = 10_000  # records. A live partition is always a few behind, and must not wait
 _FETCHING = "its broker sends no records"
 _WAITING = "it waits for another partition, or for work that it has already taken"
@@ -41,8 +42,8 @@ class Role:
     name: str
     topic: str
     partitions: int | None  # any others of the topic are left alone
-    transactional_id: str  # less the partition's number
-    new_stage: Callable[[int, Callable[[], None]], Stage]  # given that number, and `wake`
+    transactional_id: str  # each partition adds its number to this
+    new_stage: Callable[[int, Callable[[], None]], Stage]  # given the partition, and `wake`
     kafka: KafkaSettings
     settings: WorkerSettings
     batch_bytes: int
@@ -67,10 +68,10 @@ class Partition:
     def __init__(self, where: TopicPartition, role: Role, owner: Owner) -> None:
         self.where = where
         self.position: int | None = None  # as last committed or restored
-        self.stage: Stage | None = None  # these two are set while the state is restored
+        self.stage: Stage | None = None  # this and the backlog are None until a restore ends
         self.backlog: Backlog | None = None
         self.name = f"partition {where.partition} of {where.topic}"
-        self.activity = "it is being restored"  # what to blame, should it stall
+        self.activity = "it is being restored"  # the cause to log if it stalls
         self._role, self._owner = role, owner
         self._woken = asyncio.Event()
         self._closing = False
@@ -156,14 +157,15 @@ class Partition:
             return await Transactor.start(role.kafka, name, timeout, role.batch_bytes)
 
     async def _wait_for_other_fences(self) -> None:
-        """Restores that begin together, after all fences, share their reads of progress."""
+        """Let the partitions in the queue fence first, so that all share one read of progress."""
         async with self._owner.fencing:
             pass
 
     async def restore(self, stage: Stage) -> None:
         started = time.monotonic()
         position = await stage.restore(await self._owner.first_offset(self.where))
-        # Ask for the end last: if this worker was frozen, another may have read past an older one.
+        # Ask for the end only now. If this worker was frozen meanwhile, another may have stored a
+        # position past the end that we would have seen earlier.
         end = await self._owner.high_watermark(self.where)
         if position > end:
             raise MinerError(

@@ -13,14 +13,17 @@ Writes = dict[TopicPartition, list[Write | ColumnBatch]]
 
 
 class Cut(NamedTuple):
-    """Output, snapshots and progress, as of one instant. All of it is committed, or none."""
+    """The result of one round of work: output, snapshots and progress, as of one instant.
+
+    All of `writes` is committed, or none. `committed` is called afterwards.
+    """
 
     writes: Writes
     committed: Callable[[], None]
 
 
 class Stage(Protocol):
-    """Lives as long as the producer that fenced for it, and is never used after an error."""
+    """An agent's work on one partition. After any error, it and its producer are replaced."""
 
     async def restore(self, first: int) -> int:
         """Load the state, and return the offset to go on from. `first` is the oldest there is."""
@@ -35,6 +38,6 @@ class Stage(Protocol):
         """Whether there is something to commit even without input."""
 
     async def cut(self, taken: Slice, closing: bool) -> Cut:
-        """Read the slice. Its position is then the one to store."""
+        """Work on the slice's records. Once they are read, `taken.position` is the one to store."""
 
     def close(self) -> None: ...

@@ -25,13 +25,13 @@ class _Wait(NamedTuple):
 
 
 class Stalls:
-    """It asks the brokers where the logs end: a paused partition has no fetches that would tell."""
+    """Asks the brokers where the logs end, since a paused partition has no fetches to tell it."""
 
     def __init__(self) -> None:
         self.stalled: set[TopicPartition] = set()
         self._ends: dict[TopicPartition, int] = {}  # high watermarks
         self._readable: dict[TopicPartition, int] = {}  # last stable offsets
-        self._presumed: dict[TopicPartition, int] = {}  # positions, until a restore finds them
+        self._presumed: dict[TopicPartition, int] = {}  # the group's offsets, until a restore ends
         self._waits: dict[TopicPartition, _Wait] = {}
         self._quota: str | None = None
 

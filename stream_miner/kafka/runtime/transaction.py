@@ -13,6 +13,7 @@ from stream_miner.errors import MinerError
 from stream_miner.events.parts import Write
 from stream_miner.kafka.clients import Unreachable, forbidden, refused, start_producer, stop
 from stream_miner.kafka.patches.network import network_of
+from stream_miner.kafka.patches.pool import ignore_failure
 from stream_miner.kafka.runtime.column_batches import ColumnBatch, write_batches
 from stream_miner.kafka.runtime.stage import Writes
 from stream_miner.settings.kafka import KafkaSettings
@@ -60,7 +61,8 @@ class Transactor:
         await self.producer.begin_transaction()
 
     async def send(self, writes: _AnyWrites) -> list[asyncio.Future[Any]]:
-        # A partition takes one batch at a time, so all get their first before any gets a second.
+        # `send_batch` waits while the partition has an unsent batch. So send every partition's
+        # first batch, then every second one, and so on.
         batches = [
             (turn, where, batch)
             for where, records in writes.items()
@@ -69,12 +71,12 @@ class Transactor:
         deliveries = []
         for _, where, batch in sorted(batches, key=lambda each: each[0]):
             delivery = await self.producer.send_batch(batch, where.topic, partition=where.partition)
-            delivery.add_done_callback(lambda done: done.cancelled() or done.exception())
+            delivery.add_done_callback(ignore_failure)
             deliveries.append(delivery)
         return deliveries
 
     async def delivered(self, deliveries: list[asyncio.Future[Any]]) -> None:
-        """aiokafka would commit a transaction of which a batch has failed."""
+        """Raise if a batch has failed. aiokafka would commit the transaction without it."""
         for delivery in deliveries:
             await delivery
 

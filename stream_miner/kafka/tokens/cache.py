@@ -69,7 +69,10 @@ class TokenCache(AbstractTokenProvider):  # type: ignore[misc]
         raise NoToken(self._failure or MinerError("no token to log in with has come in time"))
 
     def refused(self, text: str) -> None:
-        """Drop a token that may have been revoked. A fresh one is kept: the next is no better."""
+        """Drop a token that the broker refused, since it may have been revoked.
+
+        One that has only just been fetched is kept, because the next would be refused too.
+        """
         with self._lock:
             if text == self._text and time.monotonic() > self._fetched_at + PAUSE_SECONDS:
                 self._usable_until = -math.inf
@@ -113,7 +116,8 @@ class TokenCache(AbstractTokenProvider):  # type: ignore[misc]
         self._renew_at = max(self._renew_at, self._asked_at + token.renew_after)
 
     def _note(self, failure: MinerError) -> None:
-        if self._text:  # until a token has come, the error that the start ends with says it all
+        # Before the first token there is no warning: the client fails to start, with this error.
+        if self._text:
             if not self._failure:
                 log.warning(
                     "cannot renew the token for Kafka: %s. The last one is used while it lasts, "

@@ -13,7 +13,7 @@ from stream_miner.window.changes import Changes
 from stream_miner.worker.mine.key_copy import KeyCopy
 from stream_miner.worker.mine.lanes import Lanes, seconds_in
 
-_LANE = 4
+_LANE = 4  # about two minutes
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class Audits:
         self._running: dict[Future[Changes], KeyCopy] = {}
 
     def compare(self, listing: Changes) -> None:
-        """Note what a restatement has found."""
+        """Record and log each table that a listing found to differ from the published one."""
         for mismatch in listing.mismatches:
             key, evidence = mismatch.key, msgspec.convert(mismatch._asdict(), FailedAudit)
             self.failed.setdefault(key, evidence)

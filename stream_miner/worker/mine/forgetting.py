@@ -13,7 +13,6 @@ from stream_miner.events.forget_requests import forget_requests_in
 from stream_miner.events.routed import RoutedRecord
 from stream_miner.worker.mine import resets
 from stream_miner.worker.mine.arrivals import Arrivals
-from stream_miner.worker.mine.intake import some_of
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.slow_keys import SlowKeys
 from stream_miner.worker.mine.state import PartitionState
@@ -38,7 +37,7 @@ class ForgetRequests:
             cutoffs = np.array([self._offsets.get(key, 0) for key in each.baskets.keys.to_list()])
             rows = np.flatnonzero(each.offsets >= cutoffs[each.baskets.key_numbers])
             if len(rows):
-                kept.append(some_of(each, rows))
+                kept.append(each.take(rows))
         return kept
 
     def discard_before(self, floor: int) -> None:
@@ -53,6 +52,4 @@ def forget(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: f
     if key in slow.running:
         slow.recall(key)
     if key in state.windows:
-        expired = mined.expired
-        resets.drop(state, slow, [key], mined)
-        mined.expired, mined.forgotten = expired, mined.forgotten + 1
+        mined.forgotten += resets.drop(state, slow, [key], mined)

@@ -27,14 +27,14 @@ class TakenIn(NamedTuple):
 def take_in(state: PartitionState, arrivals: Arrivals, mined: Mined | None, now: float) -> TakenIn:
     """Queue each basket in its key's window.
 
-    Signals are looked for, and what is dropped is reported in `mined` and the log. A restore gives
-    None, since both have been done before.
+    If `mined` is given, this also looks for signals and reports the baskets that are dropped. A
+    restore passes None, since that was done when the baskets first came.
     """
     state.last_arrival = max(state.last_arrival, int(arrivals.routed_at.max()))
     taken = TakenIn([], [])
     for windows, own in _by_windows(state, arrivals):
         if (kept := rows_to_keep(own.baskets, windows.settings)) is not None:
-            own = some_of(own, kept)
+            own = own.take(kept)
         if len(own.baskets):
             keys, new_keys = _append(state, windows, own, mined, now)
             taken.keys.extend(keys)
@@ -49,15 +49,7 @@ def _by_windows(state: PartitionState, arrivals: Arrivals) -> Iterator[tuple[Win
     homes = list(map(state.windows_of, arrivals.baskets.keys.to_list()))
     for windows in dict.fromkeys(homes):
         held = np.array([home is windows for home in homes])
-        yield windows, some_of(arrivals, np.flatnonzero(held[arrivals.baskets.key_numbers]))
-
-
-def some_of(arrivals: Arrivals, rows: Longs) -> Arrivals:
-    return arrivals._replace(
-        baskets=arrivals.baskets.take(rows),
-        offsets=arrivals.offsets[rows],
-        routed_at=arrivals.routed_at[rows],
-    )
+        yield windows, arrivals.take(np.flatnonzero(held[arrivals.baskets.key_numbers]))
 
 
 def _append(

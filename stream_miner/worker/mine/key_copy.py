@@ -24,7 +24,7 @@ class Stepped(NamedTuple):
 
 
 class KeyCopy:
-    """It lasts for several turns where --slide gives more steps than fit one transaction."""
+    """One copy serves several turns if --slide gives more steps than fit one transaction."""
 
     def __init__(self, state: KeyState, settings: WindowSettings) -> None:
         self.key, self.first_seq = state.key, state.seq

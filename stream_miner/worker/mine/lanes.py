@@ -1,7 +1,7 @@
-"""Background threads, one lane for each order of cost, so that no slow key starves another.
+"""Background threads in lanes by time limit, so that a very slow key starves no other.
 
-A search cannot be paused. One that outlasts its lane's time limit begins again in the next lane,
-where it may take eight times as long. So a job waits only for others of about its own cost.
+A search cannot be paused. One that passes its lane's limit begins again in the next lane, where it
+may take eight times as long. So a job waits only behind jobs of about its own length.
 """
 
 from collections.abc import Callable

@@ -9,9 +9,10 @@ from stream_miner.window.windows import Windows
 
 
 def list_tables(windows: Windows, keys: list[str], seconds: float | None) -> Changes:
-    """Withdrawals can leave a window empty, and readers take its reset to mean a dropped key.
+    """Mine the whole tables of these keys.
 
-    So that key's next message is a reset too, as a new key's is.
+    Withdrawals can leave a window empty, and readers take an empty reset to mean that the key was
+    dropped. Such a key is marked as new, so that its next message is a reset too.
     """
     listing = windows.restate(keys, seconds=seconds)
     for row in np.flatnonzero(listing.reports["size"] == 0).tolist():

@@ -30,15 +30,15 @@ class _Run:
     offset: int
     timestamp: int
     source: SegmentSource | None  # None in format 1, which is not merged
-    oldest: int | None  # for the latency metric
+    oldest: int | None  # for the latency metric. Negative if the record had no timestamp
     release: int = 0
 
 
 class Merge:
     def __init__(self, received: dict[int, int]) -> None:
         self.received = dict(received)  # how many segments have come from each input partition
-        self.carried = BEFORE_ALL  # the watermark in the newest segment
-        self.oldest: int | None = None  # the earliest Kafka timestamp behind the last `collect`
+        self.carried = BEFORE_ALL  # the watermark that the newest segment carries
+        self.oldest: int | None = None  # of the events last collected, as a Kafka timestamp
         self._unread: deque[_Run] = deque()
         self._held: dict[int, deque[_Run]] = {}  # by input partition
         self._released: list[_Run] = []
@@ -61,7 +61,7 @@ class Merge:
         return min((runs[0].offset for runs in self._held.values()), default=position)
 
     def decode(self, records: Sequence[RoutedRecord]) -> None:
-        """Prepare the log's next records for `read_to`. One call for many costs far less."""
+        """Decode the log's next records, for `read_to`. One call for many costs far less."""
         decoded = segments.decode([record.value or b"" for record in records])
         spans = pairwise([0, *np.cumsum(decoded.rows).tolist()])
         for record, (start, end) in zip(records, spans, strict=True):
@@ -98,7 +98,8 @@ class Merge:
     def collect(self) -> list[Arrivals]:
         """What has been let through since the last call, in order."""
         released, self._released = self._released, []
-        self.oldest = min((run.oldest for run in released if run.oldest is not None), default=None)
+        stamps = (run.oldest for run in released)
+        self.oldest = min((at for at in stamps if at is not None and at >= 0), default=None)
         groups = groupby(released, lambda run: run.release > 0)
         return [_in_order(list(runs)) for _, runs in groups]
 
@@ -121,10 +122,8 @@ def _in_order(runs: list[_Run]) -> Arrivals:
     baskets = Baskets.concat([_rows_of(list(part)) for _, part in parts])
     offsets = np.repeat([run.offset for run in runs], sizes)
     routed_at = np.repeat([run.timestamp * 1000 for run in runs], sizes)
-    sources, releases = (
-        [run.source.partition for run in runs if run.source],
-        [r.release for r in runs],
-    )
+    sources = [run.source.partition for run in runs if run.source]
+    releases = [run.release for run in runs]
     if len(set(sources)) > 1:
         times = np.concatenate([run.times for run in runs])
         order = np.lexsort((np.repeat(sources, sizes), times, np.repeat(releases, sizes)))

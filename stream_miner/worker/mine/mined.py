@@ -18,9 +18,10 @@ T = TypeVar("T")
 MAX_CHANGES = 100_000  # one with very long names counts as several
 MAX_BYTES = 24 * 2**20
 
-# What one commit may spend on each of: snapshots, restatements, and moves to a new revision.
-_CHORE_SECONDS = 0.05
-_CHORE_BYTES = 4 * 2**20
+# Upkeep is snapshots, restatements and moves to a new revision. Each kind may take this much of one
+# commit.
+_UPKEEP_SECONDS = 0.05
+_UPKEEP_BYTES = 4 * 2**20
 
 
 def floods(published: Published) -> bool:
@@ -36,7 +37,7 @@ class Mined:
     snapshots: list[Write] = field(default_factory=list)
     dead_letters: list[DeadLetter] = field(default_factory=list)
     signals: list[Signal] = field(default_factory=list)
-    signal_states: dict[str, bytes] = field(default_factory=dict)  # that changed; empty if gone
+    signal_states: dict[str, bytes] = field(default_factory=dict)  # changed ones; b"" deletes
     stored: int = 0  # snapshots
     taken: int = 0  # baskets, as are the next two
     late: int = 0
@@ -49,9 +50,9 @@ class Mined:
         self.published.append(published)
         self.size += published.size
 
-    def within_chore_budget(self, jobs: Iterable[T]) -> Iterator[T]:
+    def within_upkeep_budget(self, jobs: Iterable[T]) -> Iterator[T]:
         """At least one of the jobs, and more while there is time and room."""
-        deadline, limit = time.monotonic() + _CHORE_SECONDS, self.size + _CHORE_BYTES
+        deadline, limit = time.monotonic() + _UPKEEP_SECONDS, self.size + _UPKEEP_BYTES
         for job in jobs:
             yield job
             if time.monotonic() > deadline or self.size > limit:

@@ -14,20 +14,17 @@ from stream_miner.worker.mine.forgetting import forget
 from stream_miner.worker.mine.intake import take_in
 from stream_miner.worker.mine.lanes import Lanes
 from stream_miner.worker.mine.mined import Mined
-from stream_miner.worker.mine.publishing import Output
 from stream_miner.worker.mine.slow_keys import SlowKeys
-from stream_miner.worker.mine.state import TICK, PartitionState
+from stream_miner.worker.mine.state import PartitionState
 from stream_miner.worker.mine.storing import store, store_some
 from stream_miner.worker.mine.time_limits import KEYS_A_CALL
 
-__all__ = ["TICK", "Miner"]
-
 
 class Miner(PartitionState):
-    """Only one thread uses it at a time.
+    """Decides what each commit of a routed partition holds. One thread uses it at a time.
 
-    Every key has a snapshot from the transaction in which it first appears. So a restore can
-    pass over any other key in the log: that one was refused or dropped.
+    Every key gets a snapshot in the transaction in which it first appears. So a restore can skip a
+    key that is in the log but has no snapshot: it was refused or dropped.
     """
 
     def __init__(
@@ -37,10 +34,10 @@ class Miner(PartitionState):
         max_bytes: int,
         background: Executor | None = None,
         wake: Callable[[], None] = lambda: None,
-        outputs: Sequence[Output] = (),
+        with_rows: bool = False,
     ) -> None:
-        """`outputs` are those beside the change messages."""
-        super().__init__(revision, settings, max_bytes, outputs)
+        """Slow keys are mined in `background`, and `wake` is called as each job there ends."""
+        super().__init__(revision, settings, max_bytes, with_rows)
         self.slow = SlowKeys(self, Lanes(background, wake) if background else None)
         self.behind: dict[str, int] = {}  # keys with steps to come, and the seq published
         self.accepting, self.has_work = True, False
@@ -54,7 +51,8 @@ class Miner(PartitionState):
             self.revision = revision
             self.windows = Windows(revision.window, self.settings.max_keys)
             self.plan(self.behind)
-            self.accepting = self.accepting and not self.retired  # most switch in one transaction
+            # Hold input for one commit, which is enough for most keys to switch.
+            self.accepting = self.accepting and not self.retired
 
     def plan(self, active: Iterable[str]) -> None:
         """Note which keys have steps to come, and so what the next commit has to do.
@@ -117,7 +115,7 @@ class Miner(PartitionState):
             resets.restate(self, self.slow, self._to_restate(now), mined, now)
         store(self, dict.fromkeys(new_keys + to_store), mined, now)
         if not closing and (expired := self._to_drop()):
-            resets.drop(self, self.slow, expired, mined)
+            mined.expired += resets.drop(self, self.slow, expired, mined)
         store_some(self, self._to_snapshot(now, closing), mined, now)
         self.signals.collect(mined)
         self.plan(active)
@@ -141,7 +139,7 @@ class Miner(PartitionState):
         urgent = (key for key in active if key in self.retired)
         keys = dict.fromkeys(islice(chain(urgent, self.retired), KEYS_A_CALL))
         switched = []
-        for key in mined.within_chore_budget(keys):
+        for key in mined.within_upkeep_budget(keys):
             resets.switch(self, self.slow, key, mined, now)
             switched.append(key)
         store(self, switched, mined, now)
@@ -157,7 +155,7 @@ class Miner(PartitionState):
         stepping.step(self, slow, list(filterfalse(slow.keys.__contains__, ready)), mined, now)
         if slow_keys := list(filter(slow.keys.__contains__, ready)):
             due = set(self._to_restate(now))
-            for key in mined.within_chore_budget(slow_keys):
+            for key in mined.within_upkeep_budget(slow_keys):
                 slow.start(key, restate=key in due)
 
     def _ready(self, behind: Iterable[str], now: float) -> list[str]:
@@ -185,7 +183,7 @@ class Miner(PartitionState):
         return self._free(dict.fromkeys(chain(self.unmined, due)))
 
     def _to_drop(self) -> list[str]:
-        """A key that has steps to come keeps them."""
+        """The keys that have expired, apart from any that still have steps to take."""
         idle = self._free(self.schedule.to_drop(self.settled, self.ttl))
         behind = self.windows.behind(idle) if idle else ()
         return [key for key in idle if key not in behind]

@@ -14,7 +14,7 @@ from stream_miner.worker.mine.merge import Merge
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.releases import ReleaseLog
-from stream_miner.worker.watermarks import Checkpointed, InputEnds, received_watermark
+from stream_miner.worker.watermarks import InputEnds, NewestCheckpoints, received_watermark
 
 
 class Segments(Protocol):
@@ -30,7 +30,7 @@ class SegmentBatch(NamedTuple):
     partition: int
     segments: Segments
     ends: InputEnds | None  # as seen after the segments were fetched; None while closing
-    routed: Checkpointed
+    checkpoints: NewestCheckpoints
 
 
 class MinedBatch(NamedTuple):
@@ -41,14 +41,18 @@ class MinedBatch(NamedTuple):
 
 
 class _Barrier(NamedTuple):
-    """Baskets held up to the watermark `last` wait only for the input that lies before `ends`."""
+    """Says which input some held baskets have to wait for.
+
+    Those up to the watermark `last` were read before the input ended at `ends`. So they wait only
+    for the input before `ends`, however much has come since.
+    """
 
     ends: InputEnds
     last: Watermark
 
 
 class PartitionWindows:
-    """Only one thread uses it at a time."""
+    """Passes segments through the merge to the miner. One thread uses it at a time."""
 
     def __init__(
         self, number: int, miner: Miner, progress: MineProgress, pages: Mapping[int, ReleasePage]
@@ -71,7 +75,7 @@ class PartitionWindows:
             self.merge.decode(records)
             self.merge.read_to(position)
         if batch.ends is not None and self.miner.accepting:
-            self._release(position, batch.ends, batch.routed, has_new=bool(records))
+            self._release(position, batch.ends, batch.checkpoints, has_new=bool(records))
         to_forget = self._requests.read(records)
         arrivals = self._requests.spared(self.merge.collect())
         mined = self.miner.mine(arrivals, position, batch.ends is None, to_forget)
@@ -82,38 +86,42 @@ class PartitionWindows:
         progress = msgspec.structs.replace(progress, floor=floor, merge=merged)
         return MinedBatch(mined, progress, pages, self.merge.oldest)
 
-    def can_release(self, topic_id: str | None, routed: Checkpointed) -> bool:
+    def can_release(self, topic_id: str | None, checkpoints: NewestCheckpoints) -> bool:
         """Whether `mine` would get on with what is held, even without new records."""
         first = self.merge.first()
         if first is None or not self.miner.accepting:
             return False
         if not self._barriers or self._barriers[-1].ends.topic_id != topic_id:
             return True
-        return first <= self._watermark(routed)
+        return first <= self._watermark(checkpoints)
 
-    def _release(self, position: int, ends: InputEnds, routed: Checkpointed, has_new: bool) -> None:
-        # Under steady traffic the input's ends keep moving, so an old barrier has to stand.
+    def _release(
+        self, position: int, ends: InputEnds, checkpoints: NewestCheckpoints, has_new: bool
+    ) -> None:
+        # Keep the oldest barrier until it is passed. Under steady traffic the input's ends keep
+        # moving, so the newest might never be.
         standing = [each for each in self._barriers[:1] if each.ends.topic_id == ends.topic_id]
         if has_new or not standing:
             self._barriers = [*standing, _Barrier(ends, self.merge.last())]
-        watermark = max(self._watermark(routed), self.merge.carried if has_new else BEFORE_ALL)
+        watermark = max(self._watermark(checkpoints), self.merge.carried if has_new else BEFORE_ALL)
         if self.merge.release(watermark, self._releases.last + 1):
             self._releases.record(position, watermark)
         self._barriers = [each for each in self._barriers if each.last > watermark]
 
-    def _watermark(self, routed: Checkpointed) -> Watermark:
+    def _watermark(self, checkpoints: NewestCheckpoints) -> Watermark:
         return max(
-            min(last, received_watermark(ends, routed, self._number, self.merge.received))
+            min(last, received_watermark(ends, checkpoints, self._number, self.merge.received))
             for ends, last in self._barriers
         )
 
     def replay(self, records: Sequence[RoutedRecord], loaded: restoring.Loaded) -> None:
-        """Queue again the log's next records above the floor. No records end the replay."""
+        """Replay the log's next records in a restore. Call it last with no records, to finish."""
         end = records[-1].offset + 1 if records else self.miner.position
         if records:
             self.merge.decode(records)
             self._requests.read(records)
-        # A snapshot holds whole releases. Those between two snapshots can be handed over as one.
+        # A snapshot ends at the end of a release. So the releases between two such ends can be
+        # replayed together.
         if self._snapshot_ends is None:
             ends = (end for group in loaded.values() for end in group.ends.values())
             self._snapshot_ends = {release for _, release in ends}

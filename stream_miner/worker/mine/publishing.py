@@ -1,6 +1,6 @@
 """Turns the changes to tables into change messages, and into rows where the app has those."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 import cramjam
@@ -8,26 +8,24 @@ import numpy as np
 
 from stream_miner.errors import MinerError
 from stream_miner.events.messages import encode
+from stream_miner.events.rows import encode_rows
 from stream_miner.events.write_columns import WriteColumns
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.changes import Changes
-
-# Encodes rows, given the changes and any tables that they replace. Threads may call it at once.
-Output = Callable[[Changes, Changes | None], WriteColumns]
 
 
 class PublishedRows(NamedTuple):
     records: WriteColumns
     keys: list[str]  # that have taken a step, or been reset
     reset: list[str]
-    unlisted: list[str]  # those of the reset keys whose earlier rows may lack their tombstones
+    unlisted: list[str]  # reset keys whose old table is unknown, so its rows got no tombstones
 
 
 class Published(NamedTuple):
     """All that some steps give the outputs."""
 
     messages: list[tuple[str, bytes]]  # the change messages
-    rows: list[PublishedRows]
+    rows: PublishedRows | None  # None if the app has no rows topic
     size: int  # bytes of both
     added: int
     updated: int
@@ -40,10 +38,8 @@ class Published(NamedTuple):
 
 
 class OutputEncoder:
-    def __init__(self, max_bytes: int, outputs: Sequence[Output] = ()) -> None:
-        self._max_bytes, self._outputs = max_bytes, outputs
-        # A reader of change messages empties its table at a reset. Rows need tombstones instead.
-        self.needs_replaced = bool(outputs)
+    def __init__(self, max_bytes: int, with_rows: bool = False) -> None:
+        self._max_bytes, self.with_rows = max_bytes, with_rows
 
     def publish(
         self,
@@ -60,8 +56,8 @@ class OutputEncoder:
         size = sum([len(value) for _, value in messages])
         if size > self._max_bytes:
             self._require_room(messages, settings)
-        rows = [_rows(output, changes, replaced, unlisted) for output in self._outputs]
-        size += sum(each.records.nbytes for each in rows)
+        rows = _rows(changes, replaced, unlisted) if self.with_rows else None
+        size += rows.records.nbytes if rows else 0
         limited = set(_keys_where(changes, "limited"))
         return Published(
             messages, rows, size, changes.added, changes.updated, changes.removed, limited
@@ -79,14 +75,12 @@ class OutputEncoder:
                 )
 
 
-def _rows(
-    output: Output, changes: Changes, replaced: Changes | None, unlisted: Collection[str]
-) -> PublishedRows:
+def _rows(changes: Changes, replaced: Changes | None, unlisted: Collection[str]) -> PublishedRows:
     # Where a listing is not the table that was published, it does not give the old rows either.
     mismatches = (changes if replaced is None else replaced).mismatches
     unlisted = [*unlisted, *(each.key for each in mismatches)]
     reset = _keys_where(changes, "reset")
-    return PublishedRows(output(changes, replaced), changes.keys, reset, unlisted)
+    return PublishedRows(encode_rows(changes, replaced), changes.keys, reset, unlisted)
 
 
 def _keys_where(changes: Changes, flag: str) -> list[str]:

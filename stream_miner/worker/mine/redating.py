@@ -1,8 +1,8 @@
-"""Keeps a basket from a fast clock from emptying a time window, and making all others late.
+"""Corrects times that lie far in the future, which would empty a time window.
 
-The route agent does this for the window that it knows of. Here it is done for baskets that it
-routed, or that a window stored, under other settings or an earlier release. Sessions and periods
-need times as a time window does.
+The route agent already does this, under the settings that it knows. This module covers baskets that
+were routed or stored under other settings, or by an earlier version. It applies to sessions and
+periods as well as to time windows.
 """
 
 from dataclasses import replace
@@ -32,10 +32,11 @@ def times_on_arrival(arrivals: Arrivals, settings: WindowSettings) -> Longs:
 
 
 def redated(state: KeyState, settings: WindowSettings, last_arrival: int) -> KeyState:
-    """A stored window made fit for these settings. None of it arrived after `last_arrival`.
+    """A stored window with its missing and future times corrected for these settings.
 
-    When a basket arrived is not stored. So one from the future counts at the newest credible time
-    before it, which can make no other basket late.
+    A window does not store when each basket arrived, only that none came after `last_arrival`. So a
+    basket from the future gets the newest credible time before it, which makes no other basket
+    late.
     """
     if not (span := clock_span(settings.span, settings)):
         return state
@@ -75,7 +76,7 @@ def _with_times(standing: StandingEvents, times: Longs) -> StandingEvents | None
 
 
 def _timeless_withdrawals(events: Baskets) -> Flags:
-    """They get no time: that of their arrival would empty a window that is catching up."""
+    """Withdrawals without a time stay so: the present would empty a window that is catching up."""
     if events.labels is None:
         return np.zeros(len(events), np.bool_)
     timeless: Flags = events.labels["withdraws"] & (events.times == NO_TIME)

@@ -14,21 +14,25 @@ from stream_miner.settings.grouping import GROUPING_NAMES, GroupingSettings
 
 
 def regroups(old: GroupingSettings, new: GroupingSettings) -> bool:
-    """Input then waits until all keys have switched, since the old windows would drop labels."""
+    """Whether a revision changes the grouping.
+
+    If so, input waits until all keys have switched, since the old windows would drop its labels.
+    """
     return any(getattr(old, name) != getattr(new, name) for name in GROUPING_NAMES)
 
 
 def rows_to_keep(events: Baskets, grouping: GroupingSettings) -> Longs | None:
-    """None for all. Without --id a withdrawal has nothing to withdraw, and it is no basket."""
+    """The rows to keep, or None for all. A window without --id has no use for withdrawals."""
     if grouping.id or events.labels is None or not events.labels["withdraws"].any():
         return None
     return np.flatnonzero(~events.labels["withdraws"])
 
 
 def relabelled(events: Baskets, grouping: GroupingSettings) -> Baskets:
-    """With labels if the window groups events, and else without.
+    """The events with labels if the window groups events, and without them otherwise.
 
-    No labels and blank ones must mean the same: which an event has depends on its batch.
+    Blank labels must mean the same as none, since an event gets blank ones just by being decoded in
+    a batch with labelled events.
     """
     if grouping.grouped == (events.labels is not None):
         return events

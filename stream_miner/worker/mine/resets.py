@@ -28,14 +28,14 @@ def restate(
 ) -> None:
     """Send the tables of the first of these keys, as far as the commit has time and room."""
     windows = state.windows
-    for batch in mined.within_chore_budget(_batches(state, keys)):
+    for batch in mined.within_upkeep_budget(_batches(state, keys)):
         quick = [key for key in batch if key not in slow.keys]
         listings = slow.limits.run(windows, quick, partial(list_tables, windows))
-        for listing in mined.within_chore_budget(listings):
+        for listing in mined.within_upkeep_budget(listings):
             if listing.keys:
                 _send(state, listing, mined, now)
                 store(state, listing.keys, mined, now)  # which keeps the time of the restatement
-        for key in mined.within_chore_budget(filter(slow.keys.__contains__, batch)):
+        for key in mined.within_upkeep_budget(filter(slow.keys.__contains__, batch)):
             slow.start(key, restate=True)
 
 
@@ -74,12 +74,12 @@ def switch(state: PartitionState, slow: SlowKeys, key: str, mined: Mined, now: f
         slow.start(key, restate=True)
 
 
-def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -> None:
-    """Forget keys, with an empty reset for each."""
+def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -> int:
+    """Drop as many of the keys as fit the commit, each with an empty reset. Returns how many."""
     windows, encoder = state.windows, state.encoder
-    if encoder.needs_replaced:
+    if encoder.with_rows:  # a reader of messages empties its table, but rows need tombstones
         left = iter(keys)
-        for first in mined.within_chore_budget(left):
+        for first in mined.within_upkeep_budget(left):
             _drop_with_rows(state, slow, [first, *islice(left, _LISTED_AT_ONCE)], mined)
     else:
         mined.add(encoder.publish(windows.drop(keys), windows.settings))
@@ -88,8 +88,8 @@ def drop(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -
     for key, count in zip(dropped, stored_parts, strict=True):
         mined.snapshots += parts.tombstones(key, count)
         slow.discard(key)
-    mined.expired += len(dropped)
-    state.forget(dropped)
+    state.remove_keys(dropped)
+    return len(dropped)
 
 
 def _drop_with_rows(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined) -> None:

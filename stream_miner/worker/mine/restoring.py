@@ -10,18 +10,16 @@ from aiokafka import TopicPartition
 
 from stream_miner.errors import MinerError
 from stream_miner.events import snapshots
-from stream_miner.events.parts import Joiner
 from stream_miner.events.stored_settings import decode_settings
 from stream_miner.kafka.reading import read_partitions
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.window.changes import Changes
 from stream_miner.window.windows import Windows
 from stream_miner.worker.mine.arrivals import Arrivals
-from stream_miner.worker.mine.intake import some_of, take_in
+from stream_miner.worker.mine.intake import take_in
 from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.relabelling import regroups
 from stream_miner.worker.mine.schedule import turnovers
-from stream_miner.worker.mine.skipping import skip_to
 from stream_miner.worker.mine.stored_snapshots import StoredSnapshots
 
 _BYTES_A_BATCH = 2**20
@@ -39,7 +37,7 @@ _Origin = tuple[int, int]  # the revision and the format of a snapshot
 Loaded = dict[_Origin, LoadedKeys]  # several, since a restart can come while keys switch
 
 
-async def read_snapshots(kafka: KafkaSettings, partition: int, keys: int) -> Joiner:
+async def read_snapshots(kafka: KafkaSettings, partition: int, keys: int) -> StoredSnapshots:
     where = TopicPartition(kafka.snapshots, partition)
     # Compaction may remove a tombstone after we have read the snapshot that it deletes.
     for _ in range(3):
@@ -57,11 +55,9 @@ async def read_snapshots(kafka: KafkaSettings, partition: int, keys: int) -> Joi
     )
 
 
-def load_snapshots(miner: Miner, stored: Joiner) -> Loaded:
+def load_snapshots(miner: Miner, stored: StoredSnapshots) -> Loaded:
     now = time.time()
-    miner.last_arrival = (
-        stored.written_at if isinstance(stored, StoredSnapshots) else int(now * 1e6)
-    )
+    miner.last_arrival = stored.written_at
     loaded = {(miner.revision.number, snapshots.VERSION): LoadedKeys(miner.windows, {})}
     for origin, batch, parts in _batches(stored):
         settings, version = decode_settings(batch[0].settings), origin[1]
@@ -80,8 +76,10 @@ def load_snapshots(miner: Miner, stored: Joiner) -> Loaded:
     return loaded
 
 
-def _batches(stored: Joiner) -> Iterator[tuple[_Origin, list[snapshots.Parsed], list[int]]]:
-    """Takes out the snapshots, some of one origin at a time, with the parts that each took."""
+def _batches(
+    stored: StoredSnapshots,
+) -> Iterator[tuple[_Origin, list[snapshots.Parsed], list[int]]]:
+    """Empty `stored`, in batches of one origin. Each batch comes with its snapshots' parts."""
     batches: dict[_Origin, tuple[list[snapshots.Parsed], list[int]]] = {}
     size = 0
     for key in stored.names():
@@ -102,7 +100,7 @@ def _batches(stored: Joiner) -> Iterator[tuple[_Origin, list[snapshots.Parsed], 
 def _note_each(
     miner: Miner, batch: list[snapshots.Parsed], version: int, ends: dict[str, tuple[int, int]]
 ) -> None:
-    shared_ends: dict[tuple[int, int], tuple[int, int]] = {}  # so that a key costs no tuple
+    shared_ends: dict[tuple[int, int], tuple[int, int]] = {}  # equal ends share a tuple
     for snapshot in batch:
         end = snapshot.position, snapshot.release
         ends[snapshot.key] = shared_ends.setdefault(end, end)
@@ -122,7 +120,7 @@ def replay_log(miner: Miner, loaded: Loaded, arrivals: Arrivals) -> None:
     positions, releases = np.array(ends, np.int64)[baskets.key_numbers].T
     uncovered = np.flatnonzero((arrivals.offsets >= positions) | (arrivals.release > releases))
     if len(uncovered):
-        take_in(miner, some_of(arrivals, uncovered), None, time.time())
+        take_in(miner, arrivals.take(uncovered), None, time.time())
 
 
 def catch_up(miner: Miner, loaded: Loaded, behind: dict[str, int]) -> None:
@@ -139,13 +137,13 @@ def catch_up(miner: Miner, loaded: Loaded, behind: dict[str, int]) -> None:
         ends = ((status.seq + status.waiting) // slide * slide).tolist()
         published = {key: behind.get(key, end) for key, end in zip(keys, ends, strict=True)}
         for key in miner.unmined.intersection(keys):
-            skip_to(miner, key, published.pop(key))
+            miner.skip_to(key, published.pop(key))
         _replay_steps(miner, windows, published)
     miner.plan(active)
 
 
 def _replay_steps(miner: Miner, windows: Windows, published: dict[str, int]) -> None:
-    """A slow key is not waited for. It is mined afresh in the background, and sent as a reset."""
+    """Step to the published seqs. A slow key skips there, and later gets a reset."""
 
     def search(keys: list[str], seconds: float | None) -> Changes:
         return windows.step(keys, mute=True, until=published, seconds=seconds)
@@ -154,4 +152,4 @@ def _replay_steps(miner: Miner, windows: Windows, published: dict[str, int]) -> 
         pass
     for key, seq in windows.behind(miner.slow.keys).items():
         if seq < published.get(key, seq):
-            skip_to(miner, key, published[key])
+            miner.skip_to(key, published[key])

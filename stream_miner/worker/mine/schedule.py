@@ -17,13 +17,14 @@ from stream_miner.window.key_numbers import KeyNumbers
 from stream_miner.window.key_states import KeyStates, run_lengths
 
 _NEVER = np.inf
-_COVERED = 2**63 - 1
-_SNAPSHOT_SPACING = 10.0  # seconds: a busy key turns its window over in every commit
+_COVERED = 2**63 - 1  # as `first_offset`: the snapshot holds all of the key's baskets
+_SNAPSHOT_SPACING = 10.0  # seconds, or a busy key would need a snapshot in every commit
 _LEAST_TURNOVER = 100
 _MOST_AT_ONCE = 8000
 BURST_SECONDS = 10.0  # a key may write so many seconds of --max-key-output at once
 
-_FREE_ROW = {  # it is never due
+# The columns, each with its value in an unused row. Such a row is never due for anything.
+_FREE_ROW = {
     "parts": np.int32(0),  # records that the stored snapshot takes
     "uncovered": np.int64(0),  # baskets since that snapshot
     "turnover": np.int32(1),  # how many of those call for the next snapshot
@@ -155,7 +156,10 @@ class KeySchedule:
 
 
 def turnovers(states: KeyStates, settings: WindowSettings) -> Longs:
-    """A window's worth of events. Without ids they are not kept, so each item counts as one."""
+    """After how many new events each key needs a snapshot: about as many as its window holds.
+
+    Without --id, grouped events are not kept one by one, so each of their items counts as an event.
+    """
     worth: Longs = np.maximum(run_lengths(states.window), _LEAST_TURNOVER)
     if isinstance(settings.window, int):
         worth[:] = settings.window

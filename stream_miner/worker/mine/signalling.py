@@ -17,7 +17,7 @@ from stream_miner.worker.mine.relabelling import regroups
 
 
 class PartitionSignals:
-    """It does nothing until it is started."""
+    """It finds nothing until `start` has given it settings."""
 
     def __init__(self, windows_of: Callable[[str], Windows]) -> None:
         self._windows_of = windows_of

@@ -1,5 +1,7 @@
-"""Keys whose steps are slow. They are stepped on a copy, in the background, so that the other
-keys are committed without waiting for them."""
+"""Steps slow keys in the background, so that the other keys are committed without waiting.
+
+Each turn in the background works on a copy of the key's window.
+"""
 
 from concurrent.futures import Future
 from dataclasses import replace
@@ -13,9 +15,8 @@ from stream_miner.worker.mine.key_copy import KeyCopy, Stepped
 from stream_miner.worker.mine.lanes import USUAL_LANE, Lanes, seconds_in
 from stream_miner.worker.mine.mined import Mined, floods
 from stream_miner.worker.mine.notices import SlowKeyLog
-from stream_miner.worker.mine.skipping import skip_to
 from stream_miner.worker.mine.state import PartitionState
-from stream_miner.worker.mine.time_limits import ALONE, TimeLimits, copy_seconds
+from stream_miner.worker.mine.time_limits import ALONE_SECONDS, TimeLimits, copy_seconds
 
 MOST_WAITING_BYTES = 256 * 2**20  # for the slow keys of one partition
 
@@ -32,17 +33,17 @@ class SlowKeys:
     def __init__(self, state: PartitionState, lanes: Lanes | None) -> None:
         """Without lanes, no key is ever slow."""
         self.lanes = lanes
-        self.keys: dict[str, int] = {}  # with their lanes
+        self.keys: dict[str, int] = {}  # the slow keys, each with its lane
         self.running: dict[str, _Turn] = {}
-        self.ahead: dict[str, int] = {}  # the seq published, where a copy is past its original
+        self.ahead: dict[str, int] = {}  # the published seq, if it is past the key's own window
         self.limits = TimeLimits(self.add if lanes else None)
         self.log = SlowKeyLog()
         self._state, self._abandoned = state, False
 
-    def add(self, key: str, exceeded: float = ALONE) -> None:
+    def add(self, key: str, exceeded: float = ALONE_SECONDS) -> None:
         """Take a key whose search has exceeded so many seconds, or whose steps fill a commit."""
-        if exceeded < ALONE:
-            self.keys[key] = 0  # it has not had a fair try yet
+        if exceeded < ALONE_SECONDS:
+            self.keys[key] = 0  # its limit was short, so it may yet prove quick
         elif self.lanes:
             self.keys[key] = USUAL_LANE
             self.log.slow(key)
@@ -67,18 +68,18 @@ class SlowKeys:
         finished = self.finished()
         needing_reset = state.needing_reset(finished)
         due = set(state.schedule.to_restate(now, state.restate_before)) if finished else set()
-        for key in mined.within_chore_budget(finished):
+        for key in mined.within_upkeep_budget(finished):
             if key in needing_reset and not self.running[key].restates:
                 self.recall(key)
                 continue
             turn = self.running.pop(key)
-            result, lasted = turn.future.result(), key in self.ahead
+            result, was_ahead = turn.future.result(), key in self.ahead
             if result.listing is not None and result.reset:
                 state.send_reset(result.listing, result.reset, mined, now)
             if result.steps:
                 state.send_steps(result.steps, mined, now)
                 self.ahead[key] = result.seq
-            self._choose_lane(key, result, lasted)
+            self._choose_lane(key, result, was_ahead)
             if result.state:
                 self._replace_original(result.state, turn.copy.first_seq)
                 # With a snapshot of each step, a restore does not have to search.
@@ -88,11 +89,11 @@ class SlowKeys:
                 self.start(key, restate=key in due, copy=turn.copy)
         return to_store
 
-    def _choose_lane(self, key: str, result: Stepped, lasted: bool) -> None:
+    def _choose_lane(self, key: str, result: Stepped, was_ahead: bool) -> None:
         lane = self.keys[key]
         if result.timed_out and not result.steps:
             self.keys[key] = lane + 1
-        elif result.state and not lasted and _was_quick(result, result.state, lane):
+        elif result.state and not was_ahead and _was_quick(result, result.state, lane):
             self.discard(key)
             self.limits.heavy[key] = result.seconds
             return
@@ -117,7 +118,7 @@ class SlowKeys:
         """Give up the key's turn, and bring its window to what has been published."""
         _cancel(self.running.pop(key))
         if key in self.ahead:
-            skip_to(self._state, key, self.ahead.pop(key))
+            self._state.skip_to(key, self.ahead.pop(key))
 
     def needs_backpressure(self) -> bool:
         """Whether input must wait, because the baskets of keys that lag take too much memory."""
@@ -138,7 +139,7 @@ class SlowKeys:
 
 def _was_quick(result: Stepped, state: KeyState, lane: int) -> bool:
     """A key that is known to be slow must do twice as well, so that it does not go to and fro."""
-    limit = ALONE + copy_seconds(len(state.window))
+    limit = ALONE_SECONDS + copy_seconds(len(state.window))
     if result.steps and floods(result.steps):
         return False
     return result.seconds < (limit if lane < USUAL_LANE else limit / 2)

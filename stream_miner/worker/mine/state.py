@@ -1,7 +1,7 @@
 """All that the mine agent holds for one routed partition."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 import numpy as np
@@ -13,7 +13,7 @@ from stream_miner.window.windows import Windows
 from stream_miner.worker.mine.audits import Audits
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.notices import Notices
-from stream_miner.worker.mine.publishing import Output, OutputEncoder, Published
+from stream_miner.worker.mine.publishing import OutputEncoder, Published
 from stream_miner.worker.mine.schedule import KeySchedule
 from stream_miner.worker.mine.signalling import PartitionSignals
 
@@ -26,11 +26,13 @@ class PartitionState:
         revision: Revision,
         settings: WorkerSettings,
         max_bytes: int,
-        outputs: Sequence[Output],
+        with_rows: bool,
     ) -> None:
         self.settings, self.max_bytes = settings, max_bytes
-        self.position = self.release = 0  # how far the log has been read, and merged
-        self.clock = self.settled = 0.0  # see expiry.py
+        self.position = 0  # the offset up to which the log has been read
+        self.release = 0  # the number of the last release that was taken in
+        self.clock = 0.0  # seconds for which the partition has been caught up
+        self.settled = 0.0  # the reading of that clock by which keys expire: see expiry.py
         self.restate_before = 0.0  # tables last sent whole before this time are due again
         self.last_arrival = 0  # no basket was routed after this time, in microseconds
 
@@ -40,12 +42,13 @@ class PartitionState:
         self.retired: dict[str, Windows] = {}
         # Keys whose window has changed without a search. Their next message must be a reset.
         self.unmined: set[str] = set()
-        # Whether input waits until all retired keys have switched. A time window of format 1 that a
-        # fast clock has emptied would drop it as late, and one with other grouping drops labels.
+        # Whether input waits until all retired keys have switched. It must if their windows would
+        # mishandle it: one with other grouping drops labels, and a time window of format 1 that
+        # holds a time from the future drops every basket as late.
         self.input_waits = False
         self.limited: set[str] = set()  # keys that the log has named as limited
         self.schedule = KeySchedule(settings)
-        self.encoder = OutputEncoder(max_bytes, outputs)
+        self.encoder = OutputEncoder(max_bytes, with_rows)
         self.audits = Audits()
         self.notices = Notices()
         self.signals = PartitionSignals(self.windows_of)
@@ -67,8 +70,13 @@ class PartitionState:
             groups[self.windows_of(key)].append(key)
         return groups
 
+    def skip_to(self, key: str, seq: int) -> None:
+        """Move a window on without a search. Its table is unknown until its next reset."""
+        self.unmined.add(key)
+        self.windows_of(key).skip_to(key, seq)
+
     def needing_reset(self, keys: Collection[str]) -> set[str]:
-        """Those of the keys whose consumers could not apply a delta."""
+        """Those of the keys whose next message must be a reset, since readers lack their table."""
         needing = self.unmined.intersection(keys) if self.unmined else set()
         if self.restate_before:
             needing.update(self.schedule.restated_before(list(keys), self.restate_before))
@@ -85,7 +93,7 @@ class PartitionState:
         self.schedule.changed(rows, now)
 
     def send_reset(self, listing: Changes, published: Published, mined: Mined, now: float) -> None:
-        """An unmined key must have a listing to itself."""
+        """Publish whole tables, and audit them. An unmined key must be alone in its listing."""
         if self.unmined.isdisjoint(listing.keys):
             self.audits.compare(listing)
         self._send(published, mined)
@@ -102,7 +110,7 @@ class PartitionState:
             self.limited |= newly_limited
             self.notices.limited.add(dict.fromkeys(newly_limited, 1))
 
-    def forget(self, keys: list[str]) -> None:
+    def remove_keys(self, keys: list[str]) -> None:
         self.schedule.remove(keys)
         self.signals.drop(keys)
         self.unmined.difference_update(keys)

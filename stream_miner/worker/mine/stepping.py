@@ -9,7 +9,7 @@ from stream_miner.window.changes import Changes
 from stream_miner.worker.mine.mined import MAX_BYTES, MAX_CHANGES, Mined, floods
 from stream_miner.worker.mine.slow_keys import SlowKeys
 from stream_miner.worker.mine.state import PartitionState
-from stream_miner.worker.mine.time_limits import ALONE
+from stream_miner.worker.mine.time_limits import ALONE_SECONDS
 
 _SECONDS = 0.4  # after which no more steps begin in one transaction
 _MOST_PACED_BASKETS = 500_000  # past this a paced key steps anyway, to bound its memory
@@ -36,7 +36,7 @@ def step(state: PartitionState, slow: SlowKeys, keys: list[str], mined: Mined, n
     for changes in slow.limits.run(windows, keys, search):
         started = time.thread_time()
         published = state.encoder.publish(changes, windows.settings)
-        slow_to_encode = time.thread_time() - started > ALONE
+        slow_to_encode = time.thread_time() - started > ALONE_SECONDS
         state.send_steps(published, mined, now)
         if slow_to_encode or (changes.more and windows.settings.slide and floods(published)):
             _move_flooding_key(slow, changes)

@@ -19,7 +19,7 @@ class StoredSnapshots(Joiner):
     def __init__(self) -> None:
         super().__init__()
         self.written_at = 0  # the newest record's Kafka timestamp, in microseconds
-        self._serials: dict[str, int] = {}  # of the small snapshots, which count in order of coming
+        self._serials: dict[str, int] = {}  # each small snapshot's place in the pages
         self._pages: list[bytes] = []  # the full ones
         self._filling: list[bytes] = []
         self._in_use = [0]  # how many snapshots of each page are still the newest of their key

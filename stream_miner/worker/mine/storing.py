@@ -20,13 +20,13 @@ def store(state: PartitionState, keys: Iterable[str], mined: Mined, now: float) 
 
 
 def store_some(state: PartitionState, keys: list[str], mined: Mined, now: float) -> None:
-    """The first of the keys, as far as the commit has time and room for snapshots that can wait."""
-    for batch in mined.within_chore_budget(in_batches(state, keys)):
+    """Store the first few of the keys, as far as the commit's budget for upkeep goes."""
+    for batch in mined.within_upkeep_budget(in_batches(state, keys)):
         _store(state, batch, mined, now)
 
 
 def in_batches(state: PartitionState, keys: list[str]) -> Iterator[list[str]]:
-    """Runs of keys that are quick to store or to list together. Only the last may be large."""
+    """Split keys into batches that are quick to store or list. Only a last key may be large."""
     if keys:
         costs = state.windows.sum_of(keys, "size", "waiting", "total") + _BASKETS_FOR_A_KEY
         numbers = (np.cumsum(costs) - costs) // _BASKETS_A_CALL

@@ -32,7 +32,7 @@ class RoutedBatch(NamedTuple):
 
 
 class PartitionRouter:
-    """Only one thread uses it at a time."""
+    """Turns one input partition's events into segments. One thread uses it at a time."""
 
     def __init__(
         self, router: Router, progress: RouteProgress, targets: int, max_bytes: int
@@ -53,15 +53,18 @@ class PartitionRouter:
         for target, segment in self._encode(routed.baskets):
             written[target] = written.get(target, 0) + 1
             source = SegmentSource(batch.partition, written[target], batch.watermark)
-            writes.append((target, Write(None, segment, segment_headers(source, routed.began))))
+            writes.append(
+                (target, Write(None, segment, segment_headers(source, routed.first_timestamp)))
+            )
         self.progress = replace(self.progress, segments=written)
         return RoutedBatch(routed, writes)
 
     def checkpoint(self, position: int, caught_up: bool, idle: bool) -> RouteProgress:
         """The progress to commit with what has been routed.
 
-        Merge times only rise while there is a backlog. They must not do so for ever, or one wrong
-        clock, or a load of old events after new ones, would leave nothing to merge by.
+        In a backlog the merge time only rises. Once caught up it is held to the clock, and once
+        idle it starts afresh. Otherwise one wrong clock, or old events loaded after new ones, would
+        give all later events the same merge time.
         """
         merge_time = self.progress.merge_time
         if caught_up:

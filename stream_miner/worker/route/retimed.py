@@ -1,4 +1,4 @@
-"""Tells the log of events that count at their arrival, in one line a minute at most."""
+"""Warns of events whose times were too far ahead, in at most one line a minute."""
 
 import logging
 import time
@@ -18,7 +18,7 @@ class RetimedLog:
         self._untold, self._key = 0, ""
 
     def note(self, count: int, key: str) -> None:
-        """Call it for every batch, so that what a pause held back is told once that is over."""
+        """Call it for every batch, even with a count of 0, so that a delayed line gets logged."""
         if count:
             self._untold, self._key = self._untold + count, key
         if self._untold and self._clock() >= self._next_line:

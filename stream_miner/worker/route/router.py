@@ -1,5 +1,6 @@
 """The route agent's work: from a batch of records to baskets, and the records that were bad."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from functools import lru_cache, partial
@@ -31,24 +32,27 @@ R = TypeVar("R", bound=Record)
 class Routed(NamedTuple, Generic[R]):
     baskets: Baskets | None  # in the records' order; None if there are none
     rejects: list[tuple[R | Event, Reason, str]]  # each record with a reason and its detail
-    began: int  # the first record's timestamp
+    first_timestamp: int  # of the first record
     events: int
     filtered: int
     skipped: int
     tombstones: int
     retimed: int
     bad_run: int  # bad events in a row at the end
-    report: Callable[["Routed[Any]", WorkerMetrics], None]
+    report: Callable[["Routed[Any]", WorkerMetrics], None]  # logs the router's warnings
+
+    def dropped(self) -> Counter[str]:
+        """The events that gave no basket, by reason."""
+        counts = Counter[str](reason for _, reason, _ in self.rejects)
+        counts.update(filtered=self.filtered, skipped=self.skipped, tombstone=self.tombstones)
+        return counts
 
     def tally(self, metrics: WorkerMetrics) -> None:
         """Count the batch and log what it shows. Call it in the event loop, once committed."""
         metrics.events.inc(self.events)
         metrics.retimed.inc(self.retimed)
-        metrics.dropped["filtered"].inc(self.filtered)
-        metrics.dropped["skipped"].inc(self.skipped)
-        metrics.dropped["tombstone"].inc(self.tombstones)
-        for _, reason, _ in self.rejects:
-            metrics.dropped[reason].inc()
+        for reason, count in self.dropped().items():
+            metrics.dropped[reason].inc(count)
         self.report(self, metrics)
 
 
@@ -86,7 +90,7 @@ class Router:
         mapper, numbering = self._mapper(span, grouping), new_numbering()
         parts = []
         rejects: list[tuple[R | Event, Reason, str]] = []
-        began = events = filtered = skipped = tombstones = retimed = 0
+        first_timestamp = events = filtered = skipped = tombstones = retimed = 0
         retimed_key = ""
         for records in filter(None, chunks):
             if len(records) == 1 and len(records[0].value or b"") > LARGEST_VALUE:
@@ -102,7 +106,7 @@ class Router:
             parts.append(mapped.baskets)
             for index, reason, detail in mapped.rejects:
                 rejects.append((without_notes(records[index]) or records[index], reason, detail))
-            began = began if events else next(iter(records)).timestamp
+            first_timestamp = first_timestamp if events else next(iter(records)).timestamp
             events += len(records)
             filtered += mapped.filtered
             skipped += mapped.skipped
@@ -113,7 +117,7 @@ class Router:
         baskets = Baskets.concat(parts) if any(parts) else None
         report = partial(self._report, Evidence.of(baskets) if baskets else None, retimed_key)
         counts = events, filtered, skipped, tombstones, retimed
-        return Routed(baskets, rejects, began, *counts, bad_run, report)
+        return Routed(baskets, rejects, first_timestamp, *counts, bad_run, report)
 
     def _report(
         self, evidence: Evidence | None, key: str, routed: Routed[Any], metrics: WorkerMetrics
@@ -125,7 +129,11 @@ class Router:
         self._advice.tell()
 
     def _bad_run(self, run: int, good: Longs, rejects: list[Reject]) -> int:
-        """Extend the run of bad events. A wrong mapping must stop, not empty the topic."""
+        """The number of bad events in a row after this chunk, given that before it.
+
+        Raises at --max-bad-events, or a wrong mapping would send the whole topic to the dead
+        letters.
+        """
         goods_before = np.searchsorted(good, [reject.record for reject in rejects]).tolist()
         passed = 0
         for reject, good_before in zip(rejects, goods_before, strict=True):

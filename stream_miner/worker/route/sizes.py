@@ -31,6 +31,7 @@ def _oversized(baskets: Baskets, max_bytes: int) -> list[int]:
     most_items, most_key = max_bytes // 2, max_bytes // 16
     longest_name = int(np.diff(baskets.names.offsets).max(initial=0)) * _ESCAPED + 3
     longest_key = int(np.diff(baskets.keys.offsets).max()) * _ESCAPED + 2
+    # Most batches pass this quick bound, which assumes that every byte needs an escape.
     if longest_name * int(np.diff(baskets.offsets).max()) <= most_items and longest_key <= most_key:
         return []
     baskets = baskets.take(np.arange(len(baskets)))  # without the names of earlier chunks

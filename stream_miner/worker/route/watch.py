@@ -132,7 +132,7 @@ class MappingWatch:
                 self._timer = loop.call_later(_FIRST_LOOK_SECONDS, self._on_timer, metrics)
 
     def _on_timer(self, metrics: WorkerMetrics) -> None:
-        """A short file that was loaded at once is followed by no batch that would judge it."""
+        """Review without a new batch, since none follows a short file that was loaded at once."""
         self._timer = None
         self._review(metrics)
 
@@ -141,7 +141,7 @@ class MappingWatch:
         findings: dict[str, str | None] = {}
         if self._counts.baskets >= (ENOUGH if self._is_first_period else _FEWEST_EVENTS):
             findings = {name: test(self._counts) for name, test in _TESTS.items()}
-        # A test that keeps one event in a thousand is silent for long, and is no mistake.
+        # A --where that keeps one event in a thousand has long gaps, and is no mistake.
         usual_gap = 1 + self._filtered / max(1, self._kept)
         if self._filtered_since >= ENOUGH * usual_gap:
             findings["all_filtered"] = mistakes.ALL_FILTERED
