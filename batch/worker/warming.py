@@ -1,6 +1,5 @@
 """Runs every kernel of the batch worker once, so that none compiles in the middle of a round."""
 
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +10,7 @@ from batch.worker.suggesting import SuggestionsWanted, suggest_for_key
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.texts import Texts
 from stream_miner.events import snapshots
+from stream_miner.jit.dialect import Ints
 from stream_miner.settings.batch_worker import ResultSettings
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import KeyState
@@ -18,17 +18,25 @@ from stream_miner.window.windows import KeyState
 
 @lru_cache(1)
 def warm_up(settings: ResultSettings, wanted: SuggestionsWanted | None = None) -> None:
-    items = np.array([0, 1] * 5, np.int32)
-    window = Baskets.unkeyed(Texts.of("ab"), items, np.arange(0, 11, 2))
-    state = KeyState("", 5, 0, 5, False, 0, 0, 0, True, window, window)
-    snapshot = snapshots.decode(snapshots.encode(snapshots.Snapshot(state, WindowSettings(), 0)))
-    audit(snapshot, 1)
+    dense = _snapshot_of(Texts.of("ab"), np.array([0, 1] * 5, np.int32), 2)
     # Sparse baskets are mined by other kernels.
-    names = Texts.of(map(str, range(100)))
-    sparse = Baskets.unkeyed(names, np.arange(100, dtype=np.int32), np.arange(101))
-    sparse_state = replace(state, min_count=1, window=sparse)
-    audit(snapshots.Snapshot(sparse_state, WindowSettings(min_count=1), 0), 1)
-    for each in (ResultSettings(), settings):
-        results.of_all_keys([snapshot, snapshot], each, "")
+    sparse = _snapshot_of(Texts.of(map(str, range(100))), np.arange(100, dtype=np.int32), 1)
+    for snapshot in (dense, sparse):
+        audit(snapshot, 1)
+    # The user's thresholds and items would find no rule here, so only the switches are taken over.
+    with_rules = ResultSettings(
+        min_count=1,
+        consequent=("a",) if settings.antecedent or settings.consequent else (),
+        drop_redundant=settings.drop_redundant,
+    )
+    results.of_all_keys([dense, sparse], with_rules, "")
+    dense.state.window.take(np.arange(1))  # as for a key whose baskets are made of events
     if wanted:
-        suggest_for_key("", snapshot.state.window, wanted, None)
+        suggest_for_key("", dense.state.window, wanted, None)
+
+
+def _snapshot_of(names: Texts, items: Ints, basket_size: int) -> snapshots.Snapshot:
+    window = Baskets.unkeyed(names, items, np.arange(0, len(items) + 1, basket_size))
+    state = KeyState("", len(window), 0, 1, False, 0, 0, 0, True, window, window)
+    stored = snapshots.encode(snapshots.Snapshot(state, WindowSettings(min_count=1), 0))
+    return snapshots.decode(stored)
