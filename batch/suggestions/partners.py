@@ -16,9 +16,9 @@ from stream_miner.jit.dialect import Floats, Ints, Longs
 
 MOST_ROWS = 25_000_000  # about 2 GB while they are ranked
 
-# A basket of n items holds n * n pairs. So many are searched, which takes some seconds...
+# A basket of n items holds n * n pairs. Searching this many takes some seconds.
 _MOST_PAIRS = 1_000_000_000
-# ...and more in a large input, so that a basket of this size is never passed over.
+# The limit grows with the input, so that baskets of up to this size are always searched.
 _USUAL_SIZE = 200
 _STEPS_AT_ONCE = 20_000_000  # between two chances to stop
 
@@ -61,7 +61,7 @@ def best_partners(
 
 
 def stretches(steps: Longs, progress: Progress) -> Iterator[tuple[int, int]]:
-    """Cut tasks of so many steps each into short runs, and report progress after each run."""
+    """Cut tasks into short ranges, given the steps of each. Reports progress after each range."""
     done = np.cumsum(steps + 1)
     cuts = np.flatnonzero(np.diff(done // _STEPS_AT_ONCE)) + 1
     for first, end in pairwise([0, *cuts.tolist(), len(steps)] if len(steps) else []):

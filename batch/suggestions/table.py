@@ -57,7 +57,8 @@ class Suggestions:
         if isinstance(cart, str):
             raise InputError(f"give a list of items, such as [{cart!r}]")
         names = set(item_names(cart))
-        if len(self) and self.catalogue.keys[min(self._place(key, ""), self._last)] != key:
+        first = self._place(key, "")
+        if len(self) and self.catalogue.keys[first : first + 1] != [key]:
             raise InputError(f"no basket has the key {key!r}: give `key`")
         sums: dict[str, float] = defaultdict(float)
         for name in sorted(names):
@@ -77,10 +78,6 @@ class Suggestions:
     def to_pandas(self) -> Any:
         """A frame with the fields of `SuggestionRow`."""
         return frame_library("pandas").DataFrame(self._columns(slice(None)))
-
-    @property
-    def _last(self) -> int:
-        return self.catalogue.size - 1
 
     def _place(self, key: str, name: str) -> int:
         """Where an item is in the catalogue, or would be."""

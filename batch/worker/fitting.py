@@ -1,4 +1,4 @@
-"""Bounds the work on one window: the count rises until what reaches it is small enough."""
+"""Bounds the work on one window, by raising the least count until the result is small enough."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from batch.negfin.search import Progress
 from batch.worker import results
 from batch.worker.audit import AuditMismatch
-from batch.worker.following import EncodedSnapshot
+from batch.worker.snapshot_reader import EncodedSnapshot
 from batch.worker.suggesting import SuggestionsWanted
 from batch.worker.warming import warm_up
 from stream_miner.events import snapshots
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 class MiningJob(NamedTuple):
     name: str  # of the result
-    source: str
+    source: str  # a hash of the snapshots and the settings, which tells whether a result is current
     snapshots: list[EncodedSnapshot]
     earlier: AuditMismatch | None
 
@@ -77,7 +77,7 @@ class JobQueue:
             raise
 
     def _mine_a_slice(self) -> list[results.Result]:
-        # Or the first key would be blamed for the compiler's time.
+        # Otherwise the time to compile would make the first key seem slow.
         warm_up(self._settings, self._wanted)
         made: list[results.Result] = []
         size, deadline = 0, time.monotonic() + _SLICE_SECONDS

@@ -73,7 +73,10 @@ class Publisher:
                 self.published[name] = result._replace(source="")
 
     async def keep_suggestions(self, keys: Collection[str]) -> None:
-        """Delete those of every other key: before its result, by which `forget` finds them."""
+        """Delete all other keys' suggestions.
+
+        Call it before deleting their results, through which `forget` finds the suggestions.
+        """
         if self._suggestions:
             await self._suggestions.require_same_topic()
             await self._suggestions.keep_only(keys)

@@ -62,12 +62,12 @@ def _basket_numbers(
 
 
 def _unions(events: Baskets, numbers: Longs, most: int) -> Baskets:
-    """The distinct items of each basket that has at most so many, and fits in a message."""
+    """Join the events' items by basket. Leave out baskets with too many items or bytes."""
     names = max(events.names.size, 1)
     pairs = np.sort(np.repeat(numbers, np.diff(events.offsets)) * names + events.items)
     owners, items = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], names)
     sizes = np.bincount(owners, minlength=numbers.max() + 1)
     widths = np.bincount(owners, quoted_widths(events.names)[items], len(sizes))
-    counts = (sizes <= most) & (widths <= MAX_BASKET_BYTES)
-    offsets = np.append(0, sizes[counts].cumsum())
-    return Baskets.unkeyed(events.names, items[counts[owners]].astype(np.int32), offsets)
+    is_kept = (sizes <= most) & (widths <= MAX_BASKET_BYTES)
+    offsets = np.append(0, sizes[is_kept].cumsum())
+    return Baskets.unkeyed(events.names, items[is_kept[owners]].astype(np.int32), offsets)

@@ -8,9 +8,9 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from batch.worker import results
 from batch.worker.audit import AuditMismatch
-from batch.worker.following import EncodedSnapshot, SnapshotReader
 from batch.worker.jobs import JobQueue, MiningJob
 from batch.worker.publishing import Publisher
+from batch.worker.snapshot_reader import EncodedSnapshot, SnapshotReader
 from batch.worker.suggesting import SuggestionsWanted
 from stream_miner.kafka.clients import running, start_admin
 from stream_miner.kafka.reading import read_compacted
@@ -39,11 +39,11 @@ class Rounds:
         self._consumer, self._topic, self._all_keys = consumer, topic, all_keys
         self._suggestions = suggestions
         self._recipe = results.recipe(settings, suggestions)
-        self._followers: dict[int, SnapshotReader] = {}
+        self._readers: dict[int, SnapshotReader] = {}
         self._publishers: dict[int, Publisher] = {}
         self._pending: Sized = ()
         self._slow_names: set[str] = set()
-        self._dropped_mismatches: list[str] = []
+        self._dropped_mismatches: set[str] = set()
         metrics.mismatched_keys.set_function(lambda: len(self.mismatched()))
         metrics.pending.set_function(lambda: len(self._pending))
 
@@ -51,7 +51,7 @@ class Rounds:
         """The keys whose result reports a mismatch, or did until this round deleted it."""
         held = (entry for each in self._publishers.values() for entry in each.published.items())
         failing = [results.key_of(name) for name, published in held if published.mismatch]
-        return failing + self._dropped_mismatches
+        return list(self._dropped_mismatches.union(failing))
 
     async def update(self, number: int, still_ours: Callable[[], bool] = lambda: True) -> None:
         try:
@@ -59,18 +59,21 @@ class Rounds:
                 self._publishers[number] = await self._open(number)
             await self._update(number, self._publishers[number], still_ours)
         except BaseException:
-            await self.keep(self._publishers.keys() - {number})
+            await self._close_all_but(self._publishers.keys() - {number})
             raise
         finally:
             self._pending = ()
 
     async def keep(self, numbers: Collection[int]) -> None:
         """Let go of every other partition, and begin a new round."""
-        self._dropped_mismatches = []
+        self._dropped_mismatches.clear()
+        await self._close_all_but(numbers)
+
+    async def _close_all_but(self, numbers: Collection[int]) -> None:
         for number in self._publishers.keys() - set(numbers):
             await self._publishers.pop(number).close()
         if not (self._all_keys and 0 in numbers):
-            self._followers = {n: each for n, each in self._followers.items() if n in numbers}
+            self._readers = {n: each for n, each in self._readers.items() if n in numbers}
 
     async def _open(self, number: int) -> Publisher:
         """This makes the suggestions topic, also if it was deleted while we ran."""
@@ -85,24 +88,24 @@ class Rounds:
     async def _update(
         self, number: int, publisher: Publisher, still_ours: Callable[[], bool]
     ) -> None:
-        follower = await self._follow(number)
-        for key in follower.torn:
+        reader = await self._caught_up_reader(number)
+        for key in reader.torn:
             log.warning("passing over an incomplete snapshot of %r", key)
-        wanted = {results.name_of(key): [source] for key, source in follower.whole.items()}
+        inputs = {results.name_of(key): [each] for key, each in reader.whole.items()}
         if self._all_keys and number == 0:
-            followers = [await self._follow(each) for each in range(self._topic.partitions)]
-            if every := [source for each in followers for source in each.whole.values()]:
-                wanted[results.ALL_KEYS] = every
+            readers = [await self._caught_up_reader(each) for each in range(self._topic.partitions)]
+            if every := [snapshot for each in readers for snapshot in each.whole.values()]:
+                inputs[results.ALL_KEYS] = every
 
-        await publisher.keep_suggestions({*follower.whole, *follower.torn})
-        kept = {*wanted, *map(results.name_of, follower.torn)}
+        await publisher.keep_suggestions({*reader.whole, *reader.torn})
+        kept = {*inputs, *map(results.name_of, reader.torn)}
         await self._drop(publisher, [name for name in publisher.published if name not in kept])
 
         done = {name: published.source for name, published in publisher.published.items()}
-        sources = {name: self._source_of(each) for name, each in wanted.items()}
-        changed = [name for name in wanted if done.get(name) != sources[name]]
+        sources = {name: self._source_of(each) for name, each in inputs.items()}
+        changed = [name for name in inputs if done.get(name) != sources[name]]
         earlier = await self._earlier_mismatches(number, publisher, changed)
-        jobs = (MiningJob(name, sources[name], wanted[name], earlier.get(name)) for name in changed)
+        jobs = (MiningJob(name, sources[name], inputs[name], earlier.get(name)) for name in changed)
         self._pending = queue = JobQueue(
             jobs, self._slow_names, self._settings, self._metrics, self._suggestions
         )
@@ -119,7 +122,7 @@ class Rounds:
             if publisher.published[name].mismatch:
                 log.error("%s is gone, and had failed the audit", results.describe(name))
                 self._metrics.mismatches.inc()
-                self._dropped_mismatches.append(results.key_of(name))
+                self._dropped_mismatches.add(results.key_of(name))
         if names:
             await publisher.commit([], names)
             self._metrics.results["dropped"].inc(len(names))
@@ -137,12 +140,12 @@ class Rounds:
         values = {name: stored.whole(name) for name in failed}
         return {name: results.mismatch_in(value) for name, value in values.items() if value}
 
-    async def _follow(self, number: int) -> SnapshotReader:
+    async def _caught_up_reader(self, number: int) -> SnapshotReader:
         # It is put back only after a good read, so that an error starts it afresh.
-        follower = self._followers.pop(number, None) or SnapshotReader(self._kafka, number)
-        await follower.catch_up(self._consumer)
-        self._followers[number] = follower
-        return follower
+        reader = self._readers.pop(number, None) or SnapshotReader(self._kafka, number)
+        await reader.catch_up(self._consumer)
+        self._readers[number] = reader
+        return reader
 
     def _source_of(self, snapshots: list[EncodedSnapshot]) -> str:
         identity = self._recipe + b"".join(sorted(each.fingerprint for each in snapshots))

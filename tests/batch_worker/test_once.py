@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from batch.worker.publishing import Publisher
 from batch.worker.running import run_once
 from stream_miner.events import parts, snapshots
+from stream_miner.kafka.clients import Unreachable
 from stream_miner.settings.batch_worker import ResultSettings, RoundSettings
 from tests import naive
 from tests.batch_worker.apps import (
@@ -100,6 +102,20 @@ def test_a_key_that_is_dropped_has_its_mismatch_reported_a_last_time(app):
     app.send(parts.tombstones("k", 1))
     assert once(app) == ["k"] and app.results() == {}
     assert once(app) == []
+
+
+def test_the_mismatch_of_a_dropped_key_outlasts_a_retry(app, monkeypatch):
+    right, commit = snapshot_of("k", random_baskets(1)), Publisher.commit
+    app.store(replace(right, state=replace(right.state, total=0)))
+    assert once(app) == ["k"]
+    app.send(parts.tombstones("k", 1))
+
+    async def commit_and_lose_the_reply(*arguments):
+        await commit(*arguments)
+        raise Unreachable("no reply")
+
+    monkeypatch.setattr(Publisher, "commit", commit_and_lose_the_reply)
+    assert once(app) == ["k"] and app.results() == {}
 
 
 def test_a_torn_snapshot_raises_no_alarm_and_keeps_the_last_result(app):
