@@ -92,7 +92,7 @@ class Coverage:
         return frozenset(self.rows.items_of(row)[0] for row in singles.tolist())
 
     def _shortest_first(self) -> Ints:
-        """Stands in for stale counts: of the rows with an itemset, its closure is the shortest."""
+        """Used in place of stale counts: a closure is also the shortest row with its itemset."""
         counts = self.moment.counts
         ranks = LARGEST_COUNT - self.rows.lengths(np.arange(len(counts)))
         return np.where(counts > 0, ranks, 0).astype(np.int32)

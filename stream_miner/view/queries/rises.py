@@ -26,7 +26,7 @@ class Rises:
             asked = asked[(had_row[asked] > 0) | then.covers_rows(asked)]
         self.is_asked = np.zeros(self.rows.known, np.bool_)
         self.is_asked[asked] = True
-        # The more rows there are, the further the luckiest of them goes.
+        # The evidence that a row needs. Among more rows, the luckiest gets further by chance.
         self.bar = log(max(self.rows.held, 1) / _FALSE_ALARMS)
         self._previous = np.where(had_row > 0, had_row, _NOT_LOOKED_UP).astype(np.int64)
         self._just_missed = max(self._then.min_count - 1, 1)
@@ -37,7 +37,7 @@ class Rises:
         return np.flatnonzero(self.is_asked & (self.rows.counts > shares * self.now.moment.size))
 
     def is_looked_up(self, rows: Longs) -> Flags:
-        """A row that is new may have been frequent without being closed. To find out is slow."""
+        """Whether each old count is known. A new row may have been frequent, but not closed."""
         looked_up: Flags = self._previous[rows] != _NOT_LOOKED_UP
         return looked_up
 
@@ -57,6 +57,7 @@ class Rises:
         return self._previous[rows]
 
     def most_previous(self, rows: Longs) -> Longs:
+        """As `previous`, but taking an itemset that was not frequent to have only just missed."""
         return np.maximum(self.previous(rows), self._just_missed)
 
     def growth(self, rows: Longs) -> Floats:
@@ -71,9 +72,10 @@ class Rises:
         return self._rise(rows, self.previous(rows))
 
     def evidence(self, rows: Longs, counts: ArrayLike) -> Floats:
-        """The log-likelihood ratio that each row has risen, were these its counts now.
+        """The log-likelihood ratio that each row has risen, if `counts` were its present counts.
 
-        It is zero where they keep under half of the rise. Looking a row up can only lower it.
+        It is zero if they leave under half of the row's rise. Until `previous` has looked a row up,
+        this is an upper bound.
         """
         previous = np.maximum(self._previous[rows], 0)
         keeps_half = self.rows.counts[rows] - np.asarray(counts) <= self._rise(rows, previous) / 2

@@ -1,6 +1,7 @@
 """A table's rows as Python sees them: the compiled store, and what is derived from it on demand."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import count
 
 import msgspec
@@ -21,7 +22,7 @@ class Rows:
 
     def __init__(self) -> None:
         self.held = 0  # those in the table now
-        self.known = 0  # with those that have left
+        self.known = 0  # those and the ones that have left
         self._store = folding.new_store()
         self._names: list[str] = []
         self._numbers: dict[str, int] = {}
@@ -70,6 +71,7 @@ class Rows:
 
     @property
     def slices(self) -> Words:
+        """The index of rows by item. See `scans.index_rows`."""
         self._index_new_rows()
         return self._slices
 
@@ -140,27 +142,21 @@ class Rows:
         return int(scans.closures(self.columns._replace(counts=counts), self.slices, *itemset)[0])
 
     def counts_under(self, counts: Ints, rows: Longs) -> Ints:
-        """What these rows' itemsets counted, closed or not, when the rows had other counts.
+        """The counts of these rows' itemsets at the moment when the table had `counts`.
 
-        Zero for one that was not frequent then.
+        An itemset need not have been closed then. Its count is zero if it was not frequent.
         """
-        return _counts_of(self._part(rows), self.columns._replace(counts=counts), self.slices)
-
-    def counts_with(self, rows: Longs, other: int) -> Ints:
-        """The count of each row's items together with another row's. Zero if that is infrequent."""
-        holders = self._part(self.supersets(self.numbers_in(other)))
-        slices = np.zeros((scans.SLICES, len(holders.counts) // 64 + 1), np.uint64)
-        scans.index_rows(holders, slices, 0)
-        return _counts_of(self._part(rows), holders, slices)
+        return _counts_of(self.columns_of(rows), self.columns._replace(counts=counts), self.slices)
 
     def counts_without(self, rows: Longs, removed: scans.Unsigned) -> Ints:
-        """The count of each row's other items. Every row holds all of these, and more."""
-        items, offsets, counts = self._part(rows)
+        """The count of each row's itemset less the `removed` items, a proper subset of each."""
+        items, offsets, counts = self.columns_of(rows)
         offsets -= np.arange(len(offsets)) * removed.nbytes
         rests = scans.RowColumns(items[~np.isin(items, removed)], offsets, counts)
         return _counts_of(rests, self.columns, self.slices)
 
-    def _part(self, rows: Longs) -> scans.RowColumns:
+    def columns_of(self, rows: Longs) -> scans.RowColumns:
+        """A copy of these rows, under the same item numbers."""
         items, offsets, counts = self.columns
         taken, offsets = take_runs(items.view(np.uint8), offsets, rows.astype(np.int32))
         return scans.RowColumns(taken.view(np.uint32), offsets, counts[rows])
@@ -184,6 +180,27 @@ class Rows:
         scans.index_rows(self._columns, self._slices, self._indexed)
         self._indexed = rows
         return self._columns
+
+
+class Supersets:
+    """The present rows that hold all of one row's items. It is valid until the next fold."""
+
+    def __init__(self, table: Rows, row: int) -> None:
+        self.rows = table.supersets(table.numbers_in(row))
+        self._table = table
+
+    def counts_with(self, others: Longs) -> Ints:
+        """The count of each other row's items together with these. Zero if that is infrequent."""
+        if not len(others):
+            return np.zeros(0, np.int32)
+        return _counts_of(self._table.columns_of(others), *self._indexed)
+
+    @cached_property
+    def _indexed(self) -> tuple[scans.RowColumns, Words]:
+        columns = self._table.columns_of(self.rows)
+        slices = np.zeros((scans.SLICES, len(self.rows) // 64 + 1), np.uint64)
+        scans.index_rows(columns, slices, 0)
+        return columns, slices
 
 
 def _counts_of(itemsets: scans.RowColumns, table: scans.RowColumns, slices: Words) -> Ints:
