@@ -1,5 +1,7 @@
 """Signals on the page."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -11,7 +13,7 @@ def test_firing_signals_of_every_key_lead_and_are_followed_by_the_resolved(serve
     served.fold(message({("p", "q"): 5}), message({("r", "s"): 5}, key="other"))
     expect(summary).to_contain_text("off: give the worker --signals-topic")
     served.fold_signals()
-    expect(summary).to_have_text("none is firing")
+    expect(summary).to_have_text("none is reported as firing")
     served.fold_signals(signal("a"), signal("b", key="other"), signal("a", "resolved"))
     expect(summary).to_have_text("1 firing")
     expect(page).to_have_title("(1 firing) stream-miner")
@@ -67,3 +69,12 @@ def test_signals_that_may_be_stale_are_not_said_to_fire_or_to_be_absent(served, 
     expect(page.locator(".state")).to_have_text("Firing")
     served.stop()
     expect(page.locator(".state")).to_have_text("Was firing")
+
+
+def test_the_signals_are_doubted_while_no_table_changes(served, page):
+    silence = page.locator("#signal-silence")
+    served.fold_signals()
+    served.fold(message({("p", "q"): 5}), published=time.time() - 3600)
+    expect(silence).to_contain_text("the worker may be down")
+    served.fold(message({("p", "q"): 5}, key="other"))
+    expect(silence).to_be_empty()

@@ -51,7 +51,13 @@ def test_memory_is_bounded_and_the_count_stays_right(monkeypatch):
 
 
 def test_the_route_gives_each_message_whole(served):
-    nothing = {"trouble": None, "firing_count": 0, "firing": [], "resolved": []}
+    nothing = {
+        "trouble": None,
+        "last_change": None,
+        "firing_count": 0,
+        "firing": [],
+        "resolved": [],
+    }
     assert served.get("/api/signals") == (200, {"followed": False, **nothing})
     served.fold_signals(signal("a", key=""), signal("b"), signal("c", "resolved"))
     _, answer = served.get("/api/signals", limit=1)

@@ -10,16 +10,17 @@ from stream_miner.kafka.starting_offsets import starting_offsets
 
 
 class ReadPositions:
-    """They outlive a consumer, so that a new one goes on where the last one failed."""
+    """Kept apart from the consumer, so that a new one goes on where the last one failed."""
 
     def __init__(self, start: str | timedelta) -> None:
         self.offsets: dict[TopicPartition, int] = {}
         self.lag = 0
-        self.current_at = 0.0  # when the topic last held nothing more than has been read by now
+        self.current_at = 0.0  # everything that was written before this time has been read
         self._start = start
-        self._first_ends: dict[TopicPartition, int] = {}  # those not reached yet
-        self._next_ends: dict[TopicPartition, int] = {}  # where the partitions ended...
-        self._next_at = 0.0  # ...at this time
+        self._first_ends: dict[TopicPartition, int] = {}  # ends at assignment, until reached
+        # Where the partitions ended at `_next_at`. Once all are reached, that is `current_at`.
+        self._next_ends: dict[TopicPartition, int] = {}
+        self._next_at = 0.0
 
     @property
     def caught_up(self) -> bool:
@@ -60,6 +61,6 @@ class ReadPositions:
             self._note_ends(consumer)
 
     def _note_ends(self, consumer: AIOKafkaConsumer) -> None:
-        """As the last fetches told them. A partition whose broker is silent holds the time back."""
+        """Take the ends from the last fetches, and the time of the oldest of those fetches."""
         self._next_ends = {each: consumer.last_stable_offset(each) or 0 for each in self.offsets}
         self._next_at = min(consumer.last_poll_timestamp(each) or 0 for each in self.offsets) / 1000

@@ -75,7 +75,7 @@ class OutputReader:
     async def read(self, take: Take, forget: Forget = lambda _: None) -> AsyncGenerator[None, None]:
         """Give each record, with its partition, to `take`, which may refuse it with InputError.
 
-        `forget` is told of each partition whose records so far no longer lead up to its next.
+        `forget` is called with a partition when records were lost, or its topic was deleted.
         Yields for ever, also when there is nothing new. Only the first connection may fail.
         """
         while True:
@@ -107,7 +107,7 @@ class OutputReader:
     async def _consume(
         self, admin: AIOKafkaAdminClient, take: Take, forget: Forget
     ) -> AsyncGenerator[None, None]:
-        """Ends when the topic changes. So does its consumer, which would ask for it endlessly."""
+        """Read until the topic changes. Then close the consumer, or it would keep asking for it."""
         assert self._reading
         partitions = [TopicPartition(self.topic, each) for each in range(self._reading.partitions)]
         async with running(start_consumer(self._kafka, auto_offset_reset="none")) as consumer:

@@ -37,7 +37,7 @@ class SignalBoard:
     """
 
     def __init__(self) -> None:
-        self._given_up: Counter[int] = Counter()  # by partition: they fire, but found no room
+        self._given_up: Counter[int] = Counter()  # by partition: firing signals that did not fit
         self._firing: dict[tuple[str, str], _Kept] = {}  # by key and id, in order of arrival
         self._firing_bytes = 0
         self._resolved: list[_Kept] = []  # oldest first

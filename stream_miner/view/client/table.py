@@ -19,7 +19,7 @@ from stream_miner.view.store.history import History, Moment
 from stream_miner.view.store.rows import Rows
 
 BASELINE = 0.5  # windows ago
-_SPARE_ROWS = 1024  # rows of itemsets that have left, before any are given up
+_SPARE_ROWS = 1024  # rows of departed itemsets that may build up before a table is tidied
 _BYTES_PER_TABLE, _BYTES_PER_MOMENT = 5000, 400  # for their objects, however small they are
 
 

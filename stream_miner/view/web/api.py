@@ -64,9 +64,11 @@ class Api:
 
     def _signals(self, query: SignalsQuery) -> Answer:
         board = self._sources.signals or SignalBoard()
+        last_change = max(map(self._tables.published, self._tables), default=None)
         return {
             "followed": self._sources.signals is not None,
             "trouble": self._sources.signals_trouble(),
+            "last_change": None if last_change is None else _iso_time(last_change),
             "firing_count": board.firing_count(query.key),
             "firing": list(map(_signal, board.firing(query.key, limit=query.limit))),
             "resolved": list(map(_signal, board.resolved(query.key, limit=query.limit))),
@@ -114,15 +116,15 @@ def _state(table: Table, published: float) -> Answer:
         **fields_of(table, "key", "seq", "time", "size", "min_count", "limited", "total"),
         "held": len(table),
         **fields_of(table, "complete", "filters", "withheld"),
-        "published": _spelt(published),
+        "published": _iso_time(published),
     }
 
 
 def _signal(each: PublishedSignal) -> Answer:
-    return {**msgspec.structs.asdict(each.signal), "published": _spelt(each.published)}
+    return {**msgspec.structs.asdict(each.signal), "published": _iso_time(each.published)}
 
 
-def _spelt(seconds: float) -> str:
+def _iso_time(seconds: float) -> str:
     moment = datetime.fromtimestamp(seconds, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

@@ -53,7 +53,7 @@ class SignalFeed:
                 await asyncio.sleep(_IDLE_SECONDS)
 
     async def _read(self, topic: str) -> None:
-        """Until the app has another topic, or this one fails in a way that no reader rides out."""
+        """Read until the app has another topic, or until an error that the reader cannot retry."""
         follower = self._follower = SignalFollower(self._kafka, topic, patient=True)
         self._sources.signals = follower.signals
         try:

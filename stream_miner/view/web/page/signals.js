@@ -4,18 +4,23 @@ import { now } from "./api.js";
 import { evidenceChart } from "./charts.js";
 import { byId, html, sync, write } from "./dom.js";
 import { clock, percent, span, times, whole } from "./format.js";
+import { QUIET_MILLIS } from "./status.js";
 
 const MOST_RESOLVED = 3;
 const NOT_FOLLOWED = "off: give the worker --signals-topic, and the view --app or the same --signals-topic";
 
 /** `stale` says why the answer may no longer hold, if the page knows of a reason. */
-export function showSignals({ followed, trouble, firing_count: count, firing, resolved }, stale) {
+export function showSignals({ followed, trouble, last_change: lastChange, firing_count: count, firing, resolved }, stale) {
   const doubt = stale ?? trouble;
   const shown = count > firing.length ? `, of which the newest ${firing.length} are shown` : "";
-  let summary = count ? `${whole(count)} firing${shown}` : "none is firing";
+  let summary = count ? `${whole(count)} firing${shown}` : "none is reported as firing";
   if (doubt) summary = `not live: ${doubt}`;
   else if (!followed) summary = NOT_FOLLOWED;
   write(byId("signal-summary"), summary);
+  // A worker that is down sends no signal, and the view can tell only that it sends nothing else either.
+  const silent = followed && !doubt && lastChange && now() - Date.parse(lastChange) > QUIET_MILLIS;
+  write(byId("signal-silence"), silent ? `(no table has changed since ${clock(lastChange)}, so the worker may be down: ` +
+    "`stream-miner status` tells)" : "");
   byId("signal-panel").classList.toggle("stale", Boolean(doubt));
   document.title = count && !doubt ? `(${whole(count)} firing) stream-miner` : "stream-miner";
   const signals = [...firing, ...resolved.slice(0, MOST_RESOLVED)];

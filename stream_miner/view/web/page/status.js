@@ -4,7 +4,7 @@ import { now } from "./api.js";
 import { byId, html, sync, write } from "./dom.js";
 import { clock, span, whole } from "./format.js";
 
-const QUIET_MILLIS = 60000;
+export const QUIET_MILLIS = 60000;
 
 /** `table` is the state of the table on show, if any. `failure` is a status and its explanation. */
 export function showStatus({ table, paused, trouble, advice, failure }) {
