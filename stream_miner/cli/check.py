@@ -39,19 +39,18 @@ def check(
     from stream_miner.tools.check.report import report_on
     from stream_miner.tools.check.samples import sample_files
 
-    span = window.window if isinstance(window.window, timedelta) else None
     notices: list[str] = []
     collect_notices(notices.append)
     try:
         if files:
             if source.topic:
                 notices.append("--topic has no effect beside a file")
-            sample = sample_files(files, reading, span, source.sample)
+            sample = sample_files(files, reading, window.span, source.sample)
         else:
             no_effect(
                 reading, "a topic", "layout", "sheet", "member", *TEXT_OPTIONS, *TABLE_OPTIONS
             )
-            sample = _sample_topic(source, kafka, decoding, reading, span)
+            sample = _sample_topic(source, kafka, decoding, reading, window.span)
         if not sample.records and not any(sample.chunks) and not (reading.where and notices):
             name = ", ".join(files) or source.topic
             raise InputError(f"{name} has nothing to check: it gives no basket")
@@ -73,7 +72,7 @@ def _sample_topic(
     source: CheckSettings,
     kafka: KafkaSettings,
     decoding: DecodingSettings,
-    files: FileSettings,
+    reading: FileSettings,
     span: timedelta | None,
 ) -> "Sample":
     import asyncio
@@ -85,7 +84,7 @@ def _sample_topic(
 
     if not source.topic or not kafka.brokers:
         raise InputError("check needs a FILE, or --brokers and --topic")
-    mapper = Mapper(files, span=span, decoder=decoder_for(decoding, once=True))
+    mapper = Mapper(reading, span=span, decoder=decoder_for(decoding, once=True))
     placed = asyncio.run(sample_topic(kafka, source.topic, source.sample))
     sample = Sample()
     if placed:

@@ -29,9 +29,6 @@ def dead_letters(
         click.echo("There are no such dead letters." if settings.reason else "No dead letters.")
 
 
-dead_letters.name = "dead-letters"
-
-
 async def _list(reason: str | None, printing: OutputSettings, kafka: KafkaSettings) -> bool:
     """False if there are none."""
     from stream_miner.cli.output import RowWriter

@@ -45,7 +45,7 @@ def read_chunks(
 
     collect_notices(print_warning)
     sample = Sample(room=_SAMPLE, events_to_propose_from=_EVENTS_TO_PROPOSE_FROM)
-    chunks = Reader(settings, span, progress, sample.watch).chunks(files)
+    chunks = Reader(settings, span, progress, sample.map_and_keep).chunks(files)
     items = 0
     try:
         for chunk in chunks:

@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
@@ -19,18 +18,14 @@ COMMANDS = (
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in COMMANDS if find_spec(f"stream_miner.cli.{_module_of(name)}")]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        name = _module_of(cmd_name)
+        name = cmd_name.replace("-", "_")
         command: click.Command = getattr(import_module(f"stream_miner.cli.{name}"), name)
         return command
-
-
-def _module_of(command: str) -> str:
-    return command.replace("-", "_")
 
 
 @click.group(

@@ -92,8 +92,9 @@ def command(function: Callable[..., None]) -> click.Command:
         expose_value=False,
         callback=_read_config,
     )
+    name = function.__name__.replace("_", "-")
     return click.Command(
-        function.__name__, callback=run, params=[*params, config], help=inspect.getdoc(function)
+        name, callback=run, params=[*params, config], help=inspect.getdoc(function)
     )
 
 

@@ -1,3 +1,5 @@
+"""`stream-miner reset`"""
+
 import sys
 
 import click
@@ -17,7 +19,7 @@ def reset(settings: ResetSettings, kafka: KafkaSettings) -> None:
     """
     import asyncio
 
-    from stream_miner.tools.reset import wipe
+    from stream_miner.tools.operating.reset import wipe
 
     def confirm(topics: list[str]) -> None:
         if settings.yes:

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from stream_miner.cli.inputs import read_chunks
+from stream_miner.cli.inputs import print_warning, read_chunks
 from stream_miner.cli.options import Files, command
 from stream_miner.settings.files import FileSettings
 from stream_miner.settings.output import OutputSettings
@@ -18,7 +18,7 @@ def signals(
     files: Files,
     settings: SignalSettings,
     window: WindowOfSignals,
-    input: FileSettings,
+    reading: FileSettings,
     output: OutputSettings,
 ) -> None:
     """Print each combination of items that becomes more common than chance allows in FILES.
@@ -28,8 +28,6 @@ def signals(
 
     A file may be - for standard input. Each key has its own window.
     """
-    import click
-
     from stream_miner.cli.output import RowWriter, format_of, write_bytes
     from stream_miner.cli.progress import progress_bar
     from stream_miner.events.signals import encode
@@ -39,7 +37,7 @@ def signals(
     columns = _COLUMNS if form == "table" else ("id", *_COLUMNS, "target", "since", "reason")
     rows = RowWriter(columns, output)
     with progress_bar("Looking") as progress:
-        for found in run.over(partial(read_chunks, files, input, span=window.span), progress):
+        for found in run.over(partial(read_chunks, files, reading, span=window.span), progress):
             if form == "jsonl":
                 write_bytes(encode(signal) + b"\n" for signal in found)
             elif form == "csv":
@@ -47,7 +45,7 @@ def signals(
             else:
                 rows.write(map(_readable, found))
     for note in run.notes():
-        click.echo(f"stream-miner: {note}", err=True)
+        print_warning(note)
 
 
 def _readable(signal: Signal) -> list[Any]:

@@ -35,7 +35,7 @@ def run_until_stopped(work: Coroutine[Any, Any, None], patience: float | None = 
         await task
 
     def exit_within(seconds: float | None, code: int) -> None:
-        """Python would wait for a thread that is in a kernel. To die is safe."""
+        """Python would wait for a thread that is in a kernel. A killed worker loses nothing."""
         if patience is not None and seconds is not None:
             timer = threading.Timer(seconds, os._exit, [code])
             timer.daemon = True

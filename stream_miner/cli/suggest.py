@@ -1,8 +1,6 @@
 """`stream-miner suggest`: each item's best partners in a file."""
 
-import click
-
-from stream_miner.cli.inputs import read_baskets
+from stream_miner.cli.inputs import print_warning, read_baskets
 from stream_miner.cli.options import Files, command
 from stream_miner.cli.output import RowWriter
 from stream_miner.cli.progress import progress_bar
@@ -32,5 +30,4 @@ def suggest(
         found = suggestions_of(baskets, settings.partners, progress)
     RowWriter(SuggestionRow._fields, output).write(found)
     if not found:
-        hint = "no basket holds two items" if len(baskets) else "the input holds no baskets"
-        click.echo(f"stream-miner: {hint}", err=True)
+        print_warning("no basket holds two items" if len(baskets) else "the input holds no baskets")

@@ -19,7 +19,7 @@ def tail(settings: TailSettings, printing: OutputSettings, kafka: KafkaSettings)
 
     On a terminal, --table KEY is redrawn as it changes. In a pipe it is printed once.
     """
-    from stream_miner.cli.following import with_output
+    from stream_miner.cli.followed_topics import with_output
     from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.settings.serving import ServingSettings

@@ -12,7 +12,7 @@ def view(follow: ViewSettings, serving: ServingSettings, kafka: KafkaSettings) -
 
     It shows the signals, what is frequent, what goes with a cart, and what is rising.
     """
-    from stream_miner.cli.following import signals_topic_of, with_output
+    from stream_miner.cli.followed_topics import signals_topic_of, with_output
     from stream_miner.cli.stopping import run_until_stopped
     from stream_miner.monitoring.logs import start_logging
     from stream_miner.view.web.service import run_view

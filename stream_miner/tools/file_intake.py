@@ -22,7 +22,7 @@ class FileIntake:
         self._late: Counter[str] = Counter()  # by key
 
     def pieces(self, read: Read, progress: Callable[[float], None]) -> Iterator[Baskets]:
-        shares = [0.0]  # of the file, as far as it has been read
+        shares = [0.0]  # of the file that had been read: before this chunk first, after it last
         for chunk in read(progress=shares.append):
             self._row_name = "basket" if chunk.labels is None else "event"
             for start in range(0, len(chunk), _ROWS_AT_ONCE):

@@ -11,14 +11,14 @@ from stream_miner.tools.file_intake import FileIntake, Read
 
 class SignalReplay:
     def __init__(self, window: WindowSettings, settings: SignalSettings) -> None:
-        self._windows, self._intake = StandaloneDetector(window, settings), FileIntake()
+        self._detector, self._intake = StandaloneDetector(window, settings), FileIntake()
         self._unseen_target, self._sent = settings.target, 0
 
     def over(self, read: Read, progress: Callable[[float], None]) -> Iterator[list[Signal]]:
         for piece in self._intake.pieces(read, progress):
             if self._unseen_target and piece.names.among([self._unseen_target]).any():
                 self._unseen_target = None
-            intake, signals = self._windows.take(piece)
+            intake, signals = self._detector.take(piece)
             self._intake.account(intake)
             self._sent += len(signals)
             yield signals

@@ -69,6 +69,7 @@ def signal(id, state):
 def test_a_reset_resolves_the_signals_that_are_firing(app, kafka):
     topic = deployed(app, signals_topic=kafka.name()).signals.topic
     kafka.produce(topic, [signal("a", "firing"), signal("b", "firing"), signal("a", "resolved")])
+    kafka.produce(topic, [("k", b'{"written by": "another program"}', 1)])
     app.report("reset", "--yes")
-    added = [(each["id"], each["state"], each["reason"]) for each in kafka.read_json(topic)[3:]]
+    added = [(each["id"], each["state"], each["reason"]) for each in kafka.read_json(topic)[4:]]
     assert added == [("b", "resolved", "dropped")]

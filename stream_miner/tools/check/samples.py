@@ -34,7 +34,7 @@ class Rejected:
 
 @dataclass
 class Sample:
-    room: int = 0  # for more of a file's lines
+    room: int = 0  # how many more of a file's lines to keep
     events_to_propose_from: int = 10_000
     chunks: list[Baskets] = field(default_factory=list)
     records: int = 0  # of events; a table's rows are not counted
@@ -74,7 +74,7 @@ class Sample:
         mapped = self._add_lines(mapper, lines)
         return mapped._replace(rejects=[], retimed=np.zeros_like(mapped.retimed))
 
-    def watch(self, mapper: "Mapper", lines: "Lines") -> "Mapped":
+    def map_and_keep(self, mapper: "Mapper", lines: "Lines") -> "Mapped":
         """Map all of the lines, and keep those that there is room for."""
         room, indexes = self.room, np.arange(len(lines.events))
         if not room:
@@ -87,7 +87,7 @@ class Sample:
         return first.concat([(first, indexes[:room]), (rest, indexes[room:])])
 
     def take(self, chunk: Chunk) -> None:
-        """Events have been kept as they were mapped. A table is kept whole."""
+        """Keep a table whole, or the lines that fit. Events were kept when they were mapped."""
         baskets = chunk.baskets
         if chunk.made_of == "lines" and len(baskets) > self.room:
             baskets = _first(baskets, self.room)
@@ -105,7 +105,7 @@ class Sample:
 
 
 def _first(lines: Baskets, count: int) -> Baskets:
-    """Under the same numbering, so that chunks still join at once."""
+    """Unlike `Baskets.take`, this keeps the item numbers, so chunks are still quick to join."""
     return Baskets.unkeyed(
         lines.names, lines.items[: lines.offsets[count]], lines.offsets[: count + 1]
     )

@@ -1,4 +1,4 @@
-"""The usual mistakes in a mapping, each told from a sample and named with its cure."""
+"""The usual mistakes in a mapping, each detected in a sample and reported with its fix."""
 
 import re
 from collections import Counter

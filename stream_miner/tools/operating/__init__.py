@@ -1,1 +1,1 @@
-"""The commands for an app that is in use: `status`, `dead-letters` and `forget`."""
+"""The commands for an app that is in use: `status`, `dead-letters`, `forget` and `reset`."""

@@ -11,7 +11,6 @@ from aiokafka import TopicPartition
 from stream_miner.errors import InputError
 from stream_miner.events import parts
 from stream_miner.events.forget_requests import forget_request
-from stream_miner.events.progress import MineProgress
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import Unreachable, running, start_producer
 from stream_miner.kafka.reading import read_compacted
@@ -60,7 +59,7 @@ async def find_key(kafka: KafkaSettings, key: str) -> None:
                 "upgrade its workers first"
             )
         number = partition_of(key, app.config.routed_partitions)
-        await members_of(app.admin, f"{kafka.app}-mine")  # a missing ACL is best known now
+        await members_of(app.admin, f"{kafka.app}-mine")  # to fail now if an ACL is missing
         if not await _is_known(app, key, number):
             raise await unknown_key(app, key)
 
@@ -80,7 +79,7 @@ async def forget_key(kafka: KafkaSettings, key: str, waiting: Callable[[], None]
 async def _is_known(app: StoredApp, key: str, number: int) -> bool:
     if await snapshot_of(app, key):
         return True
-    progress = await _progress(app, number)
+    progress = await app.mine_progress(number)
     if (await find_in_log(app, key, progress.floor if progress else 0)).baskets:
         return True
     # An earlier try may have been cut short after the workers' part.
@@ -90,11 +89,6 @@ async def _is_known(app: StoredApp, key: str, number: int) -> bool:
 
 async def _has_results(app: StoredApp, number: int) -> bool:
     return number < len(await topics.partitions_in(app.admin, app.kafka.results))
-
-
-async def _progress(app: StoredApp, number: int) -> MineProgress | None:
-    checkpoint = (await app.checkpoints([("mine", number)])).get(f"mine/{number}", MineProgress)
-    return checkpoint.record if checkpoint else None
 
 
 async def _request(kafka: KafkaSettings, key: str, number: int) -> int:
@@ -115,7 +109,7 @@ async def _await_workers(
     """False as soon as no worker is left to wait for."""
     while True:
         has_workers = await members_of(app.admin, f"{app.kafka.app}-mine")
-        progress = await _progress(app, number)
+        progress = await app.mine_progress(number)
         if progress and progress.position > offset:
             return True
         if not has_workers:
@@ -125,8 +119,10 @@ async def _await_workers(
 
 
 async def _delete_result(kafka: KafkaSettings, key: str, number: int) -> _Deleted:
-    """This takes the batch worker's transactional id, so that one cannot commit what it has made
-    of the key's old snapshot. It reads the partition again, and carries on."""
+    """Fences the batch worker, so that it cannot commit a result of the key's old snapshot.
+
+    The batch worker then reads the partition again, and carries on.
+    """
     where, name = TopicPartition(kafka.results, number), _result_name(key)
     owner = f"{kafka.app}-batch-{number}"
     transactor = await Transactor.start(kafka, owner, _WRITE_SECONDS, _BATCH_BYTES)

@@ -8,7 +8,6 @@ from aiokafka import TopicPartition
 
 from stream_miner.columns.baskets import NO_TIME
 from stream_miner.events.message_schema import ChangeMessage, decode_message
-from stream_miner.events.progress import MineProgress
 from stream_miner.events.snapshots import Snapshot
 from stream_miner.kafka import topics
 from stream_miner.mapping.times import spell_times
@@ -46,10 +45,8 @@ class KeyStatus(msgspec.Struct):
 
 async def key_status(app: StoredApp, key: str) -> KeyStatus:
     number = partition_of(key, app.config.routed_partitions)
-    checkpoint = (await app.checkpoints([("mine", number)])).get(f"mine/{number}", MineProgress)
-    floor, position = (
-        (checkpoint.record.floor, checkpoint.record.position) if checkpoint else (0, 0)
-    )
+    progress = await app.mine_progress(number)
+    floor, position = (progress.floor, progress.position) if progress else (0, 0)
     stored = await snapshot_of(app, key)
     logged = await find_in_log(app, key, floor, stored.snapshot.position if stored else 0)
     status = KeyStatus(key, number, msgspec.json.decode(app.config.revision.settings)["window"])

@@ -13,8 +13,6 @@ from stream_miner.mapping.resent import without_notes
 from stream_miner.rejections import HEADER_PREFIX, REPLAYED
 from stream_miner.tools.operating.stored_app import StoredApp
 
-# A worker takes this for one of the event's own headers, and so keeps it in a second letter.
-
 State = Literal["waiting", "refused_again", "replayed", "not_replayable"]
 
 

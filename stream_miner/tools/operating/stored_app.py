@@ -11,7 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from stream_miner.errors import InputError
 from stream_miner.events import progress
 from stream_miner.events.parts import Joiner
-from stream_miner.events.progress import CONFIG_NAME, AppConfig, R
+from stream_miner.events.progress import CONFIG_NAME, AppConfig, MineProgress, R
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import running, start_admin, start_consumer
 from stream_miner.kafka.reading import Batches, Offsets, read_assigned
@@ -65,7 +65,7 @@ class StoredApp:
     async def read(
         self, partitions: list[TopicPartition], starts: Offsets | None = None
     ) -> Batches:
-        """One topic, and one read at a time. A deleted start stands for the oldest record."""
+        """Read one topic, from the oldest record if a start is gone. Reads must not overlap."""
         await self.require(partitions[0].topic)
         async with aclosing(_read_stable(self.consumer, partitions, starts)) as batches:
             async for batch in batches:
@@ -91,6 +91,11 @@ class StoredApp:
             unread = {where for where in partitions if starts[where] > firsts[where]}
             reach *= 16
         return found
+
+    async def mine_progress(self, number: int) -> MineProgress | None:
+        """The checkpoint of one partition of the routed log, if it has one."""
+        stored = (await self.checkpoints([("mine", number)])).get(f"mine/{number}", MineProgress)
+        return stored.record if stored else None
 
 
 @asynccontextmanager

@@ -15,6 +15,7 @@ from stream_miner.events.forget_requests import forget_requests_in
 from stream_miner.events.key_ranking import summarise
 from stream_miner.events.parts import Joiner
 from stream_miner.events.progress import KeySummary
+from stream_miner.kafka.patches.fetching import KafkaRecord
 from stream_miner.tools.operating.stored_app import StoredApp
 
 _NEAR_NAMES = 5
@@ -30,7 +31,7 @@ class LoggedKey(NamedTuple):
     """What the log holds of a key, after the last request to forget it."""
 
     baskets: int
-    first_routed: int | None  # a timestamp, even if that basket is not counted
+    first_routed: int | None  # when its first basket was routed, even one before `counted_from`
     request: int | None  # the offset of that request
 
 
@@ -44,6 +45,12 @@ class _Outline(msgspec.Struct):
 
 def partition_of(key: str, partitions: int) -> int:
     return int((murmur2(key.encode(errors="surrogateescape")) & 0x7FFFFFFF) % partitions)
+
+
+def key_of_first_part(record: KafkaRecord) -> str | None:
+    """The key whose snapshot this record begins or deletes. None for a later part."""
+    part, _, key = (record.key or b"").partition(b":")
+    return key.decode(errors="replace") if part == b"1" else None
 
 
 async def snapshot_of(app: StoredApp, key: str) -> StoredSnapshot | None:
@@ -75,7 +82,7 @@ async def find_in_log(app: StoredApp, key: str, floor: int, counted_from: int = 
             if each.key == key:
                 count, first, request = 0, None, each.offset
         later = (each for each in records if request is None or each.offset > request)
-        # A segment spells out each of its keys.
+        # A segment holds its keys as text, so most need not be decoded.
         if likely := [each for each in later if spelt in (each.value or b"")]:
             decoded = segments.decode([each.value or b"" for each in likely])
             if key in (keys := decoded.baskets.keys.to_list()):
@@ -109,8 +116,8 @@ async def _some_keys(app: StoredApp) -> AsyncIterator[dict[str, bool]]:
     async for _, records in app.read(
         [TopicPartition(app.kafka.snapshots, n) for n in range(count)]
     ):
-        firsts = (each for each in records if (each.key or b"").startswith(b"1:"))
-        yield {(e.key or b"")[2:].decode(errors="replace"): e.value is not None for e in firsts}
+        keyed = ((key_of_first_part(record), record) for record in records)
+        yield {key: record.value is not None for key, record in keyed if key is not None}
         if (compared := compared + len(records)) > _MOST_COMPARED:
             return
 
@@ -126,7 +133,7 @@ async def summarise_snapshots(app: StoredApp, partition: int) -> KeySummary:
             if value := joiner.whole(key):
                 outlines[key] = decode(memoryview(value)[1:])
                 joiner.forget(key)
-            elif record.value is None and (record.key or b"").startswith(b"1:"):
+            elif record.value is None and key_of_first_part(record) is not None:
                 outlines.pop(key, None)
                 ranks.pop(key, None)
         if outlines:

@@ -15,11 +15,11 @@ from stream_miner.kafka.clients import Forbidden, Unreachable, running, start_pr
 from stream_miner.kafka.patches.fetching import KafkaRecord
 from stream_miner.settings.kafka import KafkaSettings
 from stream_miner.tools.operating.stored_app import StoredApp, open_app
-from stream_miner.tools.operating.stored_keys import partition_of
+from stream_miner.tools.operating.stored_keys import key_of_first_part, partition_of
 
 _WRITE_SECONDS = 60.0
 _KEYS_AT_ONCE = 10_000
-_STAYING = "readers of the output keep the table of any key that does not come back: %s"
+_TABLES_STAY = "readers of the output keep the table of any key that does not come back: %s"
 _EMPTY_RESET = {
     **{"seq": 0, "time": None, "size": 0, "min_count": 1, "limited": False, "total": 0},
     **{"reset": True, "part": 1, "parts": 1, "filters": {}},
@@ -44,7 +44,8 @@ async def published_keys(kafka: KafkaSettings) -> PublishedKeys | None:
             if found is None or config.output_id not in ("", found.id):
                 return None  # its readers have given up every table already
             keys = await _live_keys(app, kafka.snapshots, _in_snapshots)
-            if len(keys) < await _stored_count(app):  # the output is far more to read
+            # The output is far more to read, so use it only if some keys have no snapshot.
+            if len(keys) < await _stored_count(app):
                 keys |= await _live_keys(app, config.output, _in_output)
             return PublishedKeys(config.output, config.output_partitions, sorted(keys))
     except Unreachable:
@@ -52,7 +53,7 @@ async def published_keys(kafka: KafkaSettings) -> PublishedKeys | None:
     except InputError:  # no worker has started the app
         return None
     except MinerError as error:  # a reset must work without these ACLs, and on damaged state
-        log.warning(_STAYING, error)
+        log.warning(_TABLES_STAY, error)
         return None
 
 
@@ -76,7 +77,7 @@ async def drop_keys(kafka: KafkaSettings, published: PublishedKeys) -> None:
     except TimeoutError:
         raise Unreachable(f"cannot finish writing to {output}: run this again") from None
     except Forbidden as error:
-        log.warning(_STAYING, error)
+        log.warning(_TABLES_STAY, error)
 
 
 async def _stored_count(app: StoredApp) -> int:
@@ -87,24 +88,24 @@ async def _stored_count(app: StoredApp) -> int:
 
 
 class _Presence(NamedTuple):
-    key: bytes
+    key: str
     is_live: bool
 
 
 async def _live_keys(
     app: StoredApp, topic: str, presence_of: Callable[[KafkaRecord], _Presence | None]
 ) -> set[str]:
-    live: set[bytes] = set()
+    live: set[str] = set()
     if partitions := await topics.partitions_in(app.admin, topic):
         async for _, records in app.read(partitions):
             for presence in filter(None, map(presence_of, records)):
                 (live.add if presence.is_live else live.discard)(presence.key)
-    return {key.decode(errors="replace") for key in live}
+    return live
 
 
 def _in_snapshots(record: KafkaRecord) -> _Presence | None:
-    part, _, key = (record.key or b"").partition(b":")
-    return _Presence(key, record.value is not None) if part == b"1" else None
+    key = key_of_first_part(record)
+    return None if key is None else _Presence(key, record.value is not None)
 
 
 def _in_output(record: KafkaRecord) -> _Presence | None:
@@ -112,4 +113,4 @@ def _in_output(record: KafkaRecord) -> _Presence | None:
         message = decode_message(record.value or b"")
     except InputError:
         return None
-    return _Presence(message.key.encode(), not message.drops_key)
+    return _Presence(message.key, not message.drops_key)

@@ -8,9 +8,9 @@ from stream_miner.errors import InputError
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import running, start_admin
 from stream_miner.settings.kafka import KafkaSettings
-from stream_miner.tools.last_messages import drop_keys, published_keys
-from stream_miner.tools.operating.closing_extras import close_extras
 from stream_miner.tools.operating.members import members_of
+from stream_miner.tools.operating.reset_extras import close_extras
+from stream_miner.tools.operating.reset_output import drop_keys, published_keys
 
 
 async def wipe(kafka: KafkaSettings, confirm: Callable[[list[str]], None]) -> list[str]:
@@ -27,7 +27,7 @@ async def wipe(kafka: KafkaSettings, confirm: Callable[[list[str]], None]) -> li
         await _require_stopped(admin, kafka)
         published = await published_keys(kafka)
         for name in existing:
-            if name == kafka.progress:  # which names the outputs, should this be run again
+            if name == kafka.progress:  # it names the outputs, so a second try would need it
                 if published and published.keys:
                     await drop_keys(kafka, published)
                 await close_extras(admin, kafka)

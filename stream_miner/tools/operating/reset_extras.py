@@ -1,13 +1,13 @@
 """Before an app's state is wiped, deletes its rows and resolves its signals, as no worker will."""
 
 import logging
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from msgspec.structs import replace
 
-from stream_miner.errors import MinerError
+from stream_miner.errors import InputError, MinerError
 from stream_miner.events import signals
 from stream_miner.events.parts import Write
 from stream_miner.events.progress import AppConfig
@@ -57,8 +57,10 @@ async def _resolutions(kafka: KafkaSettings, where: TopicPartition) -> list[Writ
     newest: dict[str, signals.Signal] = {}
     async with aclosing(read_partitions(kafka, [where])) as batches:
         async for _, records in batches:
-            found = (signals.decode(record.value) for record in records if record.value)
-            newest |= {signal.id: signal for signal in found}
+            for record in records:
+                with suppress(InputError):  # another program's record must not block a reset
+                    signal = signals.decode(record.value or b"")
+                    newest[signal.id] = signal
     return [
         Write(each.key.encode(), signals.encode(replace(each, state="resolved", reason="dropped")))
         for each in newest.values()
