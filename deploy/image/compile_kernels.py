@@ -24,7 +24,7 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.view.store.rows import Rows
 from stream_miner.view.web import server as view
 from stream_miner.worker import warming as worker
-from stream_miner.worker.rows_topic import warm_up_rows
+from stream_miner.worker.outputs.rows_topic import warm_up_rows
 
 COMMANDS = [
     "mine baskets.dat --kind all",

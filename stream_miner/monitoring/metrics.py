@@ -59,8 +59,8 @@ class WorkerMetrics(Metrics):
         self.signal_firing = self.of_data(
             DataGauge,
             "signal_firing",
-            "1 for each signal that fires, and absent once it has resolved. Where there are too "
-            "many, the newest are left out.",
+            "1 for each signal that fires, and absent once it has resolved. Only a worker's "
+            "oldest 1,000 have a series.",
             ("key", "id", "items", "target"),
             most=1000,
         )
@@ -122,8 +122,8 @@ class WorkerMetrics(Metrics):
         self.restored_share = self.one(
             Gauge,
             "restored_share",
-            "The share of the app's routed partitions that this worker has restored. Over all "
-            "workers it sums to 1, unless some keys are not being mined.",
+            "The share of the app's routed partitions that this worker has restored. The sum "
+            "over all workers is 1 when every key is being mined.",
         )
         self.keys = self.one(Gauge, "keys", "Keys that have a window.")
         self.limited_keys = self.one(
@@ -143,7 +143,7 @@ class WorkerMetrics(Metrics):
         self.snapshot_age = self.one(
             Gauge,
             "snapshot_age_seconds",
-            "How long the oldest change that no snapshot covers has waited; 0 if there is none.",
+            "Age of the oldest change that is in no snapshot yet; 0 if there is none.",
         )
 
 
@@ -196,7 +196,8 @@ class ViewMetrics(Metrics):
         self.tables = self.each(
             Gauge,
             "view_tables",
-            "Tables held. A partial one was joined after its last reset, and lacks some itemsets.",
+            "Tables held. A partial one is incomplete: the view began to read after its last "
+            "reset, so it lacks some itemsets.",
             state=("complete", "partial"),
         )
         self.itemsets = self.one(Gauge, "view_itemsets", "Itemsets in all tables held.")
@@ -208,6 +209,6 @@ class ViewMetrics(Metrics):
         )
         self.rising = self.ranking(
             "rising_itemset_growth",
-            "Support of the itemsets that grew most, as a multiple of its recent baseline.",
+            "Support of the itemsets that rose by more than chance, as a multiple of what it was.",
             most=200,
         )

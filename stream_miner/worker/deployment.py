@@ -26,7 +26,7 @@ from stream_miner.settings.view import OFF
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.checkpoints import Checkpoints
-from stream_miner.worker.extra_outputs import (
+from stream_miner.worker.outputs.extras import (
     ensure_extra,
     id_of,
     require_updates_for_rows,
@@ -34,7 +34,7 @@ from stream_miner.worker.extra_outputs import (
     with_extras,
     with_later_extras,
 )
-from stream_miner.worker.output_owners import require_distinct, require_own_outputs
+from stream_miner.worker.outputs.owners import require_distinct, require_own_outputs
 from stream_miner.worker.starts import warn_of_another_start, with_starts
 
 _ATTEMPTS = 10

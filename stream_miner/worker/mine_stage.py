@@ -19,10 +19,10 @@ from stream_miner.worker.key_summaries import KeySummaries
 from stream_miner.worker.mine import restoring
 from stream_miner.worker.mine.gauges import Gauges
 from stream_miner.worker.mine.miner import Miner
-from stream_miner.worker.mine.outputs import add_mined
 from stream_miner.worker.mine.partition import PartitionWindows, SegmentBatch
-from stream_miner.worker.rows_topic import RowsTopic
-from stream_miner.worker.signals_topic import SignalsTopic
+from stream_miner.worker.outputs.messages import add_mined
+from stream_miner.worker.outputs.rows_topic import RowsTopic
+from stream_miner.worker.outputs.signals_topic import SignalsTopic
 from stream_miner.worker.watermarks import InputEnds, unrouted
 
 _GAUGE_SECONDS = 2.0

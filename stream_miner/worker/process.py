@@ -21,7 +21,7 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
 from stream_miner.worker.allocator import keep_freed_buffers
 from stream_miner.worker.deployment import deploy
-from stream_miner.worker.rows_topic import warm_up_rows
+from stream_miner.worker.outputs.rows_topic import warm_up_rows
 from stream_miner.worker.service import Worker
 from stream_miner.worker.warming import warm_up
 

@@ -15,7 +15,7 @@ from stream_miner.kafka.runtime.backlog import Slice
 from stream_miner.kafka.runtime.stage import Cut, Writes
 from stream_miner.kafka.runtime.transaction import add
 from stream_miner.worker.context import Context
-from stream_miner.worker.dead_letters import DeadLetter, add_dead_letters
+from stream_miner.worker.outputs.dead_letters import DeadLetter, add_dead_letters
 from stream_miner.worker.route.partition import EventBatch, PartitionRouter, RoutedBatch
 from stream_miner.worker.route.router import Router
 from stream_miner.worker.watermarks import routed_watermark, watermarks_behind

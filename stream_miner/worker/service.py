@@ -24,11 +24,11 @@ from stream_miner.worker.expiry import IdleClocks, MineStages
 from stream_miner.worker.mine import gauges
 from stream_miner.worker.mine.state import TICK
 from stream_miner.worker.mine_stage import MineStage
+from stream_miner.worker.outputs.signals_topic import export_firing
 from stream_miner.worker.polling import TopicPoller
 from stream_miner.worker.route.router import Router
 from stream_miner.worker.route_checkpoints import RouteCheckpoints
 from stream_miner.worker.schema_waits import SchemaWaitingStage, SchemaWaits
-from stream_miner.worker.signals_topic import export_firing
 from stream_miner.worker.topic_watch import TopicWatch
 
 CLOSING_SECONDS = 7.0  # for the last commits; leaving the groups can take 3 more

@@ -11,7 +11,7 @@ import pytest
 from stream_miner.events.database_text import database_text
 from stream_miner.events.rows import prefix_of_row
 from stream_miner.worker.mine.time_limits import TimeLimits
-from stream_miner.worker.stale_rows import StaleRows
+from stream_miner.worker.outputs.stale_rows import StaleRows
 from tests.worker.partition import Partition, disturb
 from tests.worker.rows import expected_rows, sunk
 from tests.worker.support import random_events

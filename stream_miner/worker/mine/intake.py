@@ -11,12 +11,12 @@ from stream_miner.columns.baskets import Baskets
 from stream_miner.jit.dialect import Longs
 from stream_miner.window.store.policy import ADMITTED
 from stream_miner.window.windows import Intake, Windows
-from stream_miner.worker.dead_letters import refusals
 from stream_miner.worker.mine.arrivals import Arrivals
 from stream_miner.worker.mine.mined import Mined
 from stream_miner.worker.mine.redating import times_on_arrival
 from stream_miner.worker.mine.relabelling import relabelled, rows_to_keep
 from stream_miner.worker.mine.state import TICK, PartitionState
+from stream_miner.worker.outputs.dead_letters import refusals
 
 
 class TakenIn(NamedTuple):

@@ -9,8 +9,8 @@ from typing import TypeVar
 from stream_miner.events.parts import Write
 from stream_miner.monitoring.metrics import WorkerMetrics
 from stream_miner.signals.signal import Signal
-from stream_miner.worker.dead_letters import DeadLetter
 from stream_miner.worker.mine.publishing import Published
+from stream_miner.worker.outputs.dead_letters import DeadLetter
 
 T = TypeVar("T")
 

@@ -15,10 +15,10 @@ from stream_miner.settings.window import WindowSettings
 from stream_miner.signals.detector import Detector
 from stream_miner.window.windows import Windows
 from stream_miner.worker.deployment import Deployment
-from stream_miner.worker.extra_outputs import still_exists
 from stream_miner.worker.mine.mined import Mined
-from stream_miner.worker.mine.outputs import add_messages
 from stream_miner.worker.mine.signalling import PartitionSignals
+from stream_miner.worker.outputs.extras import still_exists
+from stream_miner.worker.outputs.messages import add_messages
 
 
 class SignalsTopic:

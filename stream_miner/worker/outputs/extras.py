@@ -19,7 +19,7 @@ from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.view import OFF
 from stream_miner.settings.window import WindowSettings
 from stream_miner.settings.worker import WorkerSettings
-from stream_miner.worker.output_owners import require_distinct
+from stream_miner.worker.outputs.owners import require_distinct
 
 ExtraName = Literal["rows", "signals"]  # the fields of `AppConfig`
 

@@ -17,10 +17,10 @@ from stream_miner.kafka.runtime.transaction import add
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.windows import Windows
 from stream_miner.worker.deployment import Deployment
-from stream_miner.worker.extra_outputs import still_exists
 from stream_miner.worker.mine.mined import MAX_CHANGES, Mined
 from stream_miner.worker.mine.miner import Miner
-from stream_miner.worker.stale_rows import StaleRows
+from stream_miner.worker.outputs.extras import still_exists
+from stream_miner.worker.outputs.stale_rows import StaleRows
 
 
 class RowsTopic:

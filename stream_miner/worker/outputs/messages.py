@@ -8,9 +8,9 @@ from stream_miner.events.partitioning import partitions_of
 from stream_miner.events.parts import Write
 from stream_miner.kafka.runtime.stage import Writes
 from stream_miner.kafka.runtime.transaction import add
-from stream_miner.worker.dead_letters import add_dead_letters
 from stream_miner.worker.deployment import Deployment
 from stream_miner.worker.mine.mined import Mined
+from stream_miner.worker.outputs.dead_letters import add_dead_letters
 
 
 def add_mined(writes: Writes, mined: Mined, app: Deployment, partition: int) -> None:

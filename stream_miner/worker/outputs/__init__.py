@@ -1,0 +1,1 @@
+"""The topics that a worker publishes to: changes, rows, signals and dead letters."""
