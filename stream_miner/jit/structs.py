@@ -13,9 +13,9 @@ from numba.core import cgutils, imputils
 from numba.core.datamodel import default_manager, models
 from numba.core.typing.templates import AttributeTemplate
 from numba.experimental import structref
-from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic, overload
+from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic
 
-from stream_miner.jit.compiler import INTERPRETED, interpreter
+from stream_miner.jit.compiler import INTERPRETED, constructor, interpreter
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ def struct(declared: type[T]) -> type[T]:
     if INTERPRETED:
         interpreter().make_plain_struct(declared, struct_type.field_dict)
     else:
-        overload(declared)(lambda: lambda: structref.new(struct_type))
+        constructor(declared, lambda: structref.new(struct_type))
     return declared
 
 

@@ -15,15 +15,15 @@ _GIL_WAS_HELD = cgutils.int32_t(0)  # PyGILState_LOCKED
 
 
 def add_wrapper(
-    context: Any, library: Any, function: Any, environment: Any, helper: Any, release_gil: bool
+    context: Any, nogil: bool, library: Any, function: Any, environment: Any, helper: Any, **_: Any
 ) -> None:
     """Takes the place of `create_cpython_wrapper` in numba's context."""
     module = context.create_module("wrapper")
     signature = context.call_conv.get_function_type(function.restype, function.argtypes)
     kernel = ir.Function(module, signature, function.llvm_func_name)
-    if not release_gil:
+    if not nogil:
         kernel = _regaining_gil(kernel)
-    _Wrapper(context, module, kernel, function, environment, helper, release_gil).build()
+    _Wrapper(context, module, kernel, function, environment, helper, nogil).build()
     library.add_ir_module(module)
 
 
