@@ -1,6 +1,5 @@
 """`stream-miner demo`."""
 
-import subprocess
 import sys
 from contextlib import aclosing
 from functools import partial
@@ -11,6 +10,8 @@ from stream_miner.cli.options import command
 from stream_miner.settings.demo import DemoSettings, DemoWindow
 from stream_miner.settings.output import OutputSettings
 from stream_miner.settings.serving import ServingSettings
+
+_STOP_SECONDS = 2.0  # on a first run, a thread may be waiting for the compiler
 
 
 @command
@@ -27,18 +28,15 @@ def demo(
         run_until_stopped(_print_events(shop))
     else:
         _compile(window)
-        run_until_stopped(_run(shop, window, printing, serving))
+        run_until_stopped(_run(shop, window, printing, serving), patience=_STOP_SECONDS)
 
 
 def _compile(window: DemoWindow) -> None:
     """Before the event loop starts, which would hold back a Ctrl-C until this is over."""
-    from stream_miner.settings.mapping import MappingSettings
-    from stream_miner.worker import warming
+    from stream_miner.view.web import server
+    from stream_miner.worker.warming import warm_up_for_first_result
 
-    # numba compiles on one core, so a second process fills its cache with the other kernels.
-    beside = [sys.executable, "-P", "-m", "stream_miner.demo.side_kernels"]
-    with subprocess.Popen(beside, stderr=subprocess.DEVNULL):
-        warming.warm_up(MappingSettings(), window, kafka=False)
+    warm_up_for_first_result(window, also=server.warm_up)
 
 
 async def _print_events(shop: DemoSettings) -> None:
@@ -71,8 +69,8 @@ async def _run(
     sources = Sources(Tables(), signals=SignalBoard() if signals else None)
     async with (
         serve(sources, metrics, serving) as address,
-        LocalService(window, signals=signals) as service,
-        aclosing(mine_shop(shop, service, sources, metrics)) as commits,
+        LocalService(window) as service,
+        aclosing(mine_shop(shop, signals, service, sources, metrics)) as commits,
     ):
         start_logging(serving)  # only now, since the hint gives the address
         hint = f"Open {address} for every store, the item graph and a cart. Ctrl-C stops."

@@ -15,6 +15,9 @@ from stream_miner.settings.signals import SignalSettings
 from stream_miner.view.web.sources import Sources
 from stream_miner.worker.local import LocalService
 
+# Baskets: just before the first mishap. A first run shows tables while signals still compile.
+_SIGNALS_FROM = 9000
+
 
 class ShopNews(NamedTuple):
     messages: list[bytes]
@@ -32,10 +35,18 @@ def refund_signals(window: DemoWindow) -> SignalSettings | None:
 
 
 async def mine_shop(
-    settings: DemoSettings, service: LocalService, sources: Sources, metrics: ViewMetrics
+    settings: DemoSettings,
+    refunds: SignalSettings | None,
+    service: LocalService,
+    sources: Sources,
+    metrics: ViewMetrics,
 ) -> AsyncGenerator[ShopNews, None]:
     """Yields what each commit publishes, once the server's sources have folded it."""
+    sold = 0
     async for baskets in trade(settings):
+        if refunds and sold <= _SIGNALS_FROM < sold + len(baskets):
+            service.start_signals(refunds)
+        sold += len(baskets)
         messages = [text for _, text in await service.process(list(map(_event, baskets)))]
         news = ShopNews(messages, service.take_signals())
         for message in messages:

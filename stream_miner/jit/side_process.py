@@ -22,7 +22,7 @@ from stream_miner.jit.structs import numba_type
 
 @cache
 def compile_on_the_side(*kernels: Any, with_optionals: bool = False) -> None:
-    """Start on these as soon as any other kernel has to be compiled. A call of one waits for all.
+    """Start on these, in order, as soon as any other kernel has to be compiled. A call waits.
 
     They are compiled for the types that they declare. An argument of `X | None` is taken to be
     None, unless `with_optionals`.
@@ -30,8 +30,8 @@ def compile_on_the_side(*kernels: Any, with_optionals: bool = False) -> None:
     if not INTERPRETED:
         side = _SideProcess(kernels, with_optionals)
         on_compiling(side.start)
-        for kernel in kernels:
-            kernel._cache.before_loading.append(partial(side.wait, kernel))
+        for number, kernel in enumerate(kernels):
+            kernel._cache.before_loading.append(partial(side.wait, kernel, number))
 
 
 def declared_types(kernel: Any, with_optionals: bool) -> tuple[Any, ...]:
@@ -52,6 +52,7 @@ class _SideProcess:
         self._names = [f"{kernel.__module__}:{kernel.__name__}" for kernel in kernels]
         self._with_optionals = with_optionals
         self._process: subprocess.Popen[bytes] | None = None
+        self._finished = 0  # kernels. The process prints a line for each
         can_save = all(os.access(kernel.stats.cache_path, os.W_OK) for kernel in kernels)
         is_needed = not all(kernel.signatures for kernel in kernels)
         self._is_due = is_needed and can_save and _cores() > 1
@@ -59,18 +60,19 @@ class _SideProcess:
     def start(self) -> None:
         if not self._is_due:
             return
-        self._is_due, nothing = False, subprocess.DEVNULL
+        self._is_due, nothing, pipe = False, subprocess.DEVNULL, subprocess.PIPE
         arguments = [str(int(self._with_optionals)), *self._names]
         command = [sys.executable, "-P", "-m", __name__, *arguments]
         with suppress(OSError):
-            self._process = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing)
+            self._process = subprocess.Popen(command, stdin=nothing, stdout=pipe, stderr=nothing)
             atexit.register(self._process.wait)
             atexit.register(self._process.kill)  # these run in reverse
 
-    def wait(self, kernel: Any, types: tuple[Any, ...]) -> None:
-        self._is_due = False
-        if self._process and types == declared_types(kernel, self._with_optionals):
-            self._process.wait()
+    def wait(self, kernel: Any, number: int, types: tuple[Any, ...]) -> None:
+        self._is_due, lines = False, self._process and self._process.stdout
+        if lines and types == declared_types(kernel, self._with_optionals):
+            while self._finished <= number and lines.readline():
+                self._finished += 1
 
 
 def _cores() -> int:
@@ -81,4 +83,5 @@ if __name__ == "__main__":
     gc.disable()
     for wanted in map(pkgutil.resolve_name, sys.argv[2:]):
         wanted.compile(declared_types(wanted, with_optionals=sys.argv[1] == "1"))
-    os._exit(0)  # freeing all that the compiler made would keep the other process waiting
+        print(flush=True)
+    os._exit(0)  # freeing all that the compiler made would take a core for a second

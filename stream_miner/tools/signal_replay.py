@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from stream_miner.jit.side_process import compile_on_the_side
 from stream_miner.settings.signals import SignalSettings
 from stream_miner.settings.window import WindowSettings
+from stream_miner.signals.scan import scan_keys
 from stream_miner.signals.signal import Signal
 from stream_miner.signals.standalone import StandaloneDetector
 from stream_miner.tools.file_intake import FileIntake, Read
@@ -11,6 +13,8 @@ from stream_miner.tools.file_intake import FileIntake, Read
 
 class SignalReplay:
     def __init__(self, window: WindowSettings, settings: SignalSettings) -> None:
+        if not window.grouped:  # otherwise the input decides which kernel is needed
+            compile_on_the_side(scan_keys)
         self._detector, self._intake = StandaloneDetector(window, settings), FileIntake()
         self._unseen_target, self._sent = settings.target, 0
 

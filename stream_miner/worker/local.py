@@ -21,34 +21,29 @@ from stream_miner.worker.mine.miner import Miner
 from stream_miner.worker.mine.partition import PartitionWindows
 from stream_miner.worker.route.partition import EventBatch, PartitionRouter
 from stream_miner.worker.route.router import Router
-from stream_miner.worker.warming import warm_up
 
 
 class LocalService:
-    """An async context manager. Entering it compiles the kernels, if they are not cached."""
+    """An async context manager."""
 
     def __init__(
         self,
         window: WindowSettings,
         mapping: MappingSettings | None = None,
         metrics: WorkerMetrics | None = None,
-        signals: SignalSettings | None = None,
     ) -> None:
         self._window, self._mapping = window, mapping or MappingSettings()
         self._metrics = metrics or WorkerMetrics()
-        self._signal_settings = signals
         self._signals: list[Signal] = []
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        warm_up(self._mapping, self._window, signals=bool(self._signal_settings), kafka=False)
         limits = WorkerSettings(max_key_output=0)
         size = limits.max_record_bytes
         agents = self._agents = Agents("stream-miner", self._metrics)
         router = Router(self._mapping, size, limits.max_bad_events)
         agents.routers[0] = PartitionRouter(router, RouteProgress(0, 0), 1, size)
         self._miner = Miner(Revision(0, encode_settings(self._window)), limits, size)
-        self._miner.signals.start(self._signal_settings, {})
         agents.windows[0] = PartitionWindows(0, self._miner, self._miner.progress(), {})
         self._started = time.monotonic()
         await self._stack.enter_async_context(agents.running())
@@ -73,6 +68,10 @@ class LocalService:
             if not miner.has_work:
                 gauges.export([gauges.Gauges.of(miner)], self._metrics)
                 return messages
+
+    def start_signals(self, settings: SignalSettings) -> None:
+        """Look for them from the next events on."""
+        self._miner.signals.start(settings, {})
 
     def take_signals(self) -> list[Signal]:
         """Those that would have been published since the last call."""

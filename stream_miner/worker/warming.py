@@ -1,5 +1,8 @@
 """Runs every kernel once. Compiling one later would hold up its partition for seconds."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from stream_miner.columns.baskets import Baskets
@@ -35,18 +38,17 @@ _EVENTS = [
 ]
 
 
-def warm_up(
-    mapping: MappingSettings, window: WindowSettings, signals: bool = False, kafka: bool = True
-) -> None:
-    """Grouping, signals and Kafka's record batches are slow to compile, so only if needed."""
+def warm_up(mapping: MappingSettings, window: WindowSettings, signals: bool = False) -> None:
+    """Grouping and signals are slow to compile, so they are left out unless they are needed."""
     on_the_side = (commands.step,) if window.grouped else (commands.step, *_STORE_KERNELS)
     compile_on_the_side(*on_the_side, with_optionals=window.grouped)
     if signals:
         compile_on_the_side(scan_keys, with_optionals=window.grouped)
-    _route(mapping, window, kafka)
+    events = [RecordBatches.of(_EVENTS), _EVENTS]
+    _route(mapping, window, events)
     if window.grouped:
         window = window.with_grouping(GroupingSettings(basket="order", id="line"))
-    batch = _route(MappingSettings(ignore_items=("c",)), window, kafka)
+    batch = _route(MappingSettings(ignore_items=("c",)), window, events)
     assert batch.routed.baskets
     baskets = batch.routed.baskets
     Baskets.concat([baskets, baskets.take(np.arange(0))])  # of two numberings
@@ -57,11 +59,21 @@ def warm_up(
     _mine(batch, window, signals)
 
 
-def _route(mapping: MappingSettings, window: WindowSettings, kafka: bool) -> RoutedBatch:
+def warm_up_for_first_result(window: WindowSettings, also: Callable[[], None]) -> None:
+    """Only what plain events need without Kafka, and `also`. Signals then compile on the side."""
+    compile_on_the_side(commands.step, transfer.append, scan_keys)
+    also()
+    batch = _route(MappingSettings(), window, [_EVENTS])
+    assert batch.routed.baskets
+    segments.decode([segments.encode(batch.routed.baskets)])
+    _publish(window)
+    _mine(batch, window, signals=False)
+
+
+def _route(mapping: MappingSettings, window: WindowSettings, events: list[Any]) -> RoutedBatch:
     router = Router(mapping, _BYTES, 2 * len(_EVENTS) + 1)
     partition = PartitionRouter(router, RouteProgress(0, 0), 1, _BYTES)
-    first = RecordBatches.of(_EVENTS) if kafka else _EVENTS
-    return partition.route(EventBatch(0, [first, _EVENTS], window, BEFORE_ALL))
+    return partition.route(EventBatch(0, events, window, BEFORE_ALL))
 
 
 def _publish(window: WindowSettings) -> None:

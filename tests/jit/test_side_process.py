@@ -20,19 +20,24 @@ def small(number: int) -> int:
     return number + 1
 
 @kernel
+def later(number: int) -> int:
+    return 3 * number
+
+@kernel
 def large(number: int, numbers: Longs | None) -> int:
     return 2 * number
 """
 PROGRAM = """
 import sys, psutil
-from kernels import large, small
+from kernels import large, later, small
 from stream_miner.jit import side_process
 
 side_process._cores = lambda: 2
 sys.executable = sys.argv[1]
-side_process.compile_on_the_side(large)
+side_process.compile_on_the_side(large, later)
 number, started = small(1), bool(psutil.Process().children())
-print(large(number, None), started, "loaded" if large.stats.cache_hits else "compiled")
+number = later(large(number, None))
+print(number, started, *("loaded" if k.stats.cache_hits else "compiled" for k in (large, later)))
 """
 
 
@@ -44,20 +49,29 @@ def run(folder, executable=sys.executable):
 
 
 def test_a_first_run_loads_what_the_other_process_compiled_and_a_later_one_starts_none(tmp_path):
-    assert [run(tmp_path), run(tmp_path)] == ["4 True loaded", "4 False loaded"]
+    assert [run(tmp_path), run(tmp_path)] == ["12 True loaded loaded", "12 False loaded loaded"]
 
 
 def test_the_kernel_is_compiled_here_if_no_process_can_be_started(tmp_path):
-    assert run(tmp_path, str(tmp_path / "missing")) == "4 False compiled"
+    assert run(tmp_path, str(tmp_path / "missing")) == "12 False compiled compiled"
 
 
-@pytest.mark.parametrize("basket", [None, "order"])
-def test_the_workers_kernels_are_called_with_the_types_that_they_declare(basket, monkeypatch):
+def as_the_demo():
+    warming.warm_up_for_first_result(WindowSettings(), lambda: None)
+    warming.warm_up(MappingSettings(), WindowSettings(), signals=True)
+
+
+def with_grouping():
+    warming.warm_up(MappingSettings(), WindowSettings(basket="order"))
+
+
+@pytest.mark.parametrize("warm_up", [as_the_demo, with_grouping])
+def test_the_workers_kernels_are_called_with_the_types_that_they_declare(warm_up, monkeypatch):
     given = []
 
-    def note(*kernels, with_optionals):
+    def note(*kernels, with_optionals=False):
         given.extend((kernel, declared_types(kernel, with_optionals)) for kernel in kernels)
 
     monkeypatch.setattr(warming, "compile_on_the_side", note)
-    warming.warm_up(MappingSettings(), WindowSettings(basket=basket), signals=not basket)
+    warm_up()
     assert given and all(types in kernel.signatures for kernel, types in given)
