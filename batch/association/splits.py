@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_miner.jit.bits import ZERO
 from stream_miner.jit.dialect import Flags, Ints, Longs, Words, hot, inline, kernel
-from stream_miner.jit.hash_tables import ABSENT, entry_at, put_entry, slot_finder
+from stream_miner.jit.hash_tables import ABSENT, entry_at, find_word, put_entry
 
 
 class ItemsetIndex(NamedTuple):
@@ -41,15 +41,6 @@ def index_of(items: Ints, offsets: Longs, counts: Longs, names: int) -> ItemsetI
             return index
 
 
-@inline
-def _has_sum(row: int, sought: tuple[Words, np.uint64]) -> bool:
-    sums, total = sought
-    return bool(sums[np.uint64(row)] == total)
-
-
-_find_sum = slot_finder(_has_sum)
-
-
 @kernel
 def _fill(index: ItemsetIndex) -> bool:
     """False if two itemsets have the same sum."""
@@ -57,7 +48,7 @@ def _fill(index: ItemsetIndex) -> bool:
         total = ZERO
         for item in index.items[index.offsets[row] : index.offsets[row + 1]]:
             total += index.keys[item]
-        slot = _find_sum(index.slots, total, (index.sums, total))
+        slot = find_word(index.slots, total, (index.sums, total))
         if entry_at(index.slots, slot) != ABSENT:
             return False
         index.sums[row] = total
@@ -67,7 +58,7 @@ def _fill(index: ItemsetIndex) -> bool:
 
 @inline
 def row_with_sum(index: ItemsetIndex, total: np.uint64) -> int:
-    return entry_at(index.slots, _find_sum(index.slots, total, (index.sums, total)))
+    return entry_at(index.slots, find_word(index.slots, total, (index.sums, total)))
 
 
 @kernel

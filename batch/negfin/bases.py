@@ -79,7 +79,7 @@ def advance(
     """Search until the budget is spent or the log is full. Each call writes from the log's start.
 
     Returns whether no base is left, the itemsets and items found, and how much of the log and of
-    `huge` is written. It returns no array: numba would turn a pending Ctrl-C into a SystemError.
+    `huge` is written.
     """
     walk, findings, projection = searcher.walk, searcher.findings, searcher.projection
     findings.log, findings.listing = log, listing

@@ -11,13 +11,14 @@ from aiokafka import TopicPartition
 from batch.worker.suggesting import KeySuggestions, RowHashes
 from stream_miner.errors import InputError
 from stream_miner.events.database_text import database_text
+from stream_miner.events.partitioning import key_hash
 from stream_miner.events.parts import Stored, Write
 from stream_miner.events.suggestion_records import RowOrigin, SuggestionsStamp, origin_of, place_of
 from stream_miner.kafka import topics
 from stream_miner.kafka.clients import Unreachable, running, start_admin
 from stream_miner.kafka.reading import read_partitions
 from stream_miner.kafka.runtime.transaction import Transactor
-from stream_miner.kafka.suggestions_topic import in_transactions, key_hash
+from stream_miner.kafka.suggestions_topic import in_transactions
 from stream_miner.settings.kafka import KafkaSettings
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from stream_miner.columns.dictionary import new_dictionary, number_of
-from stream_miner.columns.texts import Texts, take_runs
+from stream_miner.columns.texts import Texts, chain_offsets, take_runs
 from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Ints, Longs, Records, kernel_with_gil
 
@@ -54,7 +54,7 @@ class Baskets:
             return parts[0]
         names, items = _merge([(part.names, part.items) for part in parts])
         keys, key_numbers = _merge([(part.keys, part.key_numbers) for part in parts])
-        offsets = _chain([part.offsets for part in parts])
+        offsets = chain_offsets([part.offsets for part in parts])
         times = np.concatenate([part.times for part in parts])
         return Baskets(names, items, offsets, keys, key_numbers, times, _chain_labels(parts))
 
@@ -100,13 +100,6 @@ def renumber(numbers: Ints, limit: int) -> Ints:
     return old[:used]
 
 
-def _chain(offsets: Sequence[Longs]) -> Longs:
-    """The offsets of runs that follow one another."""
-    starts = np.cumsum([0] + [part[-1] for part in offsets])
-    ends = [part[1:] + start for part, start in zip(offsets, starts, strict=False)]
-    return np.concatenate([starts[:1], *ends])
-
-
 def _chain_labels(parts: Sequence[Baskets]) -> Records | None:
     if all(part.labels is None for part in parts):
         return None
@@ -118,8 +111,7 @@ def _merge(columns: Sequence[tuple[Texts, Ints]]) -> tuple[Texts, Ints]:
     last = columns[-1][0]
     if all(last.starts_with(texts) for texts, _ in columns[:-1]):
         return last, np.concatenate([numbers for _, numbers in columns])
-    utf8 = np.concatenate([texts.utf8[: texts.offsets[-1]] for texts, _ in columns])
-    utf8, offsets, numbers = distinct(utf8, _chain([texts.offsets for texts, _ in columns]))
+    utf8, offsets, numbers = distinct(*Texts.concat([texts for texts, _ in columns]))
     starts = np.cumsum([0] + [texts.size for texts, _ in columns])
     parts = [numbers[start:].take(used) for (_, used), start in zip(columns, starts, strict=False)]
     return Texts(utf8, offsets), np.concatenate(parts)

@@ -18,7 +18,7 @@ from stream_miner.jit.dialect import Floats, Ints, Longs, Words, inline, kernel
 
 ROWS_AT_ONCE = 1 << 14
 _BYTES_AT_ONCE = 1 << 24
-_WORTH_KERNELS = 400  # items. Python spells fewer, such as those of one small change, sooner
+_WORTH_KERNELS = 400  # items. With fewer, as in one small change, plain Python is faster
 
 
 class Itemset(NamedTuple):

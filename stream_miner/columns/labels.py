@@ -12,6 +12,7 @@ import numpy as np
 
 from stream_miner.columns.baskets import LABEL
 from stream_miner.columns.items import item_name
+from stream_miner.columns.json_text import put, put_integer
 from stream_miner.columns.murmur import murmur3
 from stream_miner.errors import InputError
 from stream_miner.jit import cpython
@@ -121,7 +122,8 @@ def _hash_plain(columns: Longs, addresses: tuple[int, ...]) -> tuple[Words, Word
                     cpython.clear_error()
                 end = _write_string(text, end, utf8)
             elif cpython.type_of(value) == addresses[_INT]:
-                end = _write_number(text, end, cpython.value_of(value, scratch))
+                number = cpython.value_of(value, scratch)
+                end = put_integer(text, end, number) if number >= 0 and end <= _ROOM else _NOT_PLAIN
             else:
                 end = _MISSING if value == addresses[_NONE] else _NOT_PLAIN
             if end < 0:
@@ -144,25 +146,9 @@ def _write_string(text: Bytes, at: int, utf8: Bytes) -> int:
         last -= 1
     if _may_begin_space(utf8[0]) or _may_begin_space(utf8[last]):
         return _NOT_PLAIN
-    for index in range(len(utf8)):
-        text[np.uint64(at + index)] = utf8[index]
-    return at + len(utf8)
+    return put(text, at, utf8)
 
 
 @inline
 def _may_begin_space(byte: int) -> bool:
     return byte <= 0x20 or byte == 0xC2 or 0xE1 <= byte <= 0xE3
-
-
-@inline
-def _write_number(text: Bytes, at: int, number: int) -> int:
-    if number < 0 or at > _ROOM:
-        return _NOT_PLAIN
-    ten, rest = np.uint64(10), np.uint64(number)
-    end, bound = at + 1, ten
-    while bound <= rest:
-        end, bound = end + 1, bound * ten
-    for place in range(end - 1, at - 1, -1):
-        text[np.uint64(place)] = np.uint64(0x30) + rest % ten
-        rest //= ten
-    return end

@@ -28,7 +28,7 @@ def partner_scores(discounted: Floats, item_counts: Ints | Longs, ranks: Longs) 
 
 
 def _rounded(scores: Floats) -> Floats:
-    """Or each sale of a best seller would change the score of every pair that it is in."""
+    """Unrounded, each sale of a best seller would change the score of every pair it is in."""
     scales = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(scores)))
     rounded: Floats = np.round(scores * scales) / scales
     return rounded

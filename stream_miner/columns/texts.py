@@ -1,6 +1,6 @@
 """Many strings in two arrays, so that compiled code can read them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
@@ -25,6 +25,11 @@ class Texts(NamedTuple):
         encoded = list(map(str.encode, strings))
         offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
         return Texts(np.frombuffer(bytearray().join(encoded), np.uint8), offsets)
+
+    @staticmethod
+    def concat(parts: Sequence["Texts"]) -> "Texts":
+        utf8 = np.concatenate([part.utf8[: part.offsets[-1]] for part in parts])
+        return Texts(utf8, chain_offsets([part.offsets for part in parts]))
 
     @property
     def size(self) -> int:
@@ -59,6 +64,13 @@ class Texts(NamedTuple):
         for number in np.flatnonzero(found).tolist():
             found[number] = self.at(number) in strings
         return found
+
+
+def chain_offsets(offsets: Sequence[Longs]) -> Longs:
+    """The offsets of several arrays of runs, once those arrays are joined."""
+    starts = np.cumsum([0] + [part[-1] for part in offsets])
+    ends = [part[1:] + start for part, start in zip(offsets, starts, strict=False)]
+    return np.concatenate([starts[:1], *ends])
 
 
 @kernel_with_gil

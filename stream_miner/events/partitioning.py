@@ -1,6 +1,7 @@
 """The partition of a key: murmur2, as Kafka's Java producer computes it."""
 
 import numpy as np
+from aiokafka.partitioner import murmur2
 
 from stream_miner.columns.texts import Texts
 from stream_miner.jit.dialect import Bytes, Ints, Longs, inline, kernel_with_gil
@@ -8,6 +9,11 @@ from stream_miner.jit.dialect import Bytes, Ints, Longs, inline, kernel_with_gil
 _SEED = 0x9747B28C
 _FACTOR = 0x5BD1E995
 _WORD = 0xFFFFFFFF
+
+
+def key_hash(key: str) -> int:
+    """Modulo a topic's partitions, this is the key's partition. It compiles nothing."""
+    return int(murmur2(key.encode(errors="surrogateescape")) & 0x7FFFFFFF)
 
 
 def partitions_of(keys: Texts, partitions: int) -> Ints:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from stream_miner.columns.json_text import put
 from stream_miner.columns.texts import Texts
 from stream_miner.jit.dialect import Bytes, Ints, Longs, inline
@@ -22,7 +20,7 @@ class WriteColumns(NamedTuple):
     def concat(parts: Sequence["WriteColumns"]) -> "WriteColumns":
         if len(parts) == 1:
             return parts[0]
-        return WriteColumns(_joined([p.keys for p in parts]), _joined([p.values for p in parts]))
+        return WriteColumns(*map(Texts.concat, zip(*parts, strict=True)))
 
     @property
     def nbytes(self) -> int:
@@ -30,11 +28,6 @@ class WriteColumns(NamedTuple):
 
     def take(self, numbers: Ints) -> "WriteColumns":
         return WriteColumns(self.keys.take(numbers), self.values.take(numbers))
-
-
-def _joined(parts: list[Texts]) -> Texts:
-    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-    return Texts(np.concatenate([part.utf8 for part in parts]), np.cumsum(lengths))
 
 
 @inline

@@ -46,6 +46,12 @@ def inline(function: F) -> F:
     return cast(F, callee(function, _nrt=False, forceinline=True))
 
 
+def specialised(function: F, helper: Callable[..., Any]) -> F:
+    """As `inline`, for a closure over a helper. Code is linked by name, so it takes a new one."""
+    function.__qualname__ += f".{helper.__module__}.{helper.__name__}"
+    return inline(function)
+
+
 @subroutine
 def grown(array: NDArray[Any], needed: int) -> NDArray[Any]:
     """A copy with room for at least `needed` elements. The new ones are not initialised."""

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from stream_miner.jit.bits import ONE, leading_zeros
-from stream_miner.jit.dialect import Ints, Longs, inline, subroutine
+from stream_miner.jit.dialect import Ints, Longs, Words, inline, specialised, subroutine
 
 ABSENT = -1
 
@@ -55,9 +55,7 @@ def slot_finder(matches: Callable[[int, Any], bool]) -> SlotFinder:
             slot = (slot + ONE) & mask
         return slot
 
-    # Machine code is linked by name, so each finder needs its own.
-    find_slot.__qualname__ += f".{matches.__module__}.{matches.__name__}"
-    return inline(find_slot)
+    return specialised(find_slot, matches)
 
 
 @inline
@@ -66,6 +64,16 @@ def _matches_nothing(number: int, key: None) -> bool:
 
 
 _find_free_slot = slot_finder(_matches_nothing)
+
+
+@inline
+def _is_word(number: int, sought: tuple[Words, np.uint64]) -> bool:
+    words, word = sought
+    return bool(words[np.uint64(number)] == word)
+
+
+# For entries that are one word each. The key is the array of them, and the word sought.
+find_word = slot_finder(_is_word)
 
 
 @inline

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.jit.dialect import inline
+from stream_miner.jit.dialect import inline, specialised
 
 Sorter = Callable[[NDArray[Any], int, int, Any], None]
 
@@ -27,9 +27,7 @@ def sorter(precedes: Callable[[Any, Any, Any], bool]) -> Sorter:
                 values[np.uint64(at)] = value
             gap //= 3
 
-    # Machine code is linked by name, so each sorter needs its own.
-    sort.__qualname__ += f".{precedes.__module__}.{precedes.__name__}"
-    return inline(sort)
+    return specialised(sort, precedes)
 
 
 @inline

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import aclosing
 
 from aiokafka import TopicPartition
-from aiokafka.partitioner import murmur2
 
 from stream_miner.events.database_text import database_text
+from stream_miner.events.partitioning import key_hash
 from stream_miner.events.parts import Write
 from stream_miner.events.suggestion_records import SuggestionPlace, origin_of, place_of, stamp_in
 from stream_miner.kafka import topics
@@ -16,11 +16,6 @@ from stream_miner.kafka.runtime.transaction import Transactor
 from stream_miner.settings.kafka import KafkaSettings
 
 _ROWS_IN_A_TRANSACTION = 20_000
-
-
-def key_hash(key: str) -> int:
-    """Modulo a topic's partitions, this is the key's partition: as in the app's own topics."""
-    return int(murmur2(key.encode()) & 0x7FFFFFFF)
 
 
 def in_transactions(groups: Iterable[list[Write]]) -> Iterator[list[Write]]:

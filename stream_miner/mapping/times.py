@@ -75,6 +75,11 @@ class CountedTimes(NamedTuple):
     errors: dict[int, str]  # by position
 
 
+def leeway(span: timedelta) -> int:
+    """How far ahead of its arrival an event may be dated, in microseconds."""
+    return span // _MICROSECOND // 10
+
+
 def counted_times(
     times: Longs, timestamps: Longs | None, span: timedelta, max_future: timedelta
 ) -> CountedTimes:
@@ -89,7 +94,7 @@ def counted_times(
     if timestamps is not None:
         np.minimum(arrivals, timestamps, out=arrivals, where=timestamps >= YEAR_1971)
     refused = times > arrivals + max_future // _MICROSECOND
-    retimed = (times > arrivals + span // _MICROSECOND // 10) & ~refused
+    retimed = (times > arrivals + leeway(span)) & ~refused
     errors = {}
     for position in np.flatnonzero(refused).tolist():
         time, arrival = spell_times(np.array([times[position], arrivals[position]]))

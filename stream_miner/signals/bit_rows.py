@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_miner.jit.bits import bit
 from stream_miner.jit.dialect import Ints, Words, grown, hot, inline, subroutine
-from stream_miner.jit.hash_tables import ABSENT, entry_at, slot_finder
+from stream_miner.jit.hash_tables import ABSENT, entry_at, find_word
 from stream_miner.jit.sorting import sorter
 from stream_miner.jit.vectors import clear, fill
 from stream_miner.signals.look import (
@@ -124,20 +124,11 @@ def _count_into(look: Look, distinct: Ints) -> tuple[int, int]:
     return listed, hits
 
 
-@inline
-def _is_hash(number: int, sought: tuple[Words, np.uint64]) -> bool:
-    hashes, hashed = sought
-    return bool(hashes[np.uint64(number)] == hashed)
-
-
-find_hash = slot_finder(_is_hash)
-
-
 @subroutine
 def row_for(look: Look, hashed: np.uint64) -> int:
     """The row of the item whose name has this hash, added if need be. Call it before `set_bits`."""
     slots = look.names.slots
-    item = entry_at(slots, find_hash(slots, hashed, (look.name_hashes, hashed)))
+    item = entry_at(slots, find_word(slots, hashed, (look.name_hashes, hashed)))
     if item == ABSENT:
         return NOTHING
     for row in range(FIRST_ITEM_ROW, look.rows):

@@ -9,10 +9,9 @@ import numpy as np
 
 from stream_miner.jit.bits import mix
 from stream_miner.jit.dialect import Longs, hot, inline, subroutine
-from stream_miner.jit.hash_tables import ABSENT, entry_at, new_slots, put_entry
+from stream_miner.jit.hash_tables import ABSENT, entry_at, find_word, new_slots, put_entry
 from stream_miner.jit.sorting import sort_range
 from stream_miner.jit.vectors import count_between, next_bit
-from stream_miner.signals.bit_rows import find_hash
 from stream_miner.signals.look import (
     EVERY_BASKET,
     FIRST_ITEM_ROW,
@@ -73,7 +72,7 @@ def _distinct(look: Look, row: int, start: int, end: int, baskets: int, explain:
         column, hashed = look.columns[position], np.uint64(0)
         for cell in range(cursor.offsets[column], cursor.offsets[column + 1]):
             hashed += look.name_hashes[cursor.items[cell]]
-        slot = find_hash(slots, mix(hashed), (hashes, hashed))
+        slot = find_word(slots, mix(hashed), (hashes, hashed))
         if entry_at(slots, slot) == ABSENT:
             put_entry(slots, slot, distinct)
             hashes[distinct] = hashed

@@ -1,6 +1,6 @@
 """Takes one list of items as a step, in one call of a kernel, where batches take several.
 
-This is only a shorter way. Whatever is unusual about a basket or a step is left to `Windows`.
+This is only a fast path. Whatever is unusual about a basket or a step is left to `Windows`.
 """
 
 from typing import Any

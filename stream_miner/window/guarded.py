@@ -46,7 +46,7 @@ class GuardedWindow:
         self._lock = RLock()  # reentrant, so that a signal handler gets an error and no deadlock
         self._busy = self._interrupted = self._out_of_memory = False
         self._ahead: StepsAhead | None = None
-        # Short ways into `_windows`, which are made when first needed.
+        # Fast paths for one basket or event, which are made when first needed.
         self._adder: BasketAdder | None = None
         self._event_adder: EventAdder | None = None
         self._uses = 0  # by which `slide` knows that the window was used between two of its steps
@@ -76,7 +76,8 @@ class GuardedWindow:
 
     def slide(self, cut: Cut, length: int, step: int) -> Iterator[Delta]:
         """Each step's delta. The lock is free while the caller runs, and while `cut` does."""
-        # Steps are worked out ahead for as many baskets as have passed with no other use.
+        # Another call in between wastes the steps that were worked out ahead. So `reach`, how far
+        # to read ahead, is the number of baskets that have passed since the last such call.
         done, reach, uses = 0, _AHEAD, -1
         while done < length:
             end = min(length, done + min(reach, _AHEAD) // step * step)

@@ -1,6 +1,6 @@
 """Numbers for keys that come and go, by which their facts are kept in arrays."""
 
-# An int takes 32 bytes. All partitions count from zero, so their dictionaries can share these.
+# A Python int takes 32 bytes. Every partition numbers from zero, so all share the same objects.
 _NUMBERS: list[int] = []
 
 

@@ -9,15 +9,16 @@ import numpy as np
 from stream_miner.columns.baskets import Baskets
 from stream_miner.jit.dialect import Longs
 from stream_miner.window.delta import Delta
+from stream_miner.window.store.policy import ADMITTED
 from stream_miner.window.windows import Windows
 
 _MOST_CHANGES = 1 << 18  # held for steps that the caller has not reached
 
 
 class _Offer(NamedTuple):
-    """Steps whose deltas are ready. Each is either given or withdrawn, whichever comes first.
+    """Steps whose deltas are ready. The caller takes each, unless the window is rewound first.
 
-    Taking one number from `unclaimed`, or all of the rest, is atomic. So giving needs no lock.
+    Taking one number from `unclaimed`, or all of the rest, is atomic. So the caller needs no lock.
     """
 
     end: int  # the batch's steps up to the last of these
@@ -57,7 +58,7 @@ class StepsAhead:
         """Plan a step to each of these positions in the batch, the last of which is its end."""
         intake = self._windows.append(batch)
         if intake.late:
-            rows = np.flatnonzero(intake.verdicts == 0)
+            rows = np.flatnonzero(intake.verdicts == ADMITTED)
             batch, ends = batch.take(rows), np.searchsorted(rows, ends)
         self._batches.append(batch)
         seqs, _ = self._plan

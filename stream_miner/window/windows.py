@@ -22,16 +22,14 @@ from stream_miner.window.outcomes import Intake, Status, WindowTotals
 from stream_miner.window.search.change_log import REPORT
 from stream_miner.window.slots import Slots, lacks_time
 from stream_miner.window.store.budget import UNLIMITED
-from stream_miner.window.store.policy import FULL, LATE
+from stream_miner.window.store.policy import FULL, LATE, TOO_MANY_KEYS
 from stream_miner.window.store.state import SUMMARY
-from stream_miner.window.store.transfer import NO_SLOT, TOO_MANY_KEYS
+from stream_miner.window.store.transfer import NO_SLOT
 from stream_miner.window.store.window_store import WindowStore
 
 __all__ = ["Cancelled", "Intake", "KeyState", "Status", "Windows"]
 
 _TO_THE_END = np.array([UNLIMITED])
-
-
 _STATUS_COLUMNS = [name for name in Status._fields if name in (SUMMARY.names or ())]
 
 

@@ -86,8 +86,12 @@ SHAPES = {
             "host": {"name": items[-1]},
         },
     ),
-    "any JMESPath": (
+    "a filter": (
         {"items": "line_items[?sku != 'x'].sku"},
+        lambda items, _: {"line_items": lines(items, "sku")},
+    ),
+    "any JMESPath": (
+        {"items": "line_items[?length(sku) > `1`].sku"},
         lambda items, _: {"line_items": lines(items, "sku")},
     ),
     "order lines": (BY_LINE, order_line),

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 from aiokafka import TopicPartition
-from aiokafka.partitioner import murmur2
 
 from stream_miner.errors import InputError, MinerError
 from stream_miner.events import segments, snapshots
 from stream_miner.events.forget_requests import forget_requests_in
 from stream_miner.events.key_ranking import summarise
+from stream_miner.events.partitioning import key_hash
 from stream_miner.events.parts import Joiner
 from stream_miner.events.progress import KeySummary
 from stream_miner.kafka.patches.fetching import KafkaRecord
@@ -44,7 +44,7 @@ class _Outline(msgspec.Struct):
 
 
 def partition_of(key: str, partitions: int) -> int:
-    return int((murmur2(key.encode(errors="surrogateescape")) & 0x7FFFFFFF) % partitions)
+    return key_hash(key) % partitions
 
 
 def key_of_first_part(record: KafkaRecord) -> str | None:

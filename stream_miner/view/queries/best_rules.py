@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_miner.jit.bits import ZERO
 from stream_miner.jit.dialect import Floats, Ints, Longs, Words, inline, kernel_with_gil, subroutine
-from stream_miner.jit.hash_tables import ABSENT, entry_at, new_slots, put_entry, slot_finder
+from stream_miner.jit.hash_tables import ABSENT, entry_at, find_word, new_slots, put_entry
 from stream_miner.view.store.scans import RowColumns, Unsigned, item_positions
 
 Z = 1.96  # a 95% interval
@@ -39,15 +39,6 @@ def best_rules(table: RowColumns, rows: Longs, cart: Words) -> tuple[Floats, Lon
     return bounds, best_rows, best_antecedents
 
 
-@inline
-def _is_same_part(number: int, sought: tuple[Words, np.uint64]) -> bool:
-    parts, part = sought
-    return bool(parts[np.uint64(number)] == part)
-
-
-_find_part = slot_finder(_is_same_part)
-
-
 @subroutine
 def _antecedents(table: RowColumns, rows: Longs, cart: Words) -> tuple[Unsigned, Ints]:
     """Number the part that each row shares with the cart, and find each part's count.
@@ -66,7 +57,7 @@ def _antecedents(table: RowColumns, rows: Longs, cart: Words) -> tuple[Unsigned,
         for at in item_positions(table, row):
             part += cart[table.items[at]]
         if part:
-            slot = _find_part(slots, part, (parts, part))
+            slot = find_word(slots, part, (parts, part))
             if entry_at(slots, slot) == ABSENT:
                 put_entry(slots, slot, found)
                 parts[found] = part

@@ -12,7 +12,7 @@ from stream_miner.jit.structs import struct
 from stream_miner.window.grouping.rules import GroupingRules
 
 ALONE = ALL  # both halves of the basket value of an event that shares its basket with no other
-ARRIVAL, WITHDRAWAL = -1, -2  # in place of a place
+ARRIVAL, WITHDRAWAL = -1, -2  # the `place` of a row that came after the log was begun
 
 _HASHES = ("basket_low", "basket_high", "id_low", "id_high")
 EVENT = np.dtype(

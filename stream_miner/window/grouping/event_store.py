@@ -19,7 +19,7 @@ from stream_miner.window.store.bvtable import take
 from stream_miner.window.store.state import UNPACKED, new_window
 from stream_miner.window.store.window_store import WindowStore
 
-CLOSED = -1  # as the rows that an index has taken
+CLOSED = -1  # `taken`, in the blank index that stands in for a closed key's
 
 _LOG_TYPE, _INDEX_TYPE = numba_type(EventLog), numba_type(BasketIndex)
 

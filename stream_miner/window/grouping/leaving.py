@@ -1,7 +1,10 @@
 """When baskets leave a window, which they do whole."""
 
+from typing import Any
+
 from stream_miner.jit.dialect import hot, inline
 from stream_miner.jit.hash_tables import ABSENT
+from stream_miner.jit.heaps import heap_operations
 from stream_miner.window.grouping.index import BasketIndex, earliest_time, note_change
 from stream_miner.window.grouping.sessions import remove_from_group
 
@@ -46,7 +49,8 @@ def basket_due(index: BasketIndex, time: int) -> int:
         basket = index.baskets[number]
         if basket.events and earliest_time(index, basket) <= horizon:
             return int(number)
-        _pop(index)
+        _remove_earliest(index.due, index.dues, None)
+        index.dues -= 1
         if basket.events:  # the event that made it due has been withdrawn
             schedule(index, number)
     return ABSENT
@@ -56,23 +60,15 @@ def basket_due(index: BasketIndex, time: int) -> int:
 def schedule(index: BasketIndex, number: int) -> None:
     """To be called when a basket begins, and when its earliest time falls."""
     if index.rules.span:
-        heap, at, time = index.due, index.dues, index.baskets[number].earliest
-        while at and heap[(at - 1) >> 1].time > time:
-            heap[at] = heap[(at - 1) >> 1]
-            at = (at - 1) >> 1
-        heap[at].time, heap[at].basket = time, number
+        time = index.baskets[number].earliest
+        due = index.due[_make_place(index.due, index.dues, time, None)]
+        due.time, due.basket = time, number
         index.dues += 1
 
 
 @inline
-def _pop(index: BasketIndex) -> None:
-    index.dues -= 1
-    heap, last, at = index.due, index.dues, 0
-    while 2 * at + 1 < last:
-        child = 2 * at + 1
-        child += child + 1 < last and heap[child + 1].time < heap[child].time
-        if heap[child].time >= heap[last].time:
-            break
-        heap[at] = heap[child]
-        at = child
-    heap[at] = heap[last]
+def _time_of(due: Any, _: None) -> int:
+    return int(due.time)
+
+
+_make_place, _remove_earliest = heap_operations(_time_of)

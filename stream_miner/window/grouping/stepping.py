@@ -22,7 +22,7 @@ from stream_miner.window.store.budget import Budget, spend
 from stream_miner.window.store.state import seq_of
 from stream_miner.window.store.window_store import WindowStore
 
-_HALF_TAKEN = -1  # as a queued step's seq, so that it matches none
+_HALF_TAKEN = -1  # the seq of a step that ran out of time while queued, which no call asks for
 _WORK_AN_EVENT = 16
 _MOST_WORK_AHEAD = 1 << 20
 

@@ -31,9 +31,9 @@ from stream_miner.window.grouping.event_store import (
 from stream_miner.window.grouping.index import BasketIndex
 from stream_miner.window.grouping.taking import index_of, is_full_for, take_until
 from stream_miner.window.store.key_order import rows_by_key
-from stream_miner.window.store.policy import ADMITTED, FULL, LATE
+from stream_miner.window.store.policy import ADMITTED, FULL, LATE, TOO_MANY_KEYS
 from stream_miner.window.store.sweeping import sweep, visit_items
-from stream_miner.window.store.transfer import NO_SLOT, TOO_MANY_KEYS, NameArrays, own_names
+from stream_miner.window.store.transfer import NO_SLOT, NameArrays, own_names
 from stream_miner.window.store.window_store import WindowStore, number_names
 
 _Exported = tuple[NameArrays, EventColumns, Longs]  # with where each key's rows end

@@ -101,13 +101,8 @@ def _unpack_row(whole: Matrix, row: int, bound: int, packed: Matrix) -> int:
 
 @hot
 def _list_staying(whole: Matrix, row: int, columns: Ints) -> int:
-    bits, stack, row_at, at = (
-        whole.staying_bits,
-        whole.stack,
-        row * whole.stride,
-        whole.moving_words,
-    )
-    listed, first_column = 0, whole.first_column
+    bits, stack, row_at = whole.staying_bits, whole.stack, row * whole.stride
+    listed, at, first_column = 0, whole.moving_words, whole.first_column
     for word in range(whole.staying_words):
         rest = bits[np.uint64(row_at + word)] & stack[np.uint64(at + word)]
         while rest:

@@ -190,8 +190,8 @@ def _close(
 ) -> tuple[bool, bool, bool]:
     """Add every item that covers the vector, which must be among the candidates `first:end`.
 
-    Returns whether they were, for else another branch has this itemset; and whether it is closed
-    before the step, and after.
+    Returns False first if one is not, since another branch then has this itemset. The other two
+    say whether the itemset is closed before the step, and after it.
     """
     matrix, witness, at = walk.staying, walk.witness, depth * walk.staying.staying_words
     closed_before = closed_after = True

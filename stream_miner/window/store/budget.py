@@ -36,7 +36,7 @@ def start_call(budget: Budget, nanoseconds: int, in_main_thread: bool) -> None:
 
 @inline
 def start_key(budget: Budget, check_first: bool) -> None:
-    """Give the next key its own time. Among many quick keys, some must `check_first`."""
+    """Give the next key its own time. Quick keys never reach a check, so some `check_first`."""
     if budget.stopped == OUT_OF_TIME:
         budget.stopped = RUNNING
     if check_first:

@@ -1,11 +1,12 @@
 """Count and time windows: which baskets are let in, and when each of them leaves."""
 
 from stream_miner.jit.dialect import grown, hot, inline, subroutine
+from stream_miner.jit.heaps import heap_operations
 from stream_miner.window.store.bvtable import BVTable, RowIndex, release, take
 from stream_miner.window.store.parameters import Parameters
 from stream_miner.window.store.state import Departures, KeyWindow, Summary, seq_of
 
-ADMITTED, LATE, FULL = range(3)
+ADMITTED, LATE, FULL, TOO_MANY_KEYS = range(4)  # the verdicts on a basket
 NOBODY = -1
 
 
@@ -17,14 +18,17 @@ def admit(window: KeyWindow, parameters: Parameters, time: int) -> int:
         return LATE
     arrival = table.base + table.stored
     horizon = max(departures.newest, time) - parameters.span
-    while departures.held and _time(table, departures.heap[0]) <= horizon:
-        schedule_departure(departures, _pop_oldest(departures, table), arrival)
+    while departures.held and _time_of(departures.heap[0], table) <= horizon:
+        schedule_departure(departures, departures.heap[0], arrival)
+        _remove_oldest(departures.heap, departures.held, table)
+        departures.held -= 1
     if departures.held >= parameters.max_size:
         return FULL
     departures.newest = max(departures.newest, time)
     if departures.held == len(departures.heap):
         departures.heap = grown(departures.heap, departures.held + 8)
-    _push(departures, table, arrival, time)
+    departures.heap[_make_place(departures.heap, departures.held, time, table)] = arrival
+    departures.held += 1
     return ADMITTED
 
 
@@ -59,8 +63,11 @@ def slide_to(
 
 
 @inline
-def _time(table: BVTable, arrival: int) -> int:
+def _time_of(arrival: int, table: BVTable) -> int:
     return int(table.times[arrival - table.base])
+
+
+_make_place, _remove_oldest = heap_operations(_time_of)
 
 
 @subroutine
@@ -72,30 +79,3 @@ def schedule_departure(departures: Departures, leaving: int, arrival: int) -> No
     departures.queue[departures.scheduled] = leaving
     departures.queue[departures.scheduled + 1] = arrival
     departures.scheduled += 2
-
-
-@inline
-def _push(departures: Departures, table: BVTable, arrival: int, time: int) -> None:
-    heap, at = departures.heap, departures.held
-    while at and _time(table, heap[(at - 1) >> 1]) > time:
-        heap[at] = heap[(at - 1) >> 1]
-        at = (at - 1) >> 1
-    heap[at] = arrival
-    departures.held += 1
-
-
-@inline
-def _pop_oldest(departures: Departures, table: BVTable) -> int:
-    heap = departures.heap
-    departures.held -= 1
-    oldest, last, at = heap[0], heap[departures.held], 0
-    while 2 * at + 1 < departures.held:
-        child = 2 * at + 1
-        if child + 1 < departures.held:
-            child += _time(table, heap[child + 1]) < _time(table, heap[child])
-        if _time(table, heap[child]) >= _time(table, last):
-            break
-        heap[at] = heap[child]
-        at = child
-    heap[at] = last
-    return int(oldest)

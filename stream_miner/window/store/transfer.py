@@ -16,14 +16,13 @@ from stream_miner.jit.dialect import (
 from stream_miner.window.store.bvtable import add_column, drop_rows, is_present, reserve
 from stream_miner.window.store.key_order import rows_by_key
 from stream_miner.window.store.parameters import Parameters
-from stream_miner.window.store.policy import ADMITTED, admit, slide_to
+from stream_miner.window.store.policy import ADMITTED, TOO_MANY_KEYS, admit, slide_to
 from stream_miner.window.store.small_keys import pack_if_small, unpack, window_of
 from stream_miner.window.store.state import KeyWindow
 from stream_miner.window.store.sweeping import sweep
 from stream_miner.window.store.window_store import WindowStore, number_names
 
 NO_SLOT = -1
-TOO_MANY_KEYS = 3  # a verdict, beside those of the policy
 
 NameArrays = tuple[Bytes, Longs]  # UTF-8 and offsets
 _Columns = tuple[Ints, Longs, Longs]  # items, offsets and times

@@ -6,13 +6,12 @@ periods as well as to time windows.
 """
 
 from dataclasses import replace
-from datetime import timedelta
 
 import numpy as np
 
 from stream_miner.columns.baskets import NO_TIME, Baskets
 from stream_miner.jit.dialect import Flags, Longs
-from stream_miner.mapping.times import clock_span
+from stream_miner.mapping.times import clock_span, leeway
 from stream_miner.settings.window import WindowSettings
 from stream_miner.window.key_state import KeyState, StandingEvents
 from stream_miner.worker.mine.arrivals import Arrivals
@@ -27,7 +26,7 @@ def times_on_arrival(arrivals: Arrivals, settings: WindowSettings) -> Longs:
     if wrong.any():
         wrong &= ~_timeless_withdrawals(arrivals.baskets)
     if arrivals.release:  # a format 1 segment may already have been published with its own times
-        wrong |= times > arrivals.routed_at + _leeway(span)
+        wrong |= times > arrivals.routed_at + leeway(span)
     return np.where(wrong, arrivals.routed_at, times) if wrong.any() else times
 
 
@@ -40,7 +39,7 @@ def redated(state: KeyState, settings: WindowSettings, last_arrival: int) -> Key
     """
     if not (span := clock_span(settings.span, settings)):
         return state
-    latest, window = last_arrival + _leeway(span), state.window
+    latest, window = last_arrival + leeway(span), state.window
     if settings.timed:
         window = window.take(np.flatnonzero(window.times != NO_TIME))
     times = _credible(np.concatenate([window.times, state.waiting.times]), latest, last_arrival)
@@ -81,8 +80,3 @@ def _timeless_withdrawals(events: Baskets) -> Flags:
         return np.zeros(len(events), np.bool_)
     timeless: Flags = events.labels["withdraws"] & (events.times == NO_TIME)
     return timeless
-
-
-def _leeway(span: timedelta) -> int:
-    """How far ahead of its arrival a basket may be dated, in microseconds."""
-    return span // timedelta(microseconds=10)
