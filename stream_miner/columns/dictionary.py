@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_miner.columns.texts import text_hash
+from stream_miner.jit.bits import word_at
 from stream_miner.jit.dialect import Bytes, Ints, Longs, Words, copy, grown, inline, subroutine
 from stream_miner.jit.hash_tables import ABSENT, add_entry, entry_at, new_slots, slot_finder
 from stream_miner.jit.structs import struct
@@ -44,11 +45,13 @@ def _is_text(number: int, sought: tuple[Dictionary, np.uint64, Bytes]) -> bool:
     start = dictionary.offsets[np.uint64(number)]
     if dictionary.offsets[np.uint64(number + 1)] - start != len(text):
         return False
-    difference = 0
-    if len(text) >= 8:  # shorter texts never share a hash
-        for index in range(len(text)):
-            difference |= dictionary.utf8[np.uint64(start + index)] ^ text[index]
-    return difference == 0
+    if len(text) < 8:  # such texts never share a hash
+        return True
+    utf8, last = dictionary.utf8, len(text) - 8
+    for at in range(0, last, 8):
+        if word_at(utf8, start + at) != word_at(text, at):
+            return False
+    return bool(word_at(utf8, start + last) == word_at(text, last))
 
 
 _find_slot = slot_finder(_is_text)

@@ -11,7 +11,7 @@ from stream_miner.columns.texts import Texts
 from stream_miner.errors import InputError
 from stream_miner.jit import cpython
 from stream_miner.jit.bits import leading_zeros
-from stream_miner.jit.dialect import Bytes, Ints, Longs, inline, kernel_with_gil, subroutine
+from stream_miner.jit.dialect import Bytes, Ints, Longs, hot, inline, kernel_with_gil, subroutine
 from stream_miner.jit.hash_tables import ABSENT, new_memo, recall, remember
 from stream_miner.jit.structs import struct
 
@@ -89,29 +89,47 @@ def _fill(
 ) -> bool:
     """Number every value. Stops if a list has changed, or with an error set if a name failed."""
     names, memo, scratch = numbering.names, numbering.memo, np.zeros(1, np.int64)
+    reading = memo, addresses, scratch
     python_ran = False  # if so, it or another thread may have changed or freed any list
     for row in range(len(offsets) - 1):
         if python_ran and not _basket_if_intact(baskets, row, offsets, addresses):
             return False
-        basket = cpython.list_item(baskets, row)
-        for index in range(offsets[row + 1] - offsets[row]):
-            value = cpython.list_item(basket, index)
-            code = _code(value, addresses, scratch)
-            known, number = recall(memo, code)
-            if not known:
-                number = _number_plain(names, value, code, addresses, scratch)
-                if number == _NOT_PLAIN:
-                    number, python_ran = _number_by_rule(names, value, addresses, scratch), True
-                elif number == _FAILED:
-                    number, python_ran = _bad_item_or_failure(addresses), True
-                if number == _FAILED:
-                    return False
-                if python_ran and _basket_if_intact(baskets, row, offsets, addresses) != basket:
-                    return False
-                if code != cpython.NOT_ENCODED:
-                    remember(memo, code, number)
-            items[np.uint64(offsets[row] + index)] = number
+        basket, first, end = cpython.list_item(baskets, row), offsets[row], offsets[row + 1]
+        at, value, code = _number_known(basket, (first, first, end), items, reading)
+        while at < end:
+            number = _number_plain(names, value, code, addresses, scratch)
+            if number == _NOT_PLAIN:
+                number, python_ran = _number_by_rule(names, value, addresses, scratch), True
+            elif number == _FAILED:
+                number, python_ran = _bad_item_or_failure(addresses), True
+            if number == _FAILED:
+                return False
+            if python_ran and _basket_if_intact(baskets, row, offsets, addresses) != basket:
+                return False
+            if code and code != cpython.NOT_ENCODED:
+                remember(memo, code, number)
+            items[at] = number
+            at, value, code = _number_known(basket, (first, at + 1, end), items, reading)
     return True
+
+
+@inline
+def _number_known(
+    basket: int, span: tuple[int, int, int], items: Ints, reading: tuple[Longs, Addresses, Longs]
+) -> tuple[int, int, int]:
+    """Number values until the memo lacks one. Returns its place, the value and its code.
+
+    `span` is where in `items` the basket begins, where to go on from, and where it ends.
+    """
+    (first, start, end), (memo, addresses, scratch) = span, reading
+    for at in range(start, end):
+        value = cpython.list_item(basket, at - first)
+        code = _code(value, addresses, scratch)
+        known, number = recall(memo, code)
+        if not known:
+            return at, value, code
+        items[np.uint64(at)] = number
+    return end, 0, 0
 
 
 @inline
@@ -134,7 +152,7 @@ def _code(value: int, addresses: Addresses, scratch: Longs) -> int:
     return 0
 
 
-@subroutine
+@hot
 def _number_plain(
     names: Dictionary, value: int, code: int, addresses: Addresses, scratch: Longs
 ) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.columns.json_text import put
-from stream_miner.jit.bits import ONE, ZERO, mix
+from stream_miner.jit.bits import ONE, mix, word_at
 from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, Records, hot, inline, kernel
 from stream_miner.jit.hash_tables import (
     ABSENT,
@@ -61,15 +61,6 @@ class Spans(NamedTuple):
             np.frombuffer(bytearray(each), np.uint8) for each in (separator, if_empty)
         )
         return _joined(*self, between, filler)
-
-
-@inline
-def word_at(data: Bytes, at: int) -> np.uint64:
-    """Eight bytes, the first of them lowest. The compiler makes one load of this."""
-    word = ZERO
-    for index in range(8):
-        word |= np.uint64(data[np.uint64(at + index)]) << np.uint64(8 * index)
-    return word
 
 
 @inline

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.jit.bits import ZERO, mix
+from stream_miner.jit.bits import ONE, ZERO, mix, word_at
 from stream_miner.jit.cpython import give_up_gil, regain_gil
 from stream_miner.jit.dialect import Bytes, Flags, Ints, Longs, Words, copy, inline, kernel_with_gil
 
@@ -90,17 +90,18 @@ def take_runs(values: NDArray[T], offsets: Longs, numbers: Ints) -> tuple[NDArra
 @inline
 def text_hash(text: Bytes) -> np.uint64:
     """Texts of under 8 bytes never share a hash. Stored digests depend on this function."""
-    state = ZERO
-    whole = len(text) & ~7
+    state, whole = ZERO, len(text) & ~7
     for start in range(0, whole, 8):
-        chunk = ZERO
+        state = mix(state ^ word_at(text, start)) + np.uint64(len(text))
+    # The tail is the bytes after the last whole word, the first of them highest, under a set bit.
+    tail, above = ZERO, ONE << np.uint64(8 * (len(text) - whole))
+    if whole:  # a fixed count of bytes is one load, where a loop's end is hard to predict
         for index in range(8):
-            chunk |= np.uint64(text[np.uint64(start + index)]) << np.uint64(8 * index)
-        state = mix(state ^ chunk) + np.uint64(len(text))
-    tail = np.uint64(1)
-    for index in range(whole, len(text)):
-        tail = (tail << np.uint64(8)) | np.uint64(text[np.uint64(index)])
-    return mix(state ^ tail)
+            tail = tail << np.uint64(8) | np.uint64(text[np.uint64(len(text) - 8 + index)])
+    else:
+        for byte in text:
+            tail = tail << np.uint64(8) | np.uint64(byte)
+    return mix(state ^ (tail & (above - ONE) | above))
 
 
 @kernel_with_gil

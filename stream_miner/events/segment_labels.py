@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.columns.spans import word_at
 from stream_miner.events.varints import LONGEST_NUMBER, get, put
-from stream_miner.jit.bits import ZERO
+from stream_miner.jit.bits import ZERO, word_at
 from stream_miner.jit.dialect import Bytes, Longs, Records, inline
 
 _HASH_BYTES = 16

@@ -4,9 +4,8 @@ import numpy as np
 
 from stream_miner.columns.dictionary import Dictionary, number_of
 from stream_miner.columns.packing import Numbering, new_numbering
-from stream_miner.columns.spans import word_at
 from stream_miner.columns.texts import Texts
-from stream_miner.jit.bits import ONE, ZERO, leading_zeros, trailing_zeros
+from stream_miner.jit.bits import ONE, ZERO, leading_zeros, trailing_zeros, word_at
 from stream_miner.jit.dialect import Bytes, Ints, Longs, inline, kernel, subroutine
 from stream_miner.jit.hash_tables import new_memo, recall, remember
 

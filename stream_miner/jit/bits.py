@@ -7,7 +7,7 @@ import numpy as np
 from numba.core import types
 
 from stream_miner.jit.compiler import instruction
-from stream_miner.jit.dialect import Words, inline
+from stream_miner.jit.dialect import Bytes, Words, inline
 
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
@@ -58,6 +58,15 @@ def clear_bit(vector: Words, position: int) -> None:
 @inline
 def has_bit(vector: Words, position: int) -> bool:
     return bool(vector[position >> 6] & bit(position))
+
+
+@inline
+def word_at(data: Bytes, at: int) -> np.uint64:
+    """Eight bytes, the first of them lowest. The compiler makes one load of this."""
+    word = ZERO
+    for index in range(8):
+        word |= np.uint64(data[np.uint64(at + index)]) << np.uint64(8 * index)
+    return word
 
 
 @inline

@@ -120,3 +120,20 @@ def test_an_error_that_is_not_the_items_fault_stays_what_it_is(error):
     with pytest.raises(error):
         pack([["a"], ["b", Meddling(fail), "c"]], BasketSettings(), numbering)
     assert pack([["c", "b"]], BasketSettings(), numbering).baskets.to_lists() == [["c", "b"]]
+
+
+def test_the_hash_of_a_name_never_changes_since_snapshots_store_sums_of_them():
+    def mix(word):
+        word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        word = (word ^ word >> 27) * 0x94D049BB133111EB % 2**64
+        return word ^ word >> 31
+
+    def stored_hash(text):
+        state, whole = 0, len(text) // 8 * 8
+        for start in range(0, whole, 8):
+            word = int.from_bytes(text[start : start + 8], "little")
+            state = (mix(state ^ word) + len(text)) % 2**64
+        return mix(state ^ int.from_bytes(b"\1" + text[whole:], "big"))
+
+    names = ["crème brûlée, served with a spoon"[:length] for length in range(34)]
+    assert Texts.of(names).hashes().tolist() == [stored_hash(name.encode()) for name in names]

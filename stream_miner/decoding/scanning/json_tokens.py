@@ -3,9 +3,8 @@ msgspec might refuse. The text must end with a zero byte, which no token can hol
 
 import numpy as np
 
-from stream_miner.columns.spans import word_at
 from stream_miner.decoding.scanning.scanner import DECLINED, character_end
-from stream_miner.jit.bits import trailing_zeros
+from stream_miner.jit.bits import trailing_zeros, word_at
 from stream_miner.jit.dialect import Bytes, hot, inline
 
 QUOTE, BACKSLASH = b'"\\'
