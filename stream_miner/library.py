@@ -59,6 +59,7 @@ class Window:
         }
         self._input = FileSettings(**inputs)
         self._event_input = replace(self._input, max_basket_size=None)  # for parts of baskets
+        self._unkeyed_input = replace(self._input, key=NONE)  # a dictionary's "key" is no key here
         self._grouped, self._by_time = self.settings.grouped, self.settings.grouped_by_time
         self._clock_span = clock_span(self.settings.span, self.settings)
         labelled = WindowSettings(**{**given, "basket": "basket", "id": "id"})
@@ -175,7 +176,7 @@ class Window:
                 if _TIME in columns and is_frame(baskets)
                 else "a frame or a dictionary holds its own values: name them in Window(...)"
             )
-        settings = self._input if is_frame(baskets) else replace(self._input, key=NONE)
+        settings = self._input if is_frame(baskets) else self._unkeyed_input
         table = to_baskets(baskets, settings, span=self.settings.span)
         if self._input.key not in (None, NONE):
             raise InputError("a Window has no keys: make one for each group of the frame")

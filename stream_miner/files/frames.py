@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from functools import lru_cache
+from threading import get_ident
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -15,6 +17,9 @@ from stream_miner.decoding.records import Event
 from stream_miner.errors import InputError
 from stream_miner.files.options import TEXT_OPTIONS, no_effect, refuse_columns
 from stream_miner.settings.files import FileSettings
+
+if TYPE_CHECKING:
+    from stream_miner.mapping.mapper import Mapper
 
 _FRAMES = {
     *(("pandas", "DataFrame"), ("polars", "DataFrame"), ("polars", "LazyFrame")),
@@ -87,8 +92,6 @@ def _has_rows_of_booleans(rows: Sequence[Any]) -> bool:
 
 def events_to_baskets(events: list[Any], settings: FileSettings, span: timedelta | None) -> Baskets:
     """Dictionaries are mapped as the lines of a file of events are."""
-    from stream_miner.files.jsonl import file_mapper
-
     if not all(isinstance(event, Mapping) for event in events):
         refuse_columns(settings, "a list of baskets", span=None)
     records = []
@@ -97,10 +100,18 @@ def events_to_baskets(events: list[Any], settings: FileSettings, span: timedelta
             records.append(Event(None, msgspec.json.encode(dict(event), enc_hook=_plain_value)))
         except (TypeError, ValueError, RecursionError) as error:
             raise InputError(f"event {number}: {error}") from None
-    mapped = file_mapper(settings, span).map(records)
+    mapped = _mapper(settings, span, get_ident()).map(records)
     for reject in mapped.rejects:
         raise InputError(f"event {reject.record + 1}: {reject.detail}")
     return mapped.baskets
+
+
+@lru_cache(32)
+def _mapper(settings: FileSettings, span: timedelta | None, thread: int) -> "Mapper":
+    """Making one costs more than mapping a few events. Each thread needs its own."""
+    from stream_miner.files.jsonl import file_mapper
+
+    return file_mapper(settings, span)
 
 
 def _plain_value(value: Any) -> Any:

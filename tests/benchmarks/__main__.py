@@ -8,6 +8,7 @@ NAMES = (
     "wide",
     "batch",
     "inputs",
+    "interfaces",
     "service",
     "formats",
     "signals",

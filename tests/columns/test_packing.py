@@ -12,6 +12,7 @@ import pytest
 from stream_miner.columns.baskets import Baskets
 from stream_miner.columns.items import item_name, item_names
 from stream_miner.columns.packing import new_numbering, pack
+from stream_miner.columns.texts import Texts
 from stream_miner.settings.baskets import BasketSettings
 
 VALUES = [
