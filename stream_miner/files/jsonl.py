@@ -11,8 +11,9 @@ import msgspec
 import numpy as np
 
 from stream_miner.columns.baskets import Baskets
-from stream_miner.decoding.records import Event
+from stream_miner.decoding.records import Event, Record
 from stream_miner.errors import InputError
+from stream_miner.files.line_records import LineRecords
 from stream_miner.files.notes import without_skipped
 from stream_miner.files.source import Source
 from stream_miner.mapping.mapped import Mapped
@@ -21,6 +22,7 @@ from stream_miner.mapping.times import retimed_notice
 from stream_miner.settings.files import FileSettings
 
 _BATCH = 10_000
+_WORTH_SCANNING = 1 << 18  # bytes at once. A small file is not worth compiling the scanner for
 _ARRAY_OF_EVENTS = re.compile(rb"\s*\[\s*[\[{]")
 _INDENTED = re.compile(rb"\s*[\[{] *[\r\n]")
 
@@ -28,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 
 class Lines(NamedTuple):
-    events: list[Event]
+    events: Sequence[Record]
     numbers: Sequence[int]  # of their lines, or of their places in an array
     unit: str
 
@@ -81,7 +83,8 @@ def event_lines(source: Source, settings: FileSettings) -> Iterator[Lines]:
         if not all(map(bytes.strip, lines)):
             numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
             lines = list(filter(bytes.strip, lines))
-        yield Lines(list(map(Event, repeat(None), lines)), numbers, "line")
+        records = LineRecords(lines)
+        yield Lines(records if len(each) >= _WORTH_SCANNING else list(records), numbers, "line")
 
 
 def _document(text: bytes, reads_arrays: bool) -> list[bytes] | None:
