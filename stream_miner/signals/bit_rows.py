@@ -23,6 +23,7 @@ from stream_miner.signals.look import (
     old_start,
 )
 from stream_miner.signals.statistics import Tally, item_cost_among, score_of
+from stream_miner.window.store.stored_items import item_at
 
 _FEWEST_HITS = 5
 _MOST_ROWS = 4096
@@ -106,18 +107,19 @@ def _count_hits(look: Look) -> tuple[int, int]:
 
 @hot
 def _count_into(look: Look, distinct: Ints) -> tuple[int, int]:
-    items, offsets, counts = look.cursor.items, look.cursor.offsets, look.by_item
+    cursor, counts = look.cursor, look.by_item
+    items, offsets = (cursor.items, cursor.wide), cursor.offsets
     listed, hits, target = FIRST_ITEM_ROW, 0, look.target
     for column in look.columns[: look.recent]:
         start, end = offsets[np.uint64(column)], offsets[np.uint64(column + 1)]
         is_hit = not look.parameters.targeted
         if target != ABSENT:
             for cell in range(start, end):
-                is_hit |= items[np.uint64(cell)] == target
+                is_hit |= item_at(items, cell) == target
         if is_hit:
             hits += 1
             for cell in range(start, end):
-                item = items[np.uint64(cell)]
+                item = item_at(items, cell)
                 distinct[np.uint64(listed)] = item
                 listed += counts[np.uint64(item)] == 0
                 counts[np.uint64(item)] += 1
@@ -169,10 +171,10 @@ def _point_at_rows(look: Look, pointing: bool) -> None:
 
 @hot
 def _set_columns(look: Look, start: int, baskets: int) -> None:
-    items, offsets = look.cursor.items, look.cursor.offsets
+    items, offsets = (look.cursor.items, look.cursor.wide), look.cursor.offsets
     bits, row_starts, columns = look.bits, look.by_item, look.columns
     for position in range(start, start + baskets):
         column, word, mask = columns[np.uint64(position)], position >> 6, bit(position)
         for cell in range(offsets[np.uint64(column)], offsets[np.uint64(column + 1)]):
-            row_start = row_starts[np.uint64(items[np.uint64(cell)])]
+            row_start = row_starts[np.uint64(item_at(items, cell))]
             bits[np.uint64(row_start + word)] |= mask

@@ -7,7 +7,7 @@ follows from the events alone, so neither batches nor steps can move it.
 import numpy as np
 
 from stream_miner.jit.bits import leading_zeros, mix
-from stream_miner.jit.dialect import Ints, Longs, copy, grown, hot, inline, subroutine
+from stream_miner.jit.dialect import Longs, grown, hot, inline, subroutine
 from stream_miner.jit.structs import struct
 from stream_miner.signals.parameters import FEWEST_BETWEEN_LOOKS, LookParameters
 from stream_miner.window.grouping.contents import ItemUnion, collect, is_within_limits
@@ -16,6 +16,7 @@ from stream_miner.window.grouping.event_store import CLOSED, EventStore
 from stream_miner.window.grouping.index import BasketIndex, earliest_time
 from stream_miner.window.grouping.taking import index_of, take_until
 from stream_miner.window.store.small_keys import window_of
+from stream_miner.window.store.stored_items import Halves, put_items
 from stream_miner.window.store.window_store import WindowStore
 
 
@@ -28,7 +29,8 @@ class Cursor:
     looked: int  # no look is due at this seq or before it
 
     # The window is the columns `first:end`, less any that are too old for a time window.
-    items: Ints
+    items: Halves
+    wide: int  # see window/store/stored_items.py
     offsets: Longs
     times: Longs
     first: int
@@ -41,7 +43,7 @@ class Cursor:
 def open_plain(cursor: Cursor, store: WindowStore, slot: int, arrivals: int) -> None:
     table, summary = window_of(store, slot).table, store.summaries[slot]
     cursor.items, cursor.offsets, cursor.times = table.items, table.offsets, table.times
-    cursor.first, cursor.end = table.first, table.stored - arrivals
+    cursor.wide, cursor.first, cursor.end = table.wide, table.first, table.stored - arrivals
     cursor.newest, cursor.last_seq = summary.time, summary.seq + summary.waiting
     cursor.seq = cursor.last_seq - arrivals
     cursor.looked = cursor.seq - cursor.parameters.timed
@@ -109,7 +111,7 @@ def open_grouped(
     cursor.index, cursor.last_seq = events.no_index, log.base + log.size
     cursor.seq, cursor.newest = cursor.last_seq - arrivals, summary.time
     cursor.looked = cursor.seq - cursor.parameters.timed
-    cursor.items = np.empty(0, np.int32)
+    cursor.items, cursor.wide = np.empty(0, np.uint16), 1
     for row in range(summary.seq - log.base, log.size - arrivals):
         cursor.newest = max(cursor.newest, log.rows[row].time)
 
@@ -164,9 +166,9 @@ def _list_baskets(cursor: Cursor, index: BasketIndex, union: ItemUnion) -> None:
             items = union.items[: collect(index, basket, union, most)]
             if is_within_limits(union, items, most):
                 start, end = offsets[columns], offsets[columns] + len(items)
-                if end > len(cursor.items):
-                    cursor.items = grown(cursor.items, end)
-                copy(cursor.items[start:], items, len(items))
+                if end << cursor.wide > len(cursor.items):
+                    cursor.items = grown(cursor.items, end << cursor.wide)
+                put_items((cursor.items, cursor.wide), start, items)
                 times[columns], offsets[columns + 1] = earliest_time(index, basket), end
                 columns += 1
     cursor.offsets, cursor.times, cursor.first, cursor.end = offsets, times, 0, columns

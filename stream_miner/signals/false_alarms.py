@@ -37,6 +37,7 @@ from stream_miner.signals.statistics import (
     shrunk_rate,
 )
 from stream_miner.signals.timeline import OLD_SLICES, SLICES
+from stream_miner.window.store.stored_items import item_at
 
 _SAMPLE = 256  # baskets of the baseline, which show whether repeats are usual
 _BURST_SLICES = 3
@@ -71,7 +72,7 @@ def _distinct(look: Look, row: int, start: int, end: int, baskets: int, explain:
         position = next_bit(look.bits, row * look.words, position + 1, end)
         column, hashed = look.columns[position], np.uint64(0)
         for cell in range(cursor.offsets[column], cursor.offsets[column + 1]):
-            hashed += look.name_hashes[cursor.items[cell]]
+            hashed += look.name_hashes[item_at((cursor.items, cursor.wide), cell)]
         slot = find_word(slots, mix(hashed), (hashes, hashed))
         if entry_at(slots, slot) == ABSENT:
             put_entry(slots, slot, distinct)

@@ -12,7 +12,7 @@ from stream_miner.columns.dictionary import ABSENT, append, find
 from stream_miner.columns.items import item_names
 from stream_miner.columns.texts import Texts
 from stream_miner.jit import cpython
-from stream_miner.jit.dialect import Ints, Longs, copy, inline, kernel_with_gil, subroutine
+from stream_miner.jit.dialect import Ints, Longs, inline, kernel_with_gil, subroutine
 from stream_miner.jit.structs import struct
 from stream_miner.settings.baskets import BasketSettings
 from stream_miner.window.changes import Changes
@@ -24,7 +24,7 @@ from stream_miner.window.search.short_step import take_short_step
 from stream_miner.window.search.short_walk import ShortWalk, new_short_walk
 from stream_miner.window.search.starting import new_search
 from stream_miner.window.store.budget import UNLIMITED, start_call, start_key
-from stream_miner.window.store.bvtable import add_column, reserve
+from stream_miner.window.store.bvtable import add_basket
 from stream_miner.window.store.policy import ADMITTED, admit
 from stream_miner.window.store.small_keys import unpack
 from stream_miner.window.store.window_store import WindowStore, number_names
@@ -182,12 +182,10 @@ def _queue(state: AdderState, length: int, time: int) -> bool:
     store = state.store
     unpack(store, state.slot)
     window, length = store.windows[state.slot], _drop_repeats(state.basket, length, store)
-    reserve(window.table, 1, length)
     parameters = store.parameters
     if parameters.span and (time == NO_TIME or admit(window, parameters, time) != ADMITTED):
         return False
-    start = add_column(window.table, length, time)
-    copy(window.table.items[start:], state.basket, length)
+    add_basket(window.table, state.basket[:length], time)
     store.summaries[state.slot].waiting += 1
     return True
 

@@ -53,6 +53,7 @@ def test_no_kernel_reads_or_writes_out_of_bounds():
         "tests/window/test_windows.py",
         "tests/window/test_grouping.py",
         "tests/window/test_adding.py",
+        "tests/window/test_many_names.py",
         "tests/jit/test_damaged_input.py",
         "tests/columns",
         # Without grouping, which would compile the detector's kernel a second time.

@@ -37,3 +37,17 @@ def test_no_two_classes_share_a_name():
                 places[node.name].append(path)
     shared = {name: paths for name, paths in places.items() if len(paths) > 1}
     assert not shared
+
+
+def test_a_function_that_counts_no_references_returns_only_numbers_and_records():
+    """Its caller would release an array or a struct once too often, and so corrupt the heap."""
+    uncounted = {"hot", "inline"}
+    returned = {
+        (path, node.name): set(re.findall(r"[\w.]+", ast.unparse(node.returns)))
+        for path, tree in SOURCES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.FunctionDef)
+        and uncounted & set(map(ast.unparse, node.decorator_list))
+    }
+    plain = {"None", "bool", "float", "int", "np.uint64", "tuple", "range", "EventRow", "Tally"}
+    assert returned and not {name: kinds for name, kinds in returned.items() if kinds - plain}

@@ -1,6 +1,6 @@
 """Turns what a step's events did to the baskets into columns that leave and arrive."""
 
-from stream_miner.jit.dialect import Ints, copy, hot, inline, subroutine
+from stream_miner.jit.dialect import Ints, hot, inline
 from stream_miner.jit.hash_tables import ABSENT
 from stream_miner.window.grouping.contents import (
     ItemUnion,
@@ -9,7 +9,7 @@ from stream_miner.window.grouping.contents import (
     is_within_limits,
 )
 from stream_miner.window.grouping.index import BasketIndex, BasketRecord
-from stream_miner.window.store.bvtable import BVTable, add_column, reserve
+from stream_miner.window.store.bvtable import BVTable, add_basket
 from stream_miner.window.store.policy import schedule_departure
 from stream_miner.window.store.state import KeyWindow
 
@@ -36,21 +36,20 @@ def _queue_basket(
     counts, basket.changed = basket.events > 0 and is_within_limits(union, items, most), False
     if basket.column != ABSENT:
         column = basket.column - table.base
-        old = table.items[table.offsets[column] : table.offsets[column + 1]]
-        if counts and len(old) == len(items) and all_collected(union, old):
+        start, end = table.offsets[column], table.offsets[column + 1]
+        is_as_long = counts and end - start == len(items)
+        if is_as_long and all_collected(union, (table.items, table.wide), start, end):
             return
         schedule_departure(window.departures, basket.column, first)
-        index.column_cells -= len(old) + 1
+        index.column_cells -= end - start + 1
         basket.column = ABSENT
     if counts:
         basket.column = _add_column(table, items, basket.earliest)
         index.column_cells += len(items) + 1
 
 
-@subroutine
+@inline
 def _add_column(table: BVTable, items: Ints, time: int) -> int:
     """Returns the column's arrival number."""
-    reserve(table, 1, len(items))
-    start = add_column(table, len(items), time)
-    copy(table.items[start:], items, len(items))
+    add_basket(table, items, time)
     return table.base + table.stored - 1

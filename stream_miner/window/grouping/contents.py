@@ -21,6 +21,7 @@ from stream_miner.window.grouping.index import (
     standing_from,
 )
 from stream_miner.window.grouping.rules import MAX_BASKET_BYTES
+from stream_miner.window.store.stored_items import StoredItems, item_at
 
 _QUOTE, _BACKSLASH, _SPACE = b'"\\ '
 
@@ -86,12 +87,12 @@ def collect(index: BasketIndex, basket: BasketRecord, union: ItemUnion, most: in
 
 
 @inline
-def all_collected(union: ItemUnion, items: Ints) -> bool:
-    """Whether the last collection held each of these items."""
+def all_collected(union: ItemUnion, items: StoredItems, start: int, end: int) -> bool:
+    """Whether the last collection held each of the items at these positions."""
     held = 0
-    for item in items:
-        held += union.stamps[np.uint64(item)] == union.stamp
-    return held == len(items)
+    for position in range(start, end):
+        held += union.stamps[np.uint64(item_at(items, position))] == union.stamp
+    return held == end - start
 
 
 @subroutine

@@ -14,6 +14,7 @@ from stream_miner.jit.vectors import NO_BIT, covers, first_lacking, last_lacking
 from stream_miner.window.search.matrix import Matrix, Search, staying_column, width
 from stream_miner.window.search.plan import NEVER
 from stream_miner.window.search.sparse_rows import covered_steps_by_reading, holder_count
+from stream_miner.window.store.stored_items import item_at
 
 
 @inline
@@ -62,9 +63,10 @@ def _try_items(search: Search, matrix: Matrix, at: int, rank: int, column: int, 
     table, row_of, members = search.table, search.row_of, search.members
     bit_rows = table.bit_rows
     slots, bits, stride, stack = matrix.slots, matrix.staying_bits, matrix.stride, matrix.stack
-    items, staying_at, words = table.items, at + matrix.moving_words + word, matrix.staying_words
+    items, words = (table.items, table.wide), matrix.staying_words
+    staying_at = at + matrix.moving_words + word
     for position in range(table.offsets[column], table.offsets[column + 1]):
-        row = row_of[np.uint64(items[np.uint64(position)])]
+        row = row_of[np.uint64(item_at(items, position))]
         slot = slots[np.uint64(row)]
         if (slot == 0) | members[np.uint64(row)]:
             if row < bit_rows or slot or holder_count(search, row) < search.plan.lowest:

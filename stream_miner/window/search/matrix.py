@@ -15,6 +15,7 @@ from stream_miner.window.search.plan import MOVE, Plan
 from stream_miner.window.store.budget import Budget
 from stream_miner.window.store.bvtable import BVTable
 from stream_miner.window.store.parameters import Parameters
+from stream_miner.window.store.stored_items import item_at
 
 EARLIER = -1  # the rank of an item that cannot extend any itemset of this matrix
 
@@ -147,9 +148,9 @@ def set_column(
 ) -> None:
     """Set bit `at` in the slot of each item of a table's column."""
     table, row_of, slots = search.table, search.row_of, matrix.slots
-    items, word, mask = table.items, at >> 6, bit(at)
+    items, word, mask = (table.items, table.wide), at >> 6, bit(at)
     for position in range(table.offsets[column], table.offsets[column + 1]):
-        slot = slots[np.uint64(row_of[np.uint64(items[np.uint64(position)])])]
+        slot = slots[np.uint64(row_of[np.uint64(item_at(items, position))])]
         bits[np.uint64(slot * stride + word)] |= mask
 
 

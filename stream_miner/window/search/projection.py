@@ -27,6 +27,7 @@ from stream_miner.window.search.plan import MOVE, mark_runs
 from stream_miner.window.search.sparse_rows import unpack_holders
 from stream_miner.window.store.budget import charge
 from stream_miner.window.store.bvtable import NO_ROW
+from stream_miner.window.store.stored_items import item_at
 
 
 @struct
@@ -143,9 +144,9 @@ def _choose_slots(search: Search, projection: Projection, stays: int) -> None:
 @inline
 def _count_column(search: Search, projection: Projection, column: int) -> None:
     table, row_of, counts, floor = search.table, search.row_of, projection.counts, projection.floor
-    items, frequent = table.items, floor + search.plan.lowest
+    items, frequent = (table.items, table.wide), floor + search.plan.lowest
     for position in range(table.offsets[column], table.offsets[column + 1]):
-        row = np.uint64(row_of[np.uint64(items[np.uint64(position)])])
+        row = np.uint64(row_of[np.uint64(item_at(items, position))])
         count = counts[row] = max(counts[row], floor) + 1
         if count == frequent and row < np.uint64(projection.rows):
             packed = projection.matrix

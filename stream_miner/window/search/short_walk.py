@@ -35,6 +35,7 @@ from stream_miner.window.search.witness import (
 )
 from stream_miner.window.store.budget import spend
 from stream_miner.window.store.bvtable import NO_ROW
+from stream_miner.window.store.stored_items import item_at
 
 _WIDE_TOLERANCE = 4  # a failed closure test costs so much less here that pruning pays only later
 
@@ -103,12 +104,12 @@ def _lay_out(search: Search, matrix: Matrix, depths: int) -> None:
 def _list_moving_rows(search: Search, walk: ShortWalk) -> int:
     """Make the items of the moving columns the first candidates, and return how many there are."""
     leaving, arriving, table = search.plan.leaving, search.plan.arriving, search.table
-    moves, row_of, listed = walk.moves_by_row, search.row_of, 0
+    moves, row_of, items, listed = walk.moves_by_row, search.row_of, (table.items, table.wide), 0
     walk.leaving = bit(len(leaving)) - ONE
     for at in range(len(leaving) + len(arriving)):
         column = leaving[at].column if at < len(leaving) else arriving[at - len(leaving)].column
-        for item in table.items[table.offsets[column] : table.offsets[column + 1]]:
-            row = row_of[np.uint64(item)]
+        for position in range(table.offsets[column], table.offsets[column + 1]):
+            row = row_of[np.uint64(item_at(items, position))]
             if row != NO_ROW:
                 if not moves[row]:
                     search.candidates[listed] = candidate(row, 0)

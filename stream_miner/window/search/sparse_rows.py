@@ -12,6 +12,7 @@ from stream_miner.jit.vectors import next_bit
 from stream_miner.window.search.matrix import Matrix, Search, candidate, staying_column
 from stream_miner.window.search.plan import MOVE, NEVER, mark_runs
 from stream_miner.window.store.budget import charge, spend
+from stream_miner.window.store.stored_items import item_at
 
 
 @subroutine
@@ -29,7 +30,7 @@ def list_holders(search: Search) -> None:
 def _visit_holders(search: Search, cursors: Longs, holders: Ints) -> None:
     """Advance a row's cursor for each of its places, and note the place if there is a list yet."""
     plan, table, row_of = search.plan, search.table, search.row_of
-    moves = len(plan.leaving) + len(plan.arriving)
+    moves, items = len(plan.leaving) + len(plan.arriving), (table.items, table.wide)
     for place in range(moves + table.taken):
         if place < len(plan.leaving):
             column = plan.leaving[place].column
@@ -39,11 +40,11 @@ def _visit_holders(search: Search, cursors: Longs, holders: Ints) -> None:
             column = place - moves
         else:
             continue
-        items = table.items[table.offsets[column] : table.offsets[column + 1]]
-        if spend(search.budget, len(items) + 1):
+        start, end = table.offsets[column], table.offsets[column + 1]
+        if spend(search.budget, end - start + 1):
             return
-        for item in items:
-            row = row_of[np.uint64(item)]
+        for position in range(start, end):
+            row = row_of[np.uint64(item_at(items, position))]
             if row >= table.bit_rows:
                 if len(holders):
                     holders[cursors[row]] = place
@@ -120,6 +121,6 @@ def covered_steps_by_reading(search: Search, matrix: Matrix, at: int, item: int)
 def _holds(search: Search, column: int, item: int) -> bool:
     table, held = search.table, False
     charge(search.budget, table.offsets[column + 1] - table.offsets[column])
-    for other in table.items[table.offsets[column] : table.offsets[column + 1]]:
-        held |= other == item
+    for position in range(table.offsets[column], table.offsets[column + 1]):
+        held |= item_at((table.items, table.wide), position) == item
     return held

@@ -16,6 +16,7 @@ from stream_miner.jit.structs import struct
 from stream_miner.jit.vectors import NO_BIT
 from stream_miner.window.search.matrix import Matrix, Search
 from stream_miner.window.store.bvtable import NO_ROW
+from stream_miner.window.store.stored_items import item_at
 
 MOST_ITEMS = 64  # of a witness that are tried at once
 
@@ -46,9 +47,9 @@ def _change_witness(search: Search, matrix: Matrix, witness: Witness, at: int) -
     while not stack[np.uint64(at + last)]:
         last -= 1
     witness.position = 64 * first + trailing_zeros(stack[np.uint64(at + first)])
-    column, items = matrix.first_column + witness.position, 0
-    for item in table.items[table.offsets[column] : table.offsets[column + 1]]:
-        row = row_of[np.uint64(item)]
+    column, stored, items = matrix.first_column + witness.position, (table.items, table.wide), 0
+    for position in range(table.offsets[column], table.offsets[column + 1]):
+        row = row_of[np.uint64(item_at(stored, position))]
         if row != NO_ROW:
             watch = watches[np.uint64(items)]
             watch.row, watch.word, watch.lacking = row, last, ~rows[np.uint64(row * stride + last)]

@@ -10,6 +10,12 @@ from stream_miner.jit.bits import clear_bit, has_bit, set_bit
 from stream_miner.jit.dialect import Ints, Longs, Words, copy, hot, inline, subroutine
 from stream_miner.jit.structs import struct
 from stream_miner.jit.vectors import clear, next_bit
+from stream_miner.window.store.stored_items import (
+    LARGEST_NARROW,
+    Halves,
+    item_at,
+    put_items,
+)
 
 NO_ROW = 0  # a real row that is never read, so that loops need not branch on rare items
 
@@ -22,7 +28,8 @@ class BVTable:
     first: int
     taken: int
     stored: int
-    items: Ints  # column c holds items[offsets[c]:offsets[c + 1]]
+    items: Halves  # column c holds those at the positions offsets[c]:offsets[c + 1]
+    wide: int  # see stored_items.py
     offsets: Longs
     times: Longs
     live: Words  # the columns in the window; a time window has holes
@@ -67,7 +74,7 @@ def trial_copy(table: BVTable) -> BVTable:
     """A copy to slide and shrink while the table stays as it is. The copy takes the rows along."""
     trial = BVTable()
     trial.base, trial.first, trial.taken = table.base, table.first, table.taken
-    trial.stored, trial.longest = table.stored, table.longest
+    trial.stored, trial.longest, trial.wide = table.stored, table.longest, table.wide
     trial.items, trial.offsets, trial.times = table.items, table.offsets, table.times
     trial.live = np.empty(len(table.live), np.uint64)
     copy(trial.live, table.live, len(table.live))
@@ -76,6 +83,27 @@ def trial_copy(table: BVTable) -> BVTable:
     trial.highest_tally, trial.most_rows = table.highest_tally, table.most_rows
     drop_rows(table)
     return trial
+
+
+@subroutine
+def add_basket(table: BVTable, items: Ints, time: int) -> None:
+    """Make room for one basket, and queue it."""
+    highest = 0
+    for item in items:
+        highest = max(highest, item)
+    widen_for(table, highest)
+    reserve(table, 1, len(items))
+    put_items((table.items, table.wide), add_column(table, len(items), time), items)
+
+
+@subroutine
+def widen_for(table: BVTable, item: int) -> None:
+    """Make the table one that can store numbers up to this."""
+    if item > LARGEST_NARROW and not table.wide:
+        halves = np.zeros(2 * len(table.items), np.uint16)
+        for position in range(table.offsets[table.stored]):
+            halves[2 * position] = table.items[position]
+        table.items, table.wide = halves, 1
 
 
 @inline
@@ -96,7 +124,7 @@ def reserve(table: BVTable, columns: int, items: int) -> None:
     Giving back always moves to new arrays, because a trial copy shares the old ones.
     """
     fits = table.stored + columns <= len(table.times)
-    fits &= table.offsets[table.stored] + items <= len(table.items)
+    fits &= table.offsets[table.stored] + items <= len(table.items) >> table.wide
     kept = table.stored - (table.first & ~63)
     if not fits or len(table.times) > 4 * (kept + columns) + 256:
         _make_room(table, columns, items, fits)
@@ -110,9 +138,9 @@ def _make_room(table: BVTable, columns: int, items: int, shrinking: bool) -> Non
     gone_items = table.offsets[gone]
     kept_items = table.offsets[table.stored] - gone_items
     old_items, offsets, times, live = table.items, table.offsets, table.times, table.live
-    new_items = old_items
-    if shrinking or _ill_fitting(len(old_items), kept_items + items):
-        new_items = np.empty(_roomy(kept_items + items), np.int32)
+    new_items, wide = old_items, table.wide
+    if shrinking or _ill_fitting(len(old_items) >> wide, kept_items + items):
+        new_items = np.empty(_roomy(kept_items + items) << wide, np.uint16)
     if _ill_fitting(len(times), kept + columns):
         room = _roomy(kept + columns)
         new_times, new_offsets = np.empty(room, np.int64), np.empty(room + 1, np.int64)
@@ -121,7 +149,7 @@ def _make_room(table: BVTable, columns: int, items: int, shrinking: bool) -> Non
         table.times, table.offsets, table.live = new_times, new_offsets, new_live
     table.items = new_items
 
-    copy(table.items, old_items[gone_items:], kept_items)
+    copy(table.items, old_items[gone_items << wide :], kept_items << wide)
     copy(table.times, times[gone:], kept)
     for column in range(kept + 1):
         table.offsets[column] = offsets[gone + column] - gone_items
@@ -163,8 +191,9 @@ def release(table: BVTable, index: RowIndex, column: int) -> None:
     clear_bit(table.live, column)
     table.first = next_bit(table.live, 0, table.first, table.taken)
     if column < table.indexed:
-        row_of, tallies = index.row_of, table.tallies
-        for item in table.items[table.offsets[column] : table.offsets[column + 1]]:
+        row_of, tallies, items = index.row_of, table.tallies, (table.items, table.wide)
+        for position in range(table.offsets[column], table.offsets[column + 1]):
+            item = item_at(items, position)
             tallies[np.uint64(item & (len(tallies) - 1))] -= row_of[np.uint64(item)] == NO_ROW
 
 

@@ -12,6 +12,7 @@ from stream_miner.jit.dialect import Ints, Words, copy, hot, subroutine
 from stream_miner.jit.vectors import clear
 from stream_miner.window.store.budget import Budget, charge, spend
 from stream_miner.window.store.bvtable import NO_ROW, BVTable, RowIndex, is_present, point_at
+from stream_miner.window.store.stored_items import item_at
 from stream_miner.window.store.window_store import WindowStore
 
 _PIECE = 1 << 16  # items between two looks at the budget
@@ -40,7 +41,7 @@ def ensure_rows(store: WindowStore, table: BVTable, end: int, min_count: int) ->
 @hot
 def _index_columns(table: BVTable, index: RowIndex, end: int, budget: Budget) -> None:
     row_of, rows, tallies, stride = index.row_of, table.rows, table.tallies, len(table.live)
-    highest, bit_rows, items = table.highest_tally, table.bit_rows, table.items
+    highest, bit_rows, items = table.highest_tally, table.bit_rows, (table.items, table.wide)
     for column in range(max(table.indexed, table.first), end):
         if is_present(table, column):
             start, stop = table.offsets[column], table.offsets[column + 1]
@@ -49,7 +50,7 @@ def _index_columns(table: BVTable, index: RowIndex, end: int, budget: Budget) ->
                 break
             word, mask = column >> 6, bit(column)
             for position in range(start, stop):
-                item = items[np.uint64(position)]
+                item = item_at(items, position)
                 row, slot = row_of[np.uint64(item)], np.uint64(item & (len(tallies) - 1))
                 tally = tallies[slot] = tallies[slot] + (row == NO_ROW)
                 rows[np.uint64(row * (row < bit_rows) * stride + word)] |= mask
@@ -85,10 +86,10 @@ def _add_rows(table: BVTable, index: RowIndex, least: int, budget: Budget) -> No
 @hot
 def _find_tallied(table: BVTable, index: RowIndex, least: int, found: Ints, bits: Words) -> int:
     """List the items of those tallies, each with a row of `bits`, until `found` is full."""
-    items, tallies, place_plus_one = table.items, table.tallies, index.counts
+    items, tallies, place_plus_one = (table.items, table.wide), table.tallies, index.counts
     listed, column = 0, table.first
     for position in range(table.offsets[table.first], table.offsets[table.indexed]):
-        item = np.uint64(items[np.uint64(position)])
+        item = np.uint64(item_at(items, position))
         if tallies[item & np.uint64(len(tallies) - 1)] >= least and index.row_of[item] == NO_ROW:
             if not place_plus_one[item]:
                 if listed == len(found):
@@ -108,12 +109,12 @@ def _find_tallied(table: BVTable, index: RowIndex, least: int, found: Ints, bits
 def _choose_rows(store: WindowStore, table: BVTable, end: int, least: int) -> None:
     """Give an empty row to each item whose count reaches `least`, and start the tallies again."""
     # Columns that have left may be counted: that can only give a row too many.
-    items, counts = table.items[table.offsets[table.first] : table.offsets[end]], store.index.counts
-    slots = 1 << (64 - leading_zeros(np.uint64(min(len(counts), 4 * len(items) // least + 16))))
+    cells, counts = table.offsets[end] - table.offsets[table.first], store.index.counts
+    slots = 1 << (64 - leading_zeros(np.uint64(min(len(counts), 4 * cells // least + 16))))
     tallies = np.zeros(slots, np.int32)
-    distinct = np.empty(min(len(items), len(counts)) + 1, np.int32)
+    distinct = np.empty(min(cells, len(counts)) + 1, np.int32)
     distinct_counts = np.empty(len(distinct), np.int32)
-    distinct = distinct[: _count_items(items, counts, distinct, store.budget)]
+    distinct = distinct[: _count_items(table, end, counts, distinct, store.budget)]
     for position, item in enumerate(distinct):
         count = distinct_counts[position] = counts[np.uint64(item)]
         counts[np.uint64(item)] = 0
@@ -129,7 +130,7 @@ def _choose_rows(store: WindowStore, table: BVTable, end: int, least: int) -> No
         chosen += (count >= least) | (tallies[np.uint64(item & (slots - 1))] >= least)
 
     free_words, sparsity = store.parameters.free_words, store.parameters.sparsity
-    costly = (chosen + 1) * len(table.live) > max(free_words, len(items) * sparsity // 64)
+    costly = (chosen + 1) * len(table.live) > max(free_words, cells * sparsity // 64)
     least_for_bits = (end - table.first) // sparsity if costly else 0
     row_items, bit_rows, first_sparse = np.zeros(chosen + 1, np.int32), 1, chosen + 1
     for position in range(chosen):
@@ -147,17 +148,20 @@ def _choose_rows(store: WindowStore, table: BVTable, end: int, least: int) -> No
 
 
 @hot
-def _count_items(items: Ints, counts: Ints, distinct: Ints, budget: Budget) -> int:
-    """Count each item and list the distinct ones, while the budget lasts. Returns how many."""
-    listed = 0
-    for start in range(0, len(items), _PIECE):
-        end = min(start + _PIECE, len(items))
-        for position in range(start, end):
-            item = np.uint64(items[np.uint64(position)])
+def _count_items(table: BVTable, end: int, counts: Ints, distinct: Ints, budget: Budget) -> int:
+    """Count the items of the columns before `end`, while the budget lasts.
+
+    Lists the distinct ones, and returns how many there are.
+    """
+    items, last, listed = (table.items, table.wide), table.offsets[end], 0
+    for start in range(table.offsets[table.first], last, _PIECE):
+        stop = min(start + _PIECE, last)
+        for position in range(start, stop):
+            item = np.uint64(item_at(items, position))
             if not counts[item]:  # without this branch, each load would wait for the last store
                 distinct[np.uint64(listed)] = item
                 listed += 1
             counts[item] += 1
-        if spend(budget, end - start):
+        if spend(budget, stop - start):
             break
     return listed

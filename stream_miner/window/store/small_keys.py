@@ -7,9 +7,15 @@ are too fine makes millions of them. A packed key is a run of baskets, each a he
 import numpy as np
 
 from stream_miner.jit.dialect import Ints, copy, inline, subroutine
-from stream_miner.window.store.bvtable import add_column, is_present, reserve, take
+from stream_miner.window.store.bvtable import (
+    add_basket,
+    is_present,
+    reserve,
+    take,
+)
 from stream_miner.window.store.policy import admit
 from stream_miner.window.store.state import UNPACKED, KeyWindow, new_window
+from stream_miner.window.store.stored_items import read_items
 from stream_miner.window.store.window_store import WindowStore
 
 _MOST_BASKETS = 5
@@ -38,8 +44,7 @@ def window_of(store: WindowStore, slot: int) -> KeyWindow:
         time = int(np.int64(packed[at + _TIME_HIGH]) << 32 | packed[at + _TIME_LOW] & 0xFFFFFFFF)
         if store.parameters.span:
             admit(window, store.parameters, time)
-        start = add_column(window.table, len(items), time)
-        copy(window.table.items[start:], items, len(items))
+        add_basket(window.table, items, time)
         at += HEADER + len(items)
     take(window.table, summary.size)
     return window
@@ -79,7 +84,7 @@ def _pack_if_short(store: WindowStore, slot: int, baskets: int) -> None:
             start, time = table.offsets[column], table.times[column]
             length = packed[at + _LENGTH] = table.offsets[column + 1] - start
             packed[at + _TIME_HIGH], packed[at + _TIME_LOW] = time >> 32, np.int32(time)
-            copy(packed_items(packed, at), table.items[start:], length)
+            read_items((table.items, table.wide), start, start + length, packed_items(packed, at))
             at += HEADER + length
     summary.packed_at, summary.packed_length = store.packed_end, at - store.packed_end
     store.windows[slot], store.packed_end = store.no_window, at

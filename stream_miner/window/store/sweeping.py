@@ -3,10 +3,11 @@
 import numpy as np
 
 from stream_miner.columns.dictionary import new_dictionary, number_of, text_of
-from stream_miner.jit.dialect import Ints, hot, subroutine
+from stream_miner.jit.dialect import Ints, hot, inline, subroutine
 from stream_miner.window.store.bvtable import RowIndex, drop_rows
 from stream_miner.window.store.small_keys import HEADER, packed_items
 from stream_miner.window.store.state import UNPACKED
+from stream_miner.window.store.stored_items import item_at, put_item
 from stream_miner.window.store.window_store import FEWEST_NAMES_TO_SWEEP, WindowStore
 
 
@@ -37,9 +38,12 @@ def _visit_key(store: WindowStore, slot: int, numbers: Ints, renumber: bool) -> 
     """Mark or renumber a key's items. Returns about how many it has."""
     summary, table = store.summaries[slot], store.windows[slot].table
     if summary.packed_at == UNPACKED:
-        items = table.items[table.offsets[table.first] : table.offsets[table.stored]]
-        visit_items(items, numbers, renumber)
-        return len(items)
+        stored = table.items, table.wide
+        start, end = table.offsets[table.first], table.offsets[table.stored]
+        for position in range(start, end):
+            # A new number is never higher than the old one, so it fits in its place.
+            put_item(stored, position, _visit(item_at(stored, position), numbers, renumber))
+        return int(end - start)
     at = summary.packed_at
     while at < summary.packed_at + summary.packed_length:
         items = packed_items(store.packed, at)
@@ -51,7 +55,13 @@ def _visit_key(store: WindowStore, slot: int, numbers: Ints, renumber: bool) -> 
 @hot
 def visit_items(items: Ints, numbers: Ints, renumber: bool) -> None:
     for position, item in enumerate(items):
-        if renumber:
-            items[position] = numbers[np.uint64(item)]
-        else:
-            numbers[np.uint64(item)] = 1
+        items[position] = _visit(item, numbers, renumber)
+
+
+@inline
+def _visit(item: int, numbers: Ints, renumber: bool) -> int:
+    """Mark an item and return it, or else return its new number."""
+    if renumber:
+        return int(numbers[np.uint64(item)])
+    numbers[np.uint64(item)] = 1
+    return item

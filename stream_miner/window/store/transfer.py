@@ -13,12 +13,19 @@ from stream_miner.jit.dialect import (
     kernel_with_gil,
     subroutine,
 )
-from stream_miner.window.store.bvtable import add_column, drop_rows, is_present, reserve
+from stream_miner.window.store.bvtable import (
+    add_column,
+    drop_rows,
+    is_present,
+    reserve,
+    widen_for,
+)
 from stream_miner.window.store.key_order import rows_by_key
 from stream_miner.window.store.parameters import Parameters
 from stream_miner.window.store.policy import ADMITTED, TOO_MANY_KEYS, admit, slide_to
 from stream_miner.window.store.small_keys import pack_if_small, unpack, window_of
 from stream_miner.window.store.state import KeyWindow
+from stream_miner.window.store.stored_items import put_item, read_items
 from stream_miner.window.store.sweeping import sweep
 from stream_miner.window.store.window_store import WindowStore, number_names
 
@@ -49,6 +56,7 @@ def append(
         own, start = rows[start : ends[key]], ends[key]
         if slot != NO_SLOT and len(own):
             unpack(store, slot)
+            widen_for(store.windows[slot].table, store.names.size - 1)
             taken = _queue(store.windows[slot], store.parameters, columns, numbers, own, verdicts)
             store.summaries[slot].waiting += taken
             refused += len(own) - taken
@@ -76,7 +84,7 @@ def _queue(
     for row in rows:
         length += offsets[row + 1] - offsets[row]
     reserve(table, len(rows), length)
-    stored_items = table.items
+    stored_items = (table.items, table.wide)
     for row in rows:
         verdicts[row] = admit(window, parameters, times[row]) if parameters.span else ADMITTED
         if verdicts[row] == ADMITTED:
@@ -84,7 +92,7 @@ def _queue(
             at = add_column(table, length, times[row])
             for position in range(length):
                 item = items[np.uint64(start + position)]
-                stored_items[np.uint64(at + position)] = numbers[np.uint64(item)]
+                put_item(stored_items, at + position, numbers[np.uint64(item)])
             admitted += 1
     return admitted
 
@@ -133,9 +141,9 @@ def export(store: WindowStore, slots: Ints, waiting: bool) -> tuple[NameArrays, 
             items = grown(items, needed)
         for column in range(first, end):
             if is_present(table, column):
-                basket = table.items[table.offsets[column] : table.offsets[column + 1]]
-                copy(items[offsets[row] :], basket, len(basket))
-                times[row], offsets[row + 1] = table.times[column], offsets[row] + len(basket)
+                start, stop = table.offsets[column], table.offsets[column + 1]
+                read_items((table.items, table.wide), start, stop, items[offsets[row] :])
+                times[row], offsets[row + 1] = table.times[column], offsets[row] + stop - start
                 row += 1
     items = items[: offsets[-1]]
     return own_names(store, items), (items, offsets, times)

@@ -97,5 +97,5 @@ def memory_of(store: WindowStore, slots: Ints) -> int:
             table, departures = store.windows[slot].table, store.windows[slot].departures
             memory += 8 * (2 * len(table.times) + len(table.live) + len(table.rows))
             memory += 8 * (len(departures.heap) + len(departures.queue))
-            memory += 4 * (len(table.items) + len(table.tallies) + len(table.row_items))
+            memory += 2 * len(table.items) + 4 * (len(table.tallies) + len(table.row_items))
     return memory
