@@ -11,7 +11,7 @@ from stream_miner.settings.demo import DemoSettings, DemoWindow
 from stream_miner.settings.output import OutputSettings
 from stream_miner.settings.serving import ServingSettings
 
-_STOP_SECONDS = 2.0  # on a first run, a thread may be waiting for the compiler
+_STOP_SECONDS = 30.0  # the exit must not wait for a thread that is still compiling
 
 
 @command

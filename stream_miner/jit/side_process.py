@@ -7,6 +7,7 @@ import atexit
 import gc
 import os
 import pkgutil
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -81,6 +82,7 @@ def _cores() -> int:
 
 if __name__ == "__main__":
     gc.disable()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python would first let LLVM finish
     for wanted in map(pkgutil.resolve_name, sys.argv[2:]):
         wanted.compile(declared_types(wanted, with_optionals=sys.argv[1] == "1"))
         print(flush=True)

@@ -61,7 +61,7 @@ def warm_up(mapping: MappingSettings, window: WindowSettings, signals: bool = Fa
 
 def warm_up_for_first_result(window: WindowSettings, also: Callable[[], None]) -> None:
     """Only what plain events need without Kafka, and `also`. Signals then compile on the side."""
-    compile_on_the_side(commands.step, transfer.append, scan_keys)
+    compile_on_the_side(commands.step, transfer.export, scan_keys)
     also()
     batch = _route(MappingSettings(), window, [_EVENTS])
     assert batch.routed.baskets

@@ -215,6 +215,7 @@ SCENARIOS = {
     "drain-64-partitions": partial(_few_keys, keys=64, partitions=64),
     "drain-2-workers": partial(_few_keys, workers=2),
     "latency": latency,
+    "latency-one-partition": partial(latency, commit_interval="20ms", partitions=1),
     "latency-short-commits": partial(latency, commit_interval="20ms", partitions=4),
     "latency-beside-dense": partial(latency, dense=True),
     "restore": restore,
