@@ -3,7 +3,7 @@
 import csv
 import io
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -33,13 +33,19 @@ def write_bytes(chunks: Iterable[bytes | memoryview]) -> None:
 class RowWriter:
     """Prints rows under one header, in as many calls as the caller likes.
 
-    A cell is text, a number, a boolean, None, or a list or tuple of items.
+    A cell is text, a number, a boolean, None, or a list or tuple of items. A table's columns start
+    as wide as `widths` says, and widen to fit the rows that have come.
     """
 
-    def __init__(self, columns: Sequence[str], settings: OutputSettings) -> None:
+    def __init__(
+        self,
+        columns: Sequence[str],
+        settings: OutputSettings,
+        widths: Mapping[str, int] | None = None,
+    ) -> None:
         self._columns = columns
         self._started = False
-        self._widths = [0] * len(columns)
+        self._widths = [(widths or {}).get(name, 0) for name in columns]
         renderers = {"table": self._table, "jsonl": self._json_lines, "csv": self._csv}
         self._render = renderers[format_of(settings)]
 

@@ -11,6 +11,8 @@ from stream_miner.settings.signals import SignalSettings, WindowOfSignals
 from stream_miner.signals.signal import Signal
 
 _COLUMNS = ("time", "seq", "key", "state", "count", "of", "rate", "baseline_rate", "score", "items")
+# Signals are printed as they come, so these columns start with room for later ones.
+_WIDTHS = {"seq": 7, "state": 8, "of": 5, "rate": 7, "score": 8}
 
 
 @command
@@ -35,7 +37,7 @@ def signals(
 
     run, form = SignalReplay(window, settings), format_of(output)
     columns = _COLUMNS if form == "table" else ("id", *_COLUMNS, "target", "since", "reason")
-    rows = RowWriter(columns, output)
+    rows = RowWriter(columns, output, _WIDTHS)
     with progress_bar("Looking") as progress:
         for found in run.over(partial(read_chunks, files, reading, span=window.span), progress):
             if form == "jsonl":
