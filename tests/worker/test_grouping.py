@@ -117,6 +117,20 @@ def test_values_and_ids_of_different_expressions_do_not_meet():
     assert baskets_in(partition) == ["a", "bc"]
 
 
+@pytest.mark.parametrize(
+    ("limit", "is_named"), [({"max_items": 3}, True), ({"max_basket_size": 3}, False), ({}, False)]
+)
+def test_a_basket_that_outgrows_a_limit_is_named_unless_that_was_asked_for(caplog, limit, is_named):
+    partition = Partition(**ORDERS, **limit)
+    for items in ("ab", "cd"):
+        partition.map([record("small", items="ab", order=1), record("large", items=items, order=1)])
+        partition.drain()
+    assert baskets_in(partition, "large") == ([] if limit else ["abcd"])
+    assert [line.partition(",")[0] for line in caplog.messages] == is_named * [
+        "a basket of 'large' does not count"
+    ]
+
+
 def test_a_revision_that_keeps_the_grouping_keeps_the_ids_and_the_open_baskets():
     partition = Partition(**ORDERS, **BY_ID)
     partition.map([record(items=item, order=1, line=item) for item in "ab"])

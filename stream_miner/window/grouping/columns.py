@@ -34,6 +34,8 @@ def _queue_basket(
     table, most = window.table, index.rules.max_basket_size
     items = union.items[: collect(index, basket, union, most) if basket.events else 0]
     counts, basket.changed = basket.events > 0 and is_within_limits(union, items, most), False
+    if basket.events and not counts:  # --max-basket-size is a wish, and so needs no warning
+        index.outgrown |= len(items) <= most or len(items) > index.rules.max_items
     if basket.column != ABSENT:
         column = basket.column - table.base
         start, end = table.offsets[column], table.offsets[column + 1]

@@ -75,6 +75,7 @@ class BasketIndex:
     dues: int
 
     queued: Annotated[Records, QUEUED_STEP]
+    outgrown: bool  # whether a basket has been too large to count, since that was last reported
     column_cells: int  # columns of baskets that count, plus their items
 
 

@@ -52,6 +52,7 @@ def advance_grouped(
         entry = search.log.reports[search.log.reported - steps + number]
         seq, time = queued[number].seq, queued[number].time
         entry.seq, entry.time = seq, time
+        entry.outgrown, index.outgrown = index.outgrown, False
     summary = store.summaries[slot]
     summary.seq, summary.time, summary.waiting = seq, time, index.log.base + index.log.size - seq
     index.queued = queued[steps:]

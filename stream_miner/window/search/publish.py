@@ -81,5 +81,5 @@ def report(
     rescaled = summary.total > 0 and (size != summary.size or min_count != summary.min_count)
     noted = bool(parameters.updates) and (rescaled or limited != summary.limited)
     entry.sends = entry.end > entry.added or noted
-    entry.reset = entry.sends and not summary.announced
+    entry.reset, entry.outgrown = entry.sends and not summary.announced, False
     summary.announced |= entry.sends

@@ -56,6 +56,11 @@ class Notices:
             "sent %(count)d events of %(keys)s to the dead letters, since the window is full. "
             "Raise --max-window-size or shorten --window, with a higher --revision",
         )
+        self.outgrown = Notice(
+            logging.WARNING,
+            "a basket of %(keys)s does not count, since it has grown past --max-items or would "
+            "not fit in a message. Check that --basket is a value that few events share",
+        )
         self.limited = Notice(
             logging.INFO,
             "the table of %(keys)s is limited: its min_count has risen to fit --max-itemsets "

@@ -31,6 +31,7 @@ class Published(NamedTuple):
     updated: int
     removed: int
     limited: set[str]  # keys whose count a limit has raised
+    outgrown: list[str]  # keys with a basket that is too large to count
 
     @property
     def changes(self) -> int:
@@ -58,10 +59,9 @@ class OutputEncoder:
             self._require_room(messages, settings)
         rows = _rows(changes, replaced, unlisted) if self.with_rows else None
         size += rows.records.nbytes if rows else 0
-        limited = set(_keys_where(changes, "limited"))
-        return Published(
-            messages, rows, size, changes.added, changes.updated, changes.removed, limited
-        )
+        limited, outgrown = set(_keys_where(changes, "limited")), _keys_where(changes, "outgrown")
+        counts = changes.added, changes.updated, changes.removed
+        return Published(messages, rows, size, *counts, limited, outgrown)
 
     def _require_room(self, messages: list[tuple[str, bytes]], settings: WindowSettings) -> None:
         """An itemset cannot be split. Kafka goes by the size of a record once it is compressed."""

@@ -106,6 +106,8 @@ class PartitionState:
 
     def _send(self, published: Published, mined: Mined) -> None:
         mined.add(published)
+        if published.outgrown:
+            self.notices.outgrown.add(dict.fromkeys(published.outgrown, 1))
         if newly_limited := published.limited - self.limited:
             self.limited |= newly_limited
             self.notices.limited.add(dict.fromkeys(newly_limited, 1))
