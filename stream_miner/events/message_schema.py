@@ -11,6 +11,7 @@ from stream_miner.settings.window import WindowSettings
 LARGEST_COUNT = 2**31 - 1
 
 _Natural = Annotated[int, msgspec.Meta(ge=0, le=LARGEST_COUNT)]
+_Seq = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 _NO_CHANGES = msgspec.Raw(b"[]")
 
 
@@ -37,7 +38,7 @@ class ChangeMessage(msgspec.Struct, omit_defaults=True, gc=False):
     """The three lists of `ItemsetChange` stay as JSON: making objects of them is slow."""
 
     key: str
-    seq: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+    seq: _Seq
     time: str | None
     size: _Natural
     min_count: _Natural
@@ -46,6 +47,7 @@ class ChangeMessage(msgspec.Struct, omit_defaults=True, gc=False):
     reset: bool
     part: _Natural
     parts: _Natural
+    begun: _Seq | None = None  # baskets so far; None if that is `seq`
     # If None, the filters of the key's last reset hold. In a reset, None means unknown.
     filters: Filters | None = None
     added: msgspec.Raw = _NO_CHANGES

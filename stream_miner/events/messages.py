@@ -38,7 +38,7 @@ def _labels(schema: type[msgspec.Struct]) -> list[Bytes]:
 
 
 _KEY, _SEQ, _TIME, _SIZE, _MIN_COUNT, _LIMITED, _TOTAL, _RESET, *_LATER = _labels(ChangeMessage)
-_PART, _PARTS, _FILTERS, _ADDED, _UPDATED, _REMOVED = _LATER
+_PART, _PARTS, _BEGUN, _FILTERS, _ADDED, _UPDATED, _REMOVED = _LATER
 _ITEMS, _COUNT, _PREVIOUS = _labels(ItemsetChange)
 _TRUE, _FALSE, _NULL = literal("true"), literal("false"), literal("null")
 _QUOTE, _ZONE, _CHANGE_END, _END = literal('"'), literal('Z"'), literal("},"), literal("}")
@@ -153,7 +153,8 @@ def _put_header(text: Bytes, at: int, report: Any, time: Bytes, part: int, parts
     at = put(text, put(text, at, _LIMITED), _TRUE if report.limited else _FALSE)
     at = _put_number(text, at, _TOTAL, report.total)
     at = put(text, put(text, at, _RESET), _TRUE if report.reset and part == 1 else _FALSE)
-    return _put_number(text, _put_number(text, at, _PART, part), _PARTS, parts)
+    at = _put_number(text, _put_number(text, at, _PART, part), _PARTS, parts)
+    return _put_number(text, at, _BEGUN, report.seq - report.surplus) if report.surplus else at
 
 
 @hot

@@ -68,6 +68,7 @@ class KeyState:
     # key is known to need its count without a search for that table.
     closed_below: int = 0
     bytes_below: int = 0
+    surplus: int = 0  # `seq` minus the baskets that have begun, where events are joined in baskets
     standing: StandingEvents | None = None
 
     def waiting_under(self, settings: GroupingSettings) -> Baskets:

@@ -140,7 +140,8 @@ class Windows:
         """Forget keys, with an empty reset for each."""
         slots = self._lookup(keys)
         summaries, reports = self._slots.summaries[slots], np.zeros(len(slots), REPORT)
-        reports["seq"], reports["time"] = summaries["seq"], summaries["time"]
+        for name in ("seq", "surplus", "time"):
+            reports[name] = summaries[name]
         reports["min_count"] = self.settings.least_count
         reports["sends"] = reports["reset"] = True
         changes = Changes.of_reports(reports, self._slots.keys_in(slots))

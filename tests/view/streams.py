@@ -123,6 +123,10 @@ def count_in(baskets, items):
 
 def mined(baskets, **settings):
     """The messages that a real window sends for these baskets, under the key ""."""
+    return mined_batch(pack(baskets, BasketSettings()).or_raise(), **settings)
+
+
+def mined_batch(batch, **settings):
     windows = Windows(WindowSettings(**settings))
-    windows.append(pack(baskets, BasketSettings()).or_raise())
+    windows.append(batch)
     return [text for _, text in encode(windows.step(flush=True), 900_000, windows.settings)]

@@ -8,7 +8,9 @@ import pytest
 from stream_miner.view import Tables, Where
 from tests import naive
 from tests.benchmarks.suggestions import online_retail
-from tests.view.streams import count_in, folded, message, mined
+from tests.naive_baskets import Event
+from tests.view.streams import count_in, folded, message, mined, mined_batch
+from tests.window.grouped import batch_of
 
 FIELDS = {"service": 8, "version": 3, "region": 4, "host": 20, "client": 5}
 ERROR = "level=error"
@@ -70,6 +72,31 @@ def test_a_window_that_is_still_filling_rises_only_where_it_should():
     log = request_log(causes, lines=7000, start=4000)
     assert table_of_log(log[:4000], min_count=15).rising() == []
     assert [each.items for each in table_of_log(log, min_count=15).rising()] == named(causes)
+
+
+def table_of_lines(log, overlap):
+    """Each item is an event, and the events of about `overlap` baskets are mixed."""
+    rng = random.Random(0)
+    lines = [Event([item], basket=number) for number, items in enumerate(log) for item in items]
+    lines.sort(key=lambda line: line.basket + overlap * rng.random())
+    del lines[len(lines) - overlap * len(log[0]) :]  # as in a live stream, some are still growing
+    slide = 1000 * len(log[0])
+    return folded(*mined_batch(batch_of(lines), window=WINDOW, slide=slide, basket="order"))["k"]
+
+
+def test_the_past_is_measured_in_baskets_where_events_make_them_up():
+    log = request_log((("region=1",),), 0.15)
+    whole, of_lines = table_of_log(log), table_of_lines(log, overlap=0)
+    assert of_lines.baseline().seq == 11_000 * len(log[0])
+    assert of_lines.rising() == whole.rising() != []
+    assert of_lines.turnover() == whole.turnover()
+    assert [at.count for at in of_lines.trend([ERROR])] == [at.count for at in whole.trend([ERROR])]
+
+
+@pytest.mark.parametrize("causes", [(), (("region=1",),)], ids=["noise", "a cause"])
+def test_baskets_that_are_still_growing_are_no_rise(causes):
+    table = table_of_lines(request_log(causes, 0.3), overlap=300)
+    assert [each.items for each in table.rising()] == named(causes)
 
 
 def test_a_worker_that_reports_only_errors_still_has_a_cause_named():

@@ -43,6 +43,7 @@ class Run:
         self.windows = Windows(settings_for(rules, min_count=2, min_support="0.1", **thresholds))
         self.models, self.tables = defaultdict(lambda: Model(**rules)), defaultdict(dict)
         self.history = defaultdict(lambda: {0: ([], None)})  # each key's baskets and time, by seq
+        self.begun = defaultdict(int)  # by key and seq
 
     def append(self, events, keys):
         verdicts = []
@@ -51,6 +52,8 @@ class Run:
             verdicts.append(model.add(event))
             if verdicts[-1] == TAKEN:
                 self.history[key][model.seq] = model.dated_baskets, model.time
+                joins_events = model.by_value or model.gap or model.every
+                self.begun[key, model.seq] = model.begun if joins_events else model.seq
         assert self.windows.append(batch_of(events, keys)).verdicts.tolist() == verdicts
 
     def table_at(self, key, seq):
@@ -66,11 +69,14 @@ class Run:
             message = json.loads(value)
             naive.fold(self.tables[message["key"]], message)
             assert self.tables[message["key"]] == self.table_at(message["key"], message["seq"])
+            begun = self.begun[message["key"], message["seq"]]
+            assert message.get("begun") == (None if begun == message["seq"] else begun)
         assert not changes.mismatches
 
     def check(self, key):
         state = self.windows.export(key)
         assert dated(state.window) == self.history[key][state.seq][0]
+        assert state.seq - state.surplus == self.begun[key, state.seq]
         assert state.seq + len(state.waiting) == self.models[key].seq
         assert self.tables[key] == self.table_at(key, state.seq)
         return state

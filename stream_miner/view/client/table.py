@@ -32,7 +32,7 @@ class Table:
 
     def __init__(self, key: str) -> None:
         self.key = key
-        self.seq = self.size = self.min_count = self.total = 0
+        self.seq = self._begun = self.size = self.min_count = self.total = 0
         self.time: str | None = None
         self.limited = False
         self.filters: Filters | None = None  # None: no message has stated them
@@ -76,12 +76,13 @@ class Table:
             self.filters, self._updates_seen = None, False
         self._note_filters(parts)
         self.seq, self.time, self.size = step.seq, step.time, step.size
+        self._begun = step.seq if step.begun is None else step.begun
         self.min_count, self.limited, self.total = step.min_count, step.limited, step.total
         for part in parts:
             self._rows.fold(part)
         if len(self) > self.total:  # a removal was missed, so no row can be trusted
             self._rows.clear()
-        elif self.complete and self.size and self._history.is_due(self.seq, self.size):
+        elif self.complete and self.size and self._history.is_due(self._begun, self.size):
             self._history.record(self._moment(self._rows.counts.copy()))
         if self._rows.known > self._tidy_at:
             self._tidy()
@@ -123,7 +124,7 @@ class Table:
 
     def baseline(self, windows_ago: float = BASELINE) -> Moment | None:
         """The past that is compared with. None until the table has been complete."""
-        return self._history.at(self.seq - windows_ago * self.size)
+        return self._history.at(self._begun - windows_ago * self.size)
 
     def rising(
         self, where: Where = EVERYTHING, *, baseline: float = BASELINE, limit: int = 20
@@ -159,7 +160,8 @@ class Table:
         return Gaps(not self.complete, self.filters, self._stale)
 
     def _moment(self, counts: Ints) -> Moment:
-        return Moment(self.seq, self.time, self.size or 1, self.min_count, counts, self._gaps())
+        size, gaps = self.size or 1, self._gaps()
+        return Moment(self.seq, self._begun, self.time, size, self.min_count, counts, gaps)
 
     def _now(self) -> Coverage:
         return Coverage(self._rows, self._moment(self._rows.counts))

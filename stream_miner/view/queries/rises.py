@@ -87,7 +87,7 @@ class Rises:
     def _evidence(self, counts: ArrayLike, previous: Longs) -> Floats:
         """The two windows may overlap, and only the baskets that they do not share can differ."""
         size, old_size = self.now.moment.size, self._then.size
-        shared = min(max(size - (self.now.moment.seq - self._then.seq), 0), old_size)
+        shared = min(max(size - (self.now.moment.begun - self._then.begun), 0), old_size)
         arrived, left, ratio = size - shared, old_size - shared, size / old_size
         old_rates = np.minimum(np.maximum(previous, self._just_missed) / old_size, 1)
         hits = np.clip(np.asarray(counts) - old_rates * shared, 0, arrived)

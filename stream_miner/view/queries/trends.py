@@ -51,7 +51,7 @@ def rising(now: Coverage, then: Coverage, where: Where, limit: int) -> list[Rise
     An itemset that was not frequent is taken to have only just missed, so growth is never
     overstated. One whose count at the baseline is not known is left out.
     """
-    if now.stale or then.stale or now.moment.seq <= then.moment.seq:
+    if now.stale or then.stale or now.moment.begun <= then.moment.begun:
         return []
     rises = Rises(now, then, matching(now.rows, where._replace(min_length=1), now.rows.present()))
     named = np.fromiter(islice(RisingPatterns(rises, where.min_length), limit), np.int64)

@@ -13,6 +13,7 @@ MOMENTS_PER_WINDOW = 12
 
 class Moment(NamedTuple):
     seq: int
+    begun: int  # baskets so far. Where `seq` counts events, this says how far the window has moved
     time: str | None
     size: int
     min_count: int
@@ -32,17 +33,17 @@ class Moment(NamedTuple):
 class History(list[Moment]):
     """Moments at which the table was complete, oldest first."""
 
-    def is_due(self, seq: int, size: int) -> bool:
-        return not self or (seq - self[-1].seq) * MOMENTS_PER_WINDOW >= size
+    def is_due(self, begun: int, size: int) -> bool:
+        return not self or (begun - self[-1].begun) * MOMENTS_PER_WINDOW >= size
 
     def record(self, moment: Moment) -> None:
         self.append(moment)
         del self[: -(WINDOWS * MOMENTS_PER_WINDOW + 1)]
 
-    def at(self, seq: float) -> Moment | None:
-        """The last moment no later than `seq`, or else the oldest."""
+    def at(self, begun: float) -> Moment | None:
+        """The last moment by which at most so many baskets had begun, or else the oldest."""
         oldest = self[0] if self else None
-        return next((moment for moment in reversed(self) if moment.seq <= seq), oldest)
+        return next((moment for moment in reversed(self) if moment.begun <= begun), oldest)
 
     def mark_rows(self, needed: Flags) -> None:
         """Flag each row that was in the table at any of the moments."""

@@ -19,6 +19,7 @@ from stream_miner.window.grouping.index import (
     earliest_time,
     next_member,
     standing_from,
+    surplus_of,
 )
 from stream_miner.window.grouping.rules import MAX_BASKET_BYTES
 from stream_miner.window.store.stored_items import StoredItems, item_at
@@ -122,6 +123,7 @@ def standing_log(index: BasketIndex, union: ItemUnion) -> EventLog:
             else:
                 _add_merged(log, index, basket, place, union)
     log.restored, log.base = log.size, index.log.base + index.taken - log.size
+    log.restored_surplus = surplus_of(index)
     return log
 
 

@@ -37,6 +37,7 @@ class EventLog:
     restored: int  # the rows that it begins with
     restored_time: int  # the key's newest time as of those rows
     newest: int  # and as of all rows
+    restored_surplus: int  # the key's surplus as of the rows that it begins with
     base: int  # the key's seq is this plus the rows that it has taken
 
 

@@ -12,7 +12,7 @@ from stream_miner.jit.structs import numba_type, struct
 from stream_miner.window.grouping.columns import queue_changes
 from stream_miner.window.grouping.contents import ItemUnion, rows_needed, standing_log
 from stream_miner.window.grouping.event_log import EventLog, add_range, new_event_log
-from stream_miner.window.grouping.index import BasketIndex
+from stream_miner.window.grouping.index import BasketIndex, surplus_of
 from stream_miner.window.grouping.rules import GroupingRules
 from stream_miner.window.grouping.taking import index_of
 from stream_miner.window.store.bvtable import take
@@ -63,7 +63,7 @@ def open_key(store: WindowStore, events: EventStore, slot: int, seq: int) -> Non
     queue_changes(index, window, events.union)
     take(window.table, window.table.stored)
     events.indexes[slot], store.windows[slot] = index, window
-    summary.seq, summary.waiting = seq, log.size - index.taken
+    summary.seq, summary.surplus, summary.waiting = seq, surplus_of(index), log.size - index.taken
     summary.size, summary.time, summary.packed_at = window.table.stored, index.newest, UNPACKED
 
 

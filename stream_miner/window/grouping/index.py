@@ -42,7 +42,7 @@ BASKET = np.dtype(
 )
 DUE = np.dtype([("time", np.int64), ("basket", np.int64)])
 # A step whose columns are queued in the BVTable, but which the search has not yet taken.
-QUEUED_STEP = np.dtype([(name, np.int64) for name in ("seq", "time", "end")])
+QUEUED_STEP = np.dtype([(name, np.int64) for name in ("seq", "surplus", "time", "end")])
 BasketRecord = Any  # one record of BASKET
 
 LINKS_A_BASKET = 3  # see sessions.py
@@ -64,7 +64,7 @@ class BasketIndex:
 
     baskets: Annotated[Records, BASKET]  # in the order of their places
     size: int
-    begun: int  # the next place
+    begun: int  # the next place. Those of the baskets that the log begins with are negative
     group_slots: Ints  # a hash table of groups
     links: Ints
     changed: Ints  # baskets
@@ -101,6 +101,14 @@ def reserve_events(index: BasketIndex, events: int) -> None:
                 add_entry(index.group_slots, hashed, number)
     if rules.span and index.dues + _MOST_NEW_BASKETS * events > len(index.due):
         index.due = grown(index.due, index.dues + _MOST_NEW_BASKETS * events)
+
+
+@inline
+def surplus_of(index: BasketIndex) -> int:
+    """As in `KeyState`. With only --id, each event is a whole basket, so none is surplus."""
+    log, rules = index.log, index.rules
+    joins_events = (rules.by_value | rules.gap | rules.period) != 0
+    return log.restored_surplus + joins_events * (index.taken - log.restored - index.begun)
 
 
 @inline

@@ -14,7 +14,7 @@ from stream_miner.window.grouping.event_store import (
     compact_if_wasteful,
     open_key,
 )
-from stream_miner.window.grouping.index import QUEUED_STEP, BasketIndex
+from stream_miner.window.grouping.index import QUEUED_STEP, BasketIndex, surplus_of
 from stream_miner.window.grouping.taking import EVENTS_AT_ONCE, take_until
 from stream_miner.window.search.matrix import Search
 from stream_miner.window.search.stepping import advance
@@ -46,15 +46,17 @@ def advance_grouped(
         matching += 1
 
     # To the search, a seq counts columns.
-    seq, time, summary.seq = summary.seq, summary.time, seq_of(store.windows[slot])
+    seq, surplus, time = summary.seq, summary.surplus, summary.time
+    summary.seq = seq_of(store.windows[slot])
     steps = advance(store, slot, ends[:matching], search, restate)
     for number in range(steps):
         entry = search.log.reports[search.log.reported - steps + number]
-        seq, time = queued[number].seq, queued[number].time
-        entry.seq, entry.time = seq, time
+        seq, surplus, time = queued[number].seq, queued[number].surplus, queued[number].time
+        entry.seq, entry.surplus, entry.time = seq, surplus, time
         entry.outgrown, index.outgrown = index.outgrown, False
     summary = store.summaries[slot]
-    summary.seq, summary.time, summary.waiting = seq, time, index.log.base + index.log.size - seq
+    summary.seq, summary.surplus, summary.time = seq, surplus, time
+    summary.waiting = index.log.base + index.log.size - seq
     index.queued = queued[steps:]
     compact_if_wasteful(store, events, slot)
     return steps
@@ -70,7 +72,7 @@ def _queue_steps(store: WindowStore, events: EventStore, slot: int, seqs: Longs)
         step.seq = _HALF_TAKEN
         if _take_in_time(index, end, store.budget):
             queue_changes(index, window, events.union)
-            step.seq, step.time = seqs[steps], index.newest
+            step.seq, step.surplus, step.time = seqs[steps], surplus_of(index), index.newest
             step.end = window.table.base + window.table.stored
             work += index.work
             _charge(index, store.budget)

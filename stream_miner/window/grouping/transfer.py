@@ -150,6 +150,7 @@ def restore(
         log, end = new_event_log(times[position]), start + lengths[position]
         add_rows(log, columns, np.arange(start, end, dtype=np.int32))
         log.restored, log.base = log.size, store.summaries[slot].seq - log.size
+        log.restored_surplus = store.summaries[slot].surplus
         events.logs[slot], start = log, end
         _skip_to(store, events, slot, store.summaries[slot].seq)
 

@@ -13,7 +13,7 @@ CHANGE = np.dtype([(name, np.int32) for name in ("step", "itemset", "previous", 
 # What a message says of a step. Its changes are [added:updated], [updated:removed], [removed:end].
 # `outgrown` is for the log: a basket of events is too large to count.
 REPORT = np.dtype(
-    [(name, np.int64) for name in ("key", "seq", "time", "size", "min_count", "total")]
+    [(name, np.int64) for name in ("key", "seq", "surplus", "time", "size", "min_count", "total")]
     + [(name, np.int64) for name in ("added", "updated", "removed", "end")]
     + [(name, np.bool_) for name in ("limited", "reset", "sends", "outgrown")],
     align=True,

@@ -74,7 +74,8 @@ def report(
     entry.added, entry.updated = bounds[0], bounds[1]
     entry.removed, entry.end = bounds[2], bounds[3]
     summary.total += (entry.updated - entry.added) - (entry.end - entry.removed)
-    entry.seq, entry.time, entry.size = summary.seq, summary.time, summary.size
+    entry.seq, entry.surplus = summary.seq, summary.surplus
+    entry.time, entry.size = summary.time, summary.size
     entry.min_count, entry.limited, entry.total = summary.min_count, summary.limited, summary.total
 
     size, min_count, limited = before
