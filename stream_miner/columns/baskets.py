@@ -100,6 +100,16 @@ def renumber(numbers: Ints, limit: int) -> Ints:
     return old[:used]
 
 
+@kernel_with_gil
+def look_up(table: Ints, numbers: Ints) -> Ints:
+    """As `table[numbers]`, for which NumPy would first widen the numbers to 64 bits."""
+    thread, found = give_up_gil(len(numbers)), np.empty(len(numbers), np.int32)
+    for index in range(len(numbers)):
+        found[np.uint64(index)] = table[np.uint32(numbers[np.uint64(index)])]
+    regain_gil(thread)
+    return found
+
+
 def _chain_labels(parts: Sequence[Baskets]) -> Records | None:
     if all(part.labels is None for part in parts):
         return None
@@ -113,7 +123,7 @@ def _merge(columns: Sequence[tuple[Texts, Ints]]) -> tuple[Texts, Ints]:
         return last, np.concatenate([numbers for _, numbers in columns])
     utf8, offsets, numbers = distinct(*Texts.concat([texts for texts, _ in columns]))
     starts = np.cumsum([0] + [texts.size for texts, _ in columns])
-    parts = [numbers[start:].take(used) for (_, used), start in zip(columns, starts, strict=False)]
+    parts = [look_up(numbers[at:], used) for (_, used), at in zip(columns, starts, strict=False)]
     return Texts(utf8, offsets), np.concatenate(parts)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.columns.baskets import look_up
 from stream_miner.columns.numbering import number_items
 from stream_miner.columns.packing import Numbering, Packed, clean, pack
 from stream_miner.decoding.records import Documents
@@ -55,7 +56,7 @@ def _pack_scanned(batch: Scanned, settings: MappingSettings, numbering: Numberin
     for event in batch.lacking_items():
         _reject_for_no_items(batch, event, settings)
     items, offsets = batch.items()
-    return clean(names, numbers.take(items), offsets, settings)
+    return clean(names, look_up(numbers, items), offsets, settings)
 
 
 def _item_lists(batch: Documents, found: list[Any], settings: MappingSettings) -> list[Any]:

@@ -15,6 +15,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 
 from stream_miner.kafka.patches.login import LoginConnection
 from stream_miner.kafka.patches.pacing import ConnectionPace
+from stream_miner.kafka.patches.replies import SplittingConnection
 from stream_miner.kafka.patches.throttling import Throttles
 
 _CONNECT_SECONDS = 10.0
@@ -200,7 +201,7 @@ async def _open(host: str, port: int, options: dict[str, Any]) -> "_Connection":
     return connection
 
 
-class _Connection(LoginConnection):
+class _Connection(LoginConnection, SplittingConnection):
     def abort(self) -> None:
         """Close without sending what is buffered, and without waiting for the broker."""
         if self._writer is not None:
