@@ -123,7 +123,13 @@ class Trial:
         """Wait until every key has moved on from where it is now. Events must be flowing."""
         sent = {key: len(numbers) for key, numbers in list(self.feed.sent.items())}
         accounts = self.checker.accounts
-        self.wait(lambda: all(accounts[key].seq >= sent[key] - 1 for key in sent), "every key")
+
+        def behind():
+            return sum(max(sent[key] - 1 - accounts[key].seq, 0) for key in sent)
+
+        # The checker can be far slower than the workers, so give up only if nothing moves.
+        while left := behind():
+            self.wait(lambda: behind() < left, "every key")
 
     def settle(self, keys=None):
         """Wait until the tables account for everything that was sent, and nothing else."""
