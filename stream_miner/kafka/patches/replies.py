@@ -1,7 +1,7 @@
 """Cuts a connection's bytes into replies as they come.
 
 aiokafka would gather them in asyncio's stream buffer. For a fetch of megabytes, that costs one more
-copy, fresh memory each time, and a task that wakes for every piece.
+copy, and a task that wakes for every piece.
 """
 
 import asyncio
